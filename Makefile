@@ -1,0 +1,28 @@
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint types api wheel-check
+
+demo: $(INSTALLED)
+	$(BIN)/invmdp plan MiniGrid-DoorKey-8x8-v0 --episodes 100
+
+test: lint types
+	$(BIN)/pytest -n 2
+
+lint: $(INSTALLED) .typing/invmdp
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	PYTHONPATH=.typing $(BIN)/lint-imports
+
+types: $(INSTALLED) .typing/invmdp
+	$(BIN)/mypy
+
+$(INSTALLED): pyproject.toml constraints.txt
+	python3 -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
+	touch $@
+
+# mypy and import-linter need to find the package under its own name.
+.typing/invmdp:
+	mkdir -p .typing
+	ln -s .. $@

@@ -1,0 +1,57 @@
+"""Planning and skill discovery built on inverse models: which action caused this transition?"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from .agents.abstraction import AbstractionAgent as AbstractionAgent
+    from .agents.abstraction import learn_abstraction as learn_abstraction
+    from .agents.controller import ControlAgent as ControlAgent
+    from .agents.controller import train_controller as train_controller
+    from .agents.loading import load as load
+    from .agents.planner import PlannerAgent as PlannerAgent
+    from .agents.planner import train_planner as train_planner
+    from .agents.skills import SkillAgent as SkillAgent
+    from .agents.skills import discover_skills as discover_skills
+    from .contracts.errors import InvmdpError as InvmdpError
+    from .contracts.errors import NotExploredError as NotExploredError
+    from .contracts.errors import UnreachableError as UnreachableError
+    from .contracts.monitor import Monitor as Monitor
+    from .envs.factory import make as make
+    from .envs.transitions import Transitions as Transitions
+    from .experiments.run import Run as Run
+    from .models.inference.identify import infer_dynamics as infer_dynamics
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `invmdp --help` and counts-only runs never wait for torch.
+_HOMES = {
+    "AbstractionAgent": ".agents.abstraction",
+    "learn_abstraction": ".agents.abstraction",
+    "ControlAgent": ".agents.controller",
+    "train_controller": ".agents.controller",
+    "load": ".agents.loading",
+    "PlannerAgent": ".agents.planner",
+    "train_planner": ".agents.planner",
+    "SkillAgent": ".agents.skills",
+    "discover_skills": ".agents.skills",
+    "InvmdpError": ".contracts.errors",
+    "NotExploredError": ".contracts.errors",
+    "UnreachableError": ".contracts.errors",
+    "Monitor": ".contracts.monitor",
+    "make": ".envs.factory",
+    "Transitions": ".envs.transitions",
+    "Run": ".experiments.run",
+    "infer_dynamics": ".models.inference.identify",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name], __name__), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

@@ -1,0 +1,14 @@
+"""The one way in which loops that cannot be vectorised are compiled."""
+
+from collections.abc import Callable
+from typing import ParamSpec, TypeVar, cast
+
+import numba
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+def compiled(function: Callable[P, R]) -> Callable[P, R]:
+    """Compile with numba on first call, cache the result on disk, and keep the signature."""
+    return cast(Callable[P, R], numba.njit(cache=True, error_model="numpy")(function))

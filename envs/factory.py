@@ -1,0 +1,106 @@
+"""`make`: from a name, a map or an env object to the env that invmdp learns on."""
+
+import sys
+from importlib import import_module
+from pathlib import Path
+from typing import Any
+
+import gymnasium as gym
+from gymnasium import spaces
+
+from ..contracts.errors import InvmdpError, require_at_least
+from .spaces import Env, Space
+from .textmap import TextMapEnv, read_map
+
+# Packages whose import registers the ids that start like this, and the extra that installs them.
+_PROVIDERS = {
+    "MiniGrid-": ("minigrid", "minigrid"),
+    "BabyAI-": ("minigrid", "minigrid"),
+    "dm_control/": ("shimmy", "invmdp's dm-control extra"),
+}
+_GRID_PARTS = {"grid", "pose", "carrying", "mission"}
+
+
+def make(env: str | Path | Env, layout: int | None = None, **kwargs: Any) -> Env:
+    """Make a Gymnasium env. MiniGrid gets a Markov observation of the whole grid.
+
+    Args:
+        env: A Gymnasium id (`module:Name-v0` included), the path of a text map, or an env.
+        layout: Pins every reset of a MiniGrid env to this seed's layout.
+        **kwargs: Passed to the env's constructor.
+    """
+    require_at_least("the layout's seed", layout, 0)
+    named = isinstance(env, str | Path)
+    if isinstance(env, str | Path):
+        env = _construct(str(env), kwargs)
+    elif kwargs:
+        raise InvmdpError(f"{', '.join(kwargs)} cannot be passed to an env that is already made")
+    if _shows_minigrid_view(env):
+        from .minigrid import MarkovGrid, skip_unused_view
+
+        if named:
+            skip_unused_view(env.unwrapped)
+        return MarkovGrid(env, layout)
+    if layout is not None:
+        raise InvmdpError("--layout applies to plain MiniGrid envs only; leave it out")
+    return env
+
+
+def is_grid_space(space: Space) -> bool:
+    """Whether observations are those of the MiniGrid adapter."""
+    return isinstance(space, spaces.Dict) and set(space.spaces) == _GRID_PARTS
+
+
+def draws_new_layouts(env: Env) -> bool:
+    """Whether this is a grid with no layout pinned."""
+    if not is_grid_space(env.observation_space):
+        return False
+    return not env.has_wrapper_attr("layout") or env.get_wrapper_attr("layout") is None
+
+
+def step_limit(env: Env) -> int | None:
+    """The episode length that the env declares, if it does."""
+    if env.spec is not None and env.spec.max_episode_steps:
+        return env.spec.max_episode_steps
+    if is_grid_space(env.observation_space) and env.has_wrapper_attr("max_steps"):
+        return int(env.get_wrapper_attr("max_steps"))
+    return None
+
+
+def _shows_minigrid_view(env: Env) -> bool:
+    module = sys.modules.get("minigrid.minigrid_env")
+    return (
+        module is not None
+        and isinstance(env.unwrapped, module.MiniGridEnv)
+        and env.observation_space is env.unwrapped.observation_space
+    )
+
+
+def _construct(name: str, kwargs: dict[str, Any]) -> Env:
+    try:
+        if Path(name).is_file():
+            return gym.make("invmdp/TextMap-v0", text=read_map(name), **kwargs)
+        _import_provider(name)
+        return gym.make(name, **({"disable_env_checker": True} | kwargs))
+    except (gym.error.Error, ImportError) as error:
+        reason = " ".join(str(error).split()).rstrip(".")
+        raise InvmdpError(
+            f"cannot make {name!r}: {reason}. Give a Gymnasium id or the path of a text map"
+        ) from error
+    except (TypeError, AssertionError) as error:
+        reason = str(error).partition(" was raised from")[0]
+        raise InvmdpError(f"cannot make {name!r}: {reason}; check --kwargs") from error
+
+
+def _import_provider(name: str) -> None:
+    for prefix, (module, package) in _PROVIDERS.items():
+        if name.startswith(prefix):
+            try:
+                import_module(module)
+            except ImportError as error:
+                raise InvmdpError(f"{name} needs {module}; install {package}") from error
+
+
+gym.register(
+    "invmdp/TextMap-v0", entry_point=TextMapEnv, order_enforce=False, disable_env_checker=True
+)

@@ -1,0 +1,111 @@
+"""Stepping an env under a budget, and keeping what happened."""
+
+from collections.abc import Callable
+from typing import Generic, TypeVar
+
+import numpy as np
+from gymnasium import spaces
+
+from ..contracts.arrays import Action, Array, Observation
+from .codec import Codec
+from .spaces import Env, discrete_actions
+from .transitions import Transitions
+
+Seen = TypeVar("Seen")
+
+
+class Recorder(Generic[Seen]):
+    """Steps `env`, counts every step against `budget`, and records the transitions.
+
+    Args:
+        observe: Copies an observation into what is kept, such as `Codec.row` or a state id.
+        seed: Seeds the first reset; later ones continue the env's own stream.
+    """
+
+    def __init__(
+        self, env: Env, observe: Callable[[Observation], Seen], seed: int, budget: int
+    ) -> None:
+        self.env = env
+        self.budget = budget
+        self.steps = 0
+        self.rng = np.random.default_rng([seed, 1])
+        """For choosing actions. `default_rng(seed)` would repeat the env's own random numbers."""
+        self._observe = observe
+        self._seed: int | None = seed
+        discrete = isinstance(env.action_space, spaces.Discrete)
+        self._actions = discrete_actions(env.action_space) if discrete else None
+        self._log: list[tuple[Seen, Action, Seen, float, bool, bool]] = []
+        self.current: Seen
+        self.ended = True
+        """Whether the env must be reset before the next step."""
+
+    @property
+    def spent(self) -> bool:
+        return self.steps >= self.budget
+
+    def reset(self) -> Seen:
+        if self._log and not self.ended:
+            self._log[-1] = (*self._log[-1][:5], True)
+        observation, _ = self.env.reset(seed=self._seed)
+        self._seed = None
+        self.ended = False
+        self.current = self._observe(observation)
+        return self.current
+
+    def step(self, action: Action) -> tuple[Seen, float, bool, bool]:
+        """Take an action (an index 0…k−1 if discrete): successor, reward, terminated, truncated."""
+        if self.ended:
+            raise RuntimeError("the episode has ended: reset before the next step")
+        observation, reward, terminated, truncated, _ = self.env.step(
+            action if self._actions is None else self._actions[action]
+        )
+        outcome = (self._observe(observation), float(reward), bool(terminated), bool(truncated))
+        self._log.append((self.current, action, *outcome))
+        self.steps += 1
+        self.current = outcome[0]
+        self.ended = outcome[2] or outcome[3]
+        return outcome
+
+    def transitions(self, since: int = 0) -> Transitions:
+        """What was recorded from step `since` on."""
+        columns = list(zip(*self._log[since:], strict=True)) or [()] * 6
+        seen_dtype = None if columns[0] else np.int64
+        return Transitions.of(
+            np.array(columns[0], seen_dtype),
+            np.array(columns[1], None if self._actions is None else np.int64),
+            np.array(columns[2], seen_dtype),
+            rewards=np.array(columns[3], np.float64),
+            terminated=np.array(columns[4], bool),
+            truncated=np.array(columns[5], bool),
+        )
+
+
+def walk_uniformly(recorder: Recorder[Seen], steps: int) -> None:
+    """Take `steps` uniformly random actions, or as many as the budget has left."""
+    steps = min(steps, recorder.budget - recorder.steps)
+    for action in _uniform_actions(recorder.env, recorder.rng, steps):
+        if recorder.ended:
+            recorder.reset()
+        recorder.step(action)
+
+
+def collect(env: Env, steps: int, seed: int = 0) -> Transitions:
+    """Experience under the uniform policy, as `Codec` rows."""
+    codec = Codec(env.observation_space)
+    kept: list[bytes] = []
+
+    def keep(observation: Observation) -> int:
+        kept.append(codec.key(observation))
+        return len(kept) - 1
+
+    recorder = Recorder(env, keep, seed, steps)
+    walk_uniformly(recorder, steps)
+    return recorder.transitions().encoded(codec.from_keys(kept).__getitem__)
+
+
+def _uniform_actions(env: Env, rng: np.random.Generator, steps: int) -> list[int] | list[Array]:
+    space = env.action_space
+    if isinstance(space, spaces.Discrete):
+        return list(map(int, rng.integers(space.n, size=steps)))
+    space.seed(int(rng.integers(2**31)))
+    return [space.sample() for _ in range(steps)]

@@ -1,0 +1,161 @@
+"""Gridworlds drawn as text: `#` wall, space or `.` floor, `S` start, `G` goal."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, ClassVar
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+
+from ..contracts.arrays import Array, Bools, Ints
+from ..contracts.errors import InvmdpError
+
+MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1), (0, 0))
+"""Actions 0 to 4 as (row, column) steps: up, right, down, left, stay."""
+MAX_MAP_BYTES = 16 * 2**20
+
+_FLOOR, _WALL, _GOAL, _AGENT = (245, 245, 240), (70, 75, 90), (70, 180, 90), (225, 60, 50)
+_FRAME_PIXELS = 384
+
+
+@dataclass(frozen=True)
+class GridMap:
+    walls: Bools
+    """`[row, column]`. Whatever lies past the end of a short line is wall."""
+    starts: Ints
+    """`[n, 2]` cells, in reading order."""
+    goals: Bools
+    """`[row, column]`."""
+
+
+def read_map(path: str | Path) -> str:
+    """A map file's text, whatever its line endings, with or without a byte-order mark."""
+    try:
+        if Path(path).stat().st_size > MAX_MAP_BYTES:
+            raise InvmdpError(f"{path} is past the limit of {MAX_MAP_BYTES // 2**20} MiB for a map")
+        return Path(path).read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise InvmdpError(f"{path} is not UTF-8 text; save the map as UTF-8") from error
+    except OSError as error:
+        raise InvmdpError(f"cannot read {path}: {error.strerror}") from error
+
+
+def parse_map(text: str) -> GridMap:
+    lines = text.splitlines()
+    drawn = [number for number, line in enumerate(lines) if line.strip()]
+    if not drawn:
+        raise InvmdpError("the map is empty; draw it with # for walls and S for the start")
+    rows = [_without_margin(line) for line in lines[drawn[0] : drawn[-1] + 1]]
+    for number, row in enumerate(rows, drawn[0] + 1):
+        _check_row(row, number)
+    width = max(map(len, rows))
+    if width * len(rows) > MAX_MAP_BYTES:
+        raise InvmdpError(f"the map is past the limit of {MAX_MAP_BYTES:,} cells")
+    padded = "".join(row.ljust(width, "#") for row in rows)
+    cells = np.frombuffer(padded.encode(), "S1").reshape(len(rows), width)
+    if not (cells == b"S").any():
+        raise InvmdpError("the map has no start; mark at least one cell with S")
+    return GridMap(cells == b"#", np.argwhere(cells == b"S"), cells == b"G")
+
+
+def _without_margin(line: str) -> str:
+    """Blanks after a closing wall are an editor's leftovers; other blanks are floor."""
+    return line.rstrip() if line.rstrip().endswith("#") else line
+
+
+def _check_row(row: str, number: int) -> None:
+    if not row:
+        raise InvmdpError(f"line {number} of the map is empty; remove it, or draw floor with dots")
+    if strangers := set(row) - set("#. SG"):
+        column = min(row.index(character) for character in strangers)
+        raise InvmdpError(
+            f"line {number}, column {column + 1} of the map holds {row[column]!r}; "
+            "use # for a wall, a space or . for floor, S for a start and G for a goal"
+        )
+
+
+class TextMapEnv(gym.Env[Array, int]):
+    """Walk a map. Entering a goal gives a reward of 1 and ends the episode.
+
+    The observation is the agent's (row, column). A blocked move stays in place.
+
+    Args:
+        text: The map. With several `S`, each episode starts at a random one.
+        slip: The chance that a uniformly random action replaces the chosen one.
+        teleport: The chance of landing on a uniformly random floor cell instead.
+        stay: Whether there is a fifth action, which stays in place.
+        pixels: Observe an RGB image with this many pixels a cell, instead of the position.
+    """
+
+    metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 8}  # type: ignore[misc]
+
+    def __init__(
+        self,
+        text: str,
+        slip: float = 0.0,
+        teleport: float = 0.0,
+        stay: bool = True,
+        pixels: int = 0,
+        render_mode: str | None = None,
+    ) -> None:
+        for name, chance in (("slip", slip), ("teleport", teleport)):
+            if not 0 <= chance <= 1:
+                raise InvmdpError(f"{name} must be between 0 and 1, not {chance}")
+        self.map = parse_map(text)
+        self.slip, self.teleport, self.pixels = slip, teleport, pixels
+        self.render_mode = render_mode
+        self.floor: Ints = np.argwhere(~self.map.walls)
+        """`[n, 2]` cells, in reading order."""
+        self._moves = MOVES if stay else MOVES[:4]
+        self._open: list[list[bool]] = np.pad(~self.map.walls, (0, 1)).tolist()
+        self._cell = (0, 0)
+        rows, columns = self.map.walls.shape
+        self.action_space = spaces.Discrete(len(self._moves))  # type: ignore[assignment]
+        self.observation_space = (
+            spaces.Box(0, 255, (rows * pixels, columns * pixels, 3), np.uint8)
+            if pixels
+            else spaces.MultiDiscrete([rows, columns])
+        )
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Array, dict[str, Any]]:
+        """Start at an `S`, or at `options["start"]`, a (row, column)."""
+        super().reset(seed=seed)
+        start = (options or {}).get("start")
+        self._cell = self._draw_cell(self.map.starts) if start is None else (start[0], start[1])
+        return self._observe(), {"cell": self._cell}
+
+    def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
+        if not 0 <= action < len(self._moves):
+            raise InvmdpError(f"the action {action} is not in {self.action_space}")
+        if self.slip and self.np_random.random() < self.slip:
+            action = int(self.np_random.integers(len(self._moves)))
+        row, column = self._cell[0] + self._moves[action][0], self._cell[1] + self._moves[action][1]
+        # Both −1 and one past the edge index the closed padding.
+        if self._open[row][column]:
+            self._cell = (row, column)
+        if self.teleport and self.np_random.random() < self.teleport:
+            self._cell = self._draw_cell(self.floor)
+        arrived = bool(self.map.goals[self._cell])
+        return self._observe(), float(arrived), arrived, False, {"cell": self._cell}
+
+    def render(self) -> Any:
+        if self.render_mode is None:
+            return None
+        return self._image(max(1, _FRAME_PIXELS // max(self.map.walls.shape)))
+
+    def _draw_cell(self, cells: Ints) -> tuple[int, int]:
+        row, column = cells[self.np_random.integers(len(cells))].tolist()
+        return row, column
+
+    def _observe(self) -> Array:
+        return self._image(self.pixels) if self.pixels else np.array(self._cell)
+
+    def _image(self, pixels: int) -> Array:
+        image = np.full((*self.map.walls.shape, 3), _FLOOR, np.uint8)
+        image[self.map.walls] = _WALL
+        image[self.map.goals] = _GOAL
+        image[self._cell] = _AGENT
+        return image.repeat(pixels, axis=0).repeat(pixels, axis=1)

@@ -1,0 +1,80 @@
+"""Experience as arrays."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from ..contracts.arrays import Array, Bools, Floats
+
+
+@dataclass(frozen=True)
+class Transitions:
+    """One row a transition, in the order in which they happened.
+
+    Observations are `Codec` rows, or state ids once encoded. Discrete actions are indices
+    0…k−1, whatever the space's `start`; continuous actions are as the env took them.
+    """
+
+    observations: Array
+    actions: Array
+    next_observations: Array
+    rewards: Floats
+    terminated: Bools
+    truncated: Bools
+    labelled: Bools
+    """False where the action is not known; its entry in `actions` then means nothing."""
+
+    @classmethod
+    def of(
+        cls, observations: Array, actions: Array, next_observations: Array, **optional: Array
+    ) -> "Transitions":
+        """By default there are no rewards and no endings, and every action is known."""
+        n = len(actions)
+        defaults: dict[str, Array] = {
+            "rewards": np.zeros(n, np.float32),
+            "terminated": np.zeros(n, bool),
+            "truncated": np.zeros(n, bool),
+            "labelled": np.ones(n, bool),
+        }
+        return cls(observations, actions, next_observations, **(defaults | optional))
+
+    @classmethod
+    def join(cls, parts: Sequence["Transitions"]) -> "Transitions":
+        """One after another. Each part's last row is marked as the end of its episode."""
+        parts = [part for part in parts if len(part)] or parts[:1]
+        if len(parts) == 1:
+            return parts[0]
+        columns = [part.columns() for part in parts]
+        joined = cls(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
+        seams = np.cumsum([len(part) for part in parts[:-1]]) - 1
+        joined.truncated[seams] |= ~joined.terminated[seams]
+        return joined
+
+    def columns(self) -> dict[str, Array]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def encoded(self, encode: Callable[[Array], Array]) -> "Transitions":
+        """The same experience with `encode` applied to both batches of observations."""
+        return replace(
+            self,
+            observations=encode(self.observations),
+            next_observations=encode(self.next_observations),
+        )
+
+    def continues(self) -> Bools:
+        """Whether the next row carries on from this one, in the same episode."""
+        same = self.next_observations[:-1] == self.observations[1:]
+        linked = np.zeros(len(self), bool)
+        linked[:-1] = same.all(axis=tuple(range(1, same.ndim)))
+        return linked & ~self.terminated & ~self.truncated
+
+    def episode_starts(self) -> Bools:
+        """Whether each row is the first of its episode."""
+        return np.roll(~self.continues(), 1)
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+    def __getitem__(self, rows: slice | Array) -> "Transitions":
+        return Transitions(**{name: column[rows] for name, column in self.columns().items()})

@@ -1,0 +1,1 @@
+"""The command line, run folders, wandb, pictures, reproductions and benchmarks."""

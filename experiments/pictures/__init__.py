@@ -1,0 +1,1 @@
+"""Figures and GIFs, one topic a module."""

@@ -1,0 +1,1 @@
+"""One module for each `invmdp reproduce NAME`, each with a `CASES` table."""

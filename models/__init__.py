@@ -1,0 +1,1 @@
+"""Networks, inverse models, inference, off-policy parts and abstractions."""

@@ -1,0 +1,1 @@
+"""Pure functions from inverse models to dynamics and to any horizon."""

@@ -1,0 +1,1 @@
+"""One-step inverse models B = p(a | s, s') behind one protocol."""

@@ -1,0 +1,1 @@
+"""Observation encoders, the pair classifier and the resumable Lightning shell."""

@@ -1,0 +1,1 @@
+"""Shortest paths, stochastic goal policies and exploration by planning."""

@@ -1,0 +1,1 @@
+"""Empowerment, inferred skills, VIC, DIAYN and control over skills."""

@@ -1,0 +1,26 @@
+import os
+
+import pytest
+
+# Tests run in parallel processes, and never talk to wandb's servers.
+os.environ.update(
+    OMP_NUM_THREADS="1",
+    OPENBLAS_NUM_THREADS="1",
+    WANDB_MODE="offline",
+    WANDB_ERROR_REPORTING="false",
+    SDL_VIDEODRIVER="dummy",
+    MUJOCO_GL="disable",
+)
+
+
+class RootIsNoPackage:
+    """Keeps pytest from importing the root's `__init__.py` under the checkout's name."""
+
+    def pytest_collect_directory(self, path, parent):
+        if path == parent.config.rootpath:
+            return pytest.Dir.from_parent(parent, path=path)
+        return None
+
+
+def pytest_configure(config):
+    config.pluginmanager.register(RootIsNoPackage())
