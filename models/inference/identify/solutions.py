@@ -1,0 +1,166 @@
+"""Every world that has a given one-step inverse model."""
+
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.linalg import null_space
+from scipy.optimize import linprog, nnls
+
+from ....contracts.arrays import Bools, Floats, Ints
+from ....contracts.errors import InvmdpError, require_at_least
+from .evidence import Evidence, read_counts
+from .polytope import Polytopes
+from .records import Solution
+
+
+class SolutionSet:
+    """The worlds Wᵃ = Bᵃ ⊙ J with J ≥ 0 and Σₛ' Bᵃ[s, s'] J[s, s'] = π(a | s) (section 4).
+
+    It is a product of one polytope per state. With an unknown policy the only equation is
+    Σₛ' J[s, s'] = 1. If no J fits, the set holds the best fits in least squares.
+    """
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._evidence = evidence
+        self._inverse = evidence.one_step.probability
+        support = evidence.support
+        if evidence.policy is None:
+            self._matrices: Floats = support[:, None].astype(np.float64)
+            self._sums: Floats = support.any(1, keepdims=True).astype(np.float64)
+        else:
+            self._matrices, self._sums = self._inverse, evidence.policy
+        self._vertex = self._best_fit()
+        self._misfit = np.matvec(self._matrices, self._vertex) - self._sums
+        normals, self._pseudo_inverse = self._decompose()
+        self.polytopes = Polytopes(normals, np.matvec(normals, self._vertex), support)
+
+    @property
+    def residual(self) -> float:
+        """The largest difference between the policy and that of the best fit."""
+        return float(np.abs(self._misfit).max())
+
+    @property
+    def contradictions(self) -> Ints:
+        """The states at which no J gives the policy."""
+        slack = self._evidence.precision.slack(self._evidence.n_actions)
+        return np.flatnonzero(np.linalg.norm(self._misfit, axis=1) > slack)
+
+    @property
+    def consistent(self) -> bool:
+        return not len(self.contradictions)
+
+    @property
+    def dimension(self) -> int:
+        """Σₛ (successors − rank): d(d − k) in a generic dense world."""
+        return int(self.polytopes.dimensions.sum())
+
+    def basis(self, state: int) -> Floats:
+        """[direction, s']: an orthonormal basis of the changes to J[state] that keep B and π."""
+        self._check_index("state", state, len(self._inverse))
+        successors = self._evidence.support[state]
+        basis = np.zeros((self.polytopes.dimensions[state], len(successors)))
+        if len(basis):
+            normals = self.polytopes.normals[state][:, successors]
+            basis[:, successors] = null_space(normals, rcond=0.5).T
+        return basis
+
+    def maximum_entropy(self) -> Solution:
+        """The member whose p(s' | s) has the greatest entropy."""
+        return Solution.from_joint(self.joint(self.centre))
+
+    def nearest(self, successors: ArrayLike) -> Solution:
+        """The member nearest in KL to the counts [s, s'] with which transitions were seen."""
+        counts = read_counts("successors", successors, len(self._inverse))
+        return Solution.from_joint(self.joint(self.closest(counts)))
+
+    def sample(self, count: int, seed: int = 0, steps: int | None = None) -> list[Solution]:
+        """Members drawn close to uniformly in J, each by `steps` of hit-and-run."""
+        require_at_least("count", count, 0)
+        require_at_least("steps", steps, 1)
+        rng = np.random.default_rng(seed)
+        steps = steps or 30 * int(self.polytopes.dimensions.max())
+        chains = (self.polytopes.walk(self.centre, steps, rng) for _ in range(count))
+        return [Solution.from_joint(self.joint(chain)) for chain in chains]
+
+    def bounds(self, action: int, state: int, successor: int) -> tuple[float, float]:
+        """The least and the greatest p(successor | state, action); NaN for an untried action."""
+        d, k, _ = self._inverse.shape
+        self._check_index("action", action, k)
+        self._check_index("state", state, d)
+        self._check_index("successor", successor, d)
+        shares = self._inverse[state, action]
+        taken = shares @ self._vertex[state] if self._evidence.policy is not None else shares.sum()
+        if not taken > 0:
+            return np.nan, np.nan
+        if shares[successor] == 0:
+            return 0.0, 0.0
+        if self._evidence.policy is None:
+            return float(np.count_nonzero(shares) == 1), 1.0
+        least, most = shares[successor] / taken * self._range(state, successor)
+        return float(np.clip(least, 0, 1)), float(np.clip(most, 0, 1))
+
+    @cached_property
+    def centre(self) -> Floats:
+        """The J of maximum entropy."""
+        return self.closest(self._evidence.support.astype(np.float64))
+
+    def closest(self, counts: Floats) -> Floats:
+        """The J nearest in KL to the frequencies of `counts`."""
+        prior = np.where(self._evidence.support, np.where(counts > 0, counts, 0.5), 0.0)
+        prior /= np.maximum(prior.sum(1, keepdims=True), 1e-300)
+        free = self.polytopes.dimensions > 0
+        return self.polytopes.project(np.where(free[:, None], prior, self._vertex))
+
+    def joint(self, chain: Floats) -> Floats:
+        """W = B ⊙ J, as [s, a, s']."""
+        return self._inverse * chain[:, None]
+
+    @cached_property
+    def error_bounds(self) -> Floats:
+        """[s]: how far noise in the input can move p(· | s, ·) off this set, to first order."""
+        precision = self._evidence.precision
+        doubt = precision.rounding * self._sums + precision.tolerance + np.abs(self._misfit)
+        chain_error = np.matvec(np.abs(self._pseudo_inverse), doubt + np.finfo(np.float64).eps)
+        policy = self.joint(self.centre).sum(2) if self._evidence.policy is None else self._sums
+        errors = (self._inverse * chain_error[:, None]).max(2) + precision.tolerance
+        return np.asarray((errors / np.where(policy > 0, policy, np.inf)).max(1))
+
+    @property
+    def determined(self) -> Bools:
+        """[s]: whether B and π leave a single p(· | s, ·), at the input's precision."""
+        sharp = self.error_bounds <= self._evidence.precision.accuracy
+        return np.asarray(sharp & (self.polytopes.dimensions == 0) & self.consistent)
+
+    def _best_fit(self) -> Floats:
+        chain = np.zeros(self._evidence.support.shape)
+        for state, successors in enumerate(self._evidence.support):
+            if successors.any():
+                matrix = self._matrices[state][:, successors]
+                patience = 100 * max(matrix.shape)
+                chain[state, successors] = nnls(matrix, self._sums[state], maxiter=patience)[0]
+        return chain
+
+    def _decompose(self) -> tuple[Floats, Floats]:
+        """The row space and pseudo-inverse of each state's equations, less what noise explains."""
+        precision, support = self._evidence.precision, self._evidence.support
+        left, values, right = np.linalg.svd(self._matrices, full_matrices=False)
+        size = np.sqrt(support.sum(1, keepdims=True) * self._matrices.shape[1])
+        kept = values > 5 * precision.rounding * values[:, :1] + precision.tolerance * size
+        kept[:, 0] = support.any(1)
+        normals = right * kept[:, :, None] * support[:, None]
+        return normals, (normals / np.where(kept, values, 1.0)[:, :, None]).mT @ left.mT
+
+    def _range(self, state: int, successor: int) -> Floats:
+        if not self.polytopes.dimensions[state]:
+            return np.full(2, self._vertex[state, successor])
+        successors = np.flatnonzero(self._evidence.support[state])
+        normals, target = self.polytopes.normals[state], self.polytopes.targets[state]
+        cost = (successors == successor).astype(np.float64)
+        ends = [linprog(sign * cost, A_eq=normals[:, successors], b_eq=target) for sign in (1, -1)]
+        return np.abs(np.array([end.fun for end in ends], dtype=np.float64))
+
+    @staticmethod
+    def _check_index(name: str, index: int, size: int) -> None:
+        if not 0 <= index < size:
+            raise InvmdpError(f"{name} must be from 0 to {size - 1}, not {index}")

@@ -1,0 +1,59 @@
+"""The tangent space of the solution set: the null space of the residual's Jacobian."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....contracts.arrays import Floats
+from .evidence import GivenModel, Precision
+from .krylov import conjugate_gradients
+from .misfit import Linear, Prediction
+from .nonlinear import Problem
+
+_MOST_UNKNOWNS = 3000
+"""Up to here the Gauss-Newton matrix is formed to count its null vectors."""
+_PROBE_STEPS = 1000
+
+
+@dataclass(frozen=True)
+class Tangent:
+    dimension: int | None
+    """None if the Jacobian may be singular, and is too large to find out by how much."""
+    direction: Floats
+    """A random change of J that leaves the given models as they are, to first order."""
+
+
+def tangent_at(
+    problem: Problem, chain: Floats, precision: Precision, rng: np.random.Generator
+) -> Tangent:
+    """Find the Jacobian's nullity at the solution `chain`.
+
+    A random z is recovered from its image if and only if the Jacobian has full column rank
+    (with probability one), and that test needs only products. What is not recovered is a null
+    vector. A singular value counts as zero if noise could move J along it by more than `accuracy`.
+    """
+    support = problem.polytopes.support.astype(np.float64)
+    project = problem.polytopes.tangent(support)
+    terms = [_curvature(problem.joint(chain), model) for model in problem.models]
+    matrix = problem.restrict(lambda x: np.add.reduce([t(x) for t in terms]), support, project)
+    weak = (precision.noise / precision.accuracy) ** 2
+    probe = project(rng.standard_normal(chain.shape))
+    steps = min(_PROBE_STEPS, problem.product_budget)
+    lost = probe - conjugate_gradients(matrix, matrix(probe), weak / 100, 1e-8, steps)[0]
+    if np.linalg.norm(lost) < 1e-4:
+        return Tangent(0, np.zeros_like(probe))
+    movable = np.flatnonzero(support * (problem.polytopes.dimensions > 0)[:, None])
+    if len(movable) > min(_MOST_UNKNOWNS, 3 * problem.product_budget):
+        return Tangent(None, project(lost))
+    columns = [matrix(np.eye(1, chain.size, i).reshape(chain.shape)).flat[movable] for i in movable]
+    values, vectors = np.linalg.eigh(np.array(columns))
+    strong = vectors[:, values > max(weak, 1e-13 * values[-1])]
+    probe.flat[movable] -= strong @ (probe.flat[movable] @ strong)
+    return Tangent(max(int(problem.polytopes.dimensions.sum()) - strong.shape[1], 0), probe)
+
+
+def _curvature(joint: Floats, model: GivenModel) -> Linear:
+    """JᵀJ, with each end weighted by its chance: an almost impossible end would swamp the rest."""
+    prediction = Prediction(joint, model)
+    weight = (prediction.mass / np.maximum(prediction.mass.max(2, keepdims=True), 1e-300)) ** 2
+    return lambda change: prediction.backward(weight * prediction.forward(change))
