@@ -17,7 +17,7 @@ lint: $(INSTALLED) .typing/invmdp
 types: $(INSTALLED) .typing/invmdp
 	$(BIN)/mypy
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(INSTALLED): constraints.txt
 	python3 -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@

@@ -65,21 +65,21 @@ class Codec:
     def from_keys(self, keys: list[bytes]) -> Array:
         joined = b"".join(keys)
         if len(joined) != len(keys) * self.size * self.dtype.itemsize:
-            raise self._misfit()
+            raise self.misfit()
         return np.frombuffer(joined, self.dtype).reshape(len(keys), *self.shape)
 
     def rows(self, observations: Any) -> Array:
         """Rows `[n, *shape]` from a list of observations, a vector env's batch, or rows."""
         if isinstance(observations, np.ndarray) and observations.dtype != object:
             if observations.shape[1:] != self.shape or observations.ndim == 0:
-                raise self._misfit(f"a batch of shape {observations.shape}")
+                raise self.misfit(f"a batch of shape {observations.shape}")
             return observations.astype(self.dtype, copy=False)
         if isinstance(observations, Mapping) or self._is_tuple_batch(observations):
             observations = iterate(batch_space(self.space), observations)
         try:
             return self.from_keys([self.key(observation) for observation in observations])
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
-            raise self._misfit() from error
+            raise self.misfit() from error
 
     def observation(self, row: Array) -> Observation:
         """The observation whose row this is."""
@@ -95,7 +95,7 @@ class Codec:
             and isinstance(observations[0], np.ndarray)
         )
 
-    def _misfit(self, given: str = "what was given") -> InvmdpError:
+    def misfit(self, given: str = "what was given") -> InvmdpError:
         return InvmdpError(
             f"{given} does not fit the observation space {describe(self.space)}; "
             "pass observations of the env that `invmdp.make` returns"

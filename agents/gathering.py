@@ -1,0 +1,50 @@
+"""The contract by which an abstraction joins the learning loop."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from ..contracts.arrays import Observation, Tree
+from ..contracts.monitor import Monitor
+from ..contracts.registry import Registry
+from ..envs.source import Source
+from ..models.abstraction.protocol import Abstraction
+from ..models.inverse.tally import Tally
+from ..planners.frontier import Aim
+from .settings import WorldSettings
+
+
+@dataclass(frozen=True)
+class Request:
+    source: Source
+    settings: WorldSettings
+    monitor: Monitor
+    aim: Aim = field(default_factory=Aim)
+    is_goal: Callable[[Observation], bool] | None = None
+    """The goal that exploration may stop at, where it is not the rewarded endings."""
+
+
+@dataclass(frozen=True)
+class Gathered:
+    abstraction: Abstraction
+    tally: Tally
+    """The experience, over the abstraction's states and actions."""
+    env_steps: int
+    step_limit: int | None = None
+    """The episode length, if experience showed one."""
+    report: Tree = field(default_factory=dict)
+    """JSON values for the run's summary. A text under "failure" makes a command fail."""
+
+
+class Gatherer(Protocol):
+    """A module that collects experience and learns what its states are."""
+
+    def gather(self, request: Request) -> Gathered: ...
+
+    def restore(self, tree: Tree) -> Abstraction:
+        """The abstraction whose `to_tree` gave this."""
+
+
+GATHERERS: Registry[Gatherer] = Registry(
+    "abstraction", __package__, {"identity": ".identity", "exbmdp": ".exbmdp", "dhpg": ".dhpg"}
+)

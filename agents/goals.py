@@ -1,0 +1,91 @@
+"""From the ways in which a user can name a goal to the states of a learned world."""
+
+import re
+from collections.abc import Callable
+from typing import Any, TypeAlias
+
+import numpy as np
+from gymnasium import spaces
+
+from ..contracts.arrays import Array, Ints, Observation
+from ..contracts.errors import InvmdpError, NotExploredError
+from ..envs.codec import Codec
+from ..envs.factory import is_grid_space
+from ..envs.spaces import describe
+from ..models.abstraction.protocol import UNSEEN
+from .world import World
+
+Goal: TypeAlias = Any
+"""An observation, a collection of them, a predicate on one, a text, or `None` for the task's."""
+
+
+def goal_predicate(goal: Goal, codec: Codec) -> Callable[[Observation], bool] | None:
+    """The goal as a test on raw observations; `None` stays the task's own goal."""
+    goal = _read_text(goal, codec)
+    if goal is None or callable(goal):
+        return goal  # type: ignore[no-any-return]
+    keys = {codec.key(codec.observation(row)) for row in goal_rows(goal, codec)}
+    return lambda observation: codec.key(observation) in keys
+
+
+def goal_rows(goal: Goal, codec: Codec) -> Array:
+    """`Codec` rows of one observation or of a collection of them."""
+    if isinstance(goal, set | frozenset):
+        return codec.rows(list(goal))
+    try:
+        return codec.rows([goal])
+    except InvmdpError:
+        return codec.rows(goal)
+
+
+def goal_states(goal: Goal, world: World) -> Ints:
+    """The states that meet a goal; there are none if it was never seen."""
+    codec = world.abstraction.codec
+    goal = _read_text(goal, codec)
+    if goal is None:
+        return task_goal(world)[0]
+    if callable(goal):
+        examples = world.abstraction.examples()
+        shown = np.flatnonzero([bool(goal(codec.observation(row))) for row in examples])
+    else:
+        shown = world.abstraction.encode(goal_rows(goal, codec))
+    shown, n = np.unique(shown[shown != UNSEEN]), world.tally.n_states
+    return np.r_[shown, n + np.flatnonzero(np.isin(world.endings.shows[n:], shown))]
+
+
+def task_goal(world: World) -> tuple[Ints, str]:
+    """The default goal's states, and what they are, in words."""
+    rewards = np.nan_to_num(world.endings.reward, nan=-np.inf)
+    if (rewards > 0).any():
+        return np.flatnonzero(rewards > 0), "every ending with a positive reward"
+    if not world.complete:
+        raise NotExploredError(
+            f"the goal was not found: no episode ended with a positive reward in "
+            f"{int(world.tally.count.sum()):,} steps, and part of the world is not yet explored; "
+            "allow more --steps, or name a --goal"
+        )
+    if not world.endings.terminal.any():
+        raise InvmdpError("no episode of this world ever ends, so it has no goal; name a --goal")
+    best = np.flatnonzero(np.isclose(rewards, rewards.max()))
+    return best, f"the best-rewarded endings (reward {rewards.max():g}), as none is positive"
+
+
+def _read_text(goal: Goal, codec: Codec) -> Goal:
+    """A text is a mission's words on a MiniGrid, and elsewhere an observation's numbers."""
+    space = codec.space
+    if not isinstance(goal, str) or isinstance(space, spaces.Text):
+        return goal
+    if is_grid_space(space):
+        from ..envs.missions import goal_from_text
+
+        return goal_from_text(goal)
+    words = re.split(r"\s*,\s*|\s+", goal.strip(" ()[]"))
+    if len(words) == codec.size and all(re.fullmatch(r"-?\d{1,9}", word) for word in words):
+        numbers = np.array(words, int)
+        observation = codec.observation(numbers)
+        if space.contains(observation) and np.array_equal(codec.row(observation).ravel(), numbers):
+            return observation
+    raise InvmdpError(
+        f"the goal {goal!r} is not in the observation space {describe(space)}; give an "
+        "observation's whole numbers with commas between them, such as ROW,COLUMN for a text map"
+    )

@@ -1,0 +1,45 @@
+"""Options that mean the same in every command."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ..agents.settings import Settings
+from ..contracts.errors import InvmdpError
+from ..envs.factory import make
+from ..envs.spaces import Env
+
+POSITIONAL = {"positional": True}
+"""A field's metadata, for the one option of a command that needs no flag."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Settings):
+    out: str | None = None
+    """The run's folder. By default, a new one under runs/."""
+    wandb: str | None = None
+    """online or offline. Without it, nothing touches the network."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvOptions(RunOptions):
+    env: str | None = field(default=None, metadata=POSITIONAL)
+    """A Gymnasium id, such as module:Name-v0, or the path of a text map."""
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    """Keywords for the env's constructor, as '{"slip": 0.1}'."""
+    layout: int | None = None
+    """Pins every reset of a MiniGrid env to this seed's layout."""
+    data: list[str] = field(default_factory=list)
+    """Files of saved experience to learn from. The env is then needed only to act."""
+
+    def make_env(self, **extra: Any) -> Env | None:
+        """The env, or `None` when there is only data."""
+        if self.env is None and not self.data:
+            raise InvmdpError("no env is given; name a Gymnasium id or a text map, or give --data")
+        return None if self.env is None else make(self.env, self.layout, **(self.kwargs | extra))
+
+    def make_rendering_env(self) -> Env | None:
+        """A second env that draws RGB frames, or `None` if it cannot."""
+        env = self.make_env()
+        if env is None or "rgb_array" not in env.metadata.get("render_modes", ()):
+            return None
+        return self.make_env(render_mode="rgb_array")

@@ -1,0 +1,106 @@
+"""The neural inverse model: a pair classifier, which also names the actions of unlabelled pairs."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.optim import Optimizer
+
+from ...contracts.arrays import Floats, Ints
+from ...contracts.errors import InvmdpError
+from ..networks.learner import Learner, seeded
+from ..networks.pair_classifier import PairClassifier
+from ..networks.training import fit
+from .pairs import PairCounts, normalised
+from .protocol import FitContext, InverseTable
+
+MAX_UPDATES = 20_000
+BATCH = 256
+LEARNING_RATE = 3e-3
+GOOD_FIT = 0.05
+"""Training stops once no labelled pair's B is further than this from its counts."""
+NEGLIGIBLE = 0.3
+"""A softmax never says "impossible". An action credited with less of one sample than this is."""
+
+
+def fit_neural(pairs: PairCounts, context: FitContext) -> InverseTable:
+    """Fit B under a uniform π, and tabulate it on every pair that occurred."""
+    if not pairs.labelled.any():
+        raise InvmdpError("no transition has a known action; label at least a few")
+    tries = pairs.per_source(pairs.labelled)
+    # Exploration tries some actions far more often than others; re-weighting undoes that.
+    weights = pairs.labelled / np.maximum(tries, 1)[pairs.source]
+    with seeded(context.seed):
+        learner = InverseLearner(pairs, weights, context)
+        fit(learner, MAX_UPDATES, "inverse", context.monitor, context.trainer)
+    return _tabulate(pairs, learner.predict(np.arange(len(pairs.source))), tries)
+
+
+def _possible_actions(pairs: PairCounts, tries: Floats) -> Floats:
+    """`[m, k]`: an action that was never taken in a state cannot have caused a move from it."""
+    hidden = pairs.per_source(pairs.unlabelled) > 0
+    return ((tries > 0) | hidden[:, None])[pairs.source].astype(float)
+
+
+def _tabulate(pairs: PairCounts, inverse: Floats, tries: Floats) -> InverseTable:
+    samples = pairs.labelled.sum(axis=1) + pairs.unlabelled
+    inverse = normalised(inverse * _possible_actions(pairs, tries))
+    share = inverse / inverse.max(axis=1, keepdims=True)
+    credit = share * np.maximum(tries[pairs.source], 1)
+    inverse = normalised(np.where(credit >= NEGLIGIBLE, inverse, 0))
+    policy = normalised((pairs.per_source(inverse) > 0).astype(float))
+    return InverseTable(pairs.source, pairs.successor, inverse, policy, samples)
+
+
+class InverseLearner(Learner):
+    """Minimises the cross-entropy of p(a | s, s') on the labelled pairs."""
+
+    supports_ddp = True
+    rows: Tensor
+    ends: Tensor
+    targets: Tensor
+    attention: Tensor
+
+    def __init__(self, pairs: PairCounts, weights: Floats, context: FitContext) -> None:
+        super().__init__()
+        rows = context.rows().reshape(pairs.n_sources, -1)
+        varying = (rows != rows[0]).any(axis=0)
+        self.network = PairClassifier(context.space, weights.shape[1], varying=varying)
+        self._labelled = np.flatnonzero(weights.any(axis=1))
+        self.register_buffer("rows", torch.tensor(rows), persistent=False)
+        ends = torch.tensor(np.stack([pairs.source, pairs.successor]))
+        self.register_buffer("ends", ends, persistent=False)
+        targets = torch.tensor(normalised(weights), dtype=torch.float32)
+        self.register_buffer("targets", targets, persistent=False)
+        self.register_buffer("attention", torch.tensor(weights.any(axis=1), dtype=torch.float32))
+
+    def build_optimisers(self) -> list[Optimizer]:
+        return [torch.optim.Adam(self.parameters(), LEARNING_RATE, fused=True)]
+
+    def update(self) -> Mapping[str, Tensor]:
+        batch = torch.searchsorted(
+            self.attention.cumsum(0), self.attention.sum() * torch.rand(BATCH, device=self.device)
+        ).clamp(max=len(self.targets) - 1)
+        targets = self.targets[batch]
+        loss = torch.nn.functional.cross_entropy(self._logits(batch), targets)
+        self.descend(loss)
+        return {"log_loss": loss, "best_possible": torch.special.entr(targets).sum(dim=1).mean()}
+
+    def review(self) -> Mapping[str, float]:
+        wanted = self.targets[self._labelled].cpu().numpy()
+        errors = np.abs(self.predict(self._labelled) - wanted).max(axis=1)
+        # Rare transitions, such as opening a door, matter as much as the rest: dwell on misfits.
+        self.attention[self._labelled] = self.attention.new_tensor(errors + errors.mean())
+        self.finished = bool(errors.max() < GOOD_FIT)
+        return {"worst_error": float(errors.max())}
+
+    @torch.no_grad()
+    def predict(self, pair_rows: Ints) -> Floats:
+        chunks = torch.as_tensor(pair_rows, device=self.device).split(2048)
+        logits = torch.cat([self._logits(chunk) for chunk in chunks])
+        return logits.double().softmax(dim=1).cpu().numpy()
+
+    def _logits(self, pair_rows: Tensor) -> Tensor:
+        logits: Tensor = self.network(*self.rows[self.ends[:, pair_rows]])
+        return logits

@@ -1,0 +1,50 @@
+"""What every planner returns, and the two ways in which planning can fail."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ..contracts.arrays import Action, Array, Floats
+from ..contracts.errors import InvmdpError, NotExploredError, UnreachableError
+
+
+@dataclass(frozen=True)
+class Plan:
+    """An open-loop plan. Planners give action indices; agents give what `env.step` accepts."""
+
+    actions: tuple[Action, ...]
+    probability: float = 1.0
+    """The chance, under the model, that these actions meet the goal."""
+    shortest: bool = False
+    """Whether it is proven that no shorter plan (with costs: no cheaper one) would do."""
+    states: Array | None = None
+    """The likeliest state before each action and after the last, if the planner tracks them."""
+
+    def __len__(self) -> int:
+        return len(self.actions)
+
+
+def no_way(untried_ahead: bool) -> InvmdpError:
+    """The error for a search that ended without the goal."""
+    if untried_ahead:
+        return NotExploredError(
+            "no way to the goal is known from here, and part of the world is not yet explored; "
+            "learn for more --steps"
+        )
+    return UnreachableError(
+        "the goal is unreachable from here: everything that can follow is explored; "
+        "choose another goal or start"
+    )
+
+
+def step_costs(costs: Array | list[float] | None, n_states: int, n_actions: int) -> Floats:
+    """`[d, k]` positive costs, from one for each action or one for each state and action."""
+    given = np.asarray(1.0 if costs is None else costs, float)
+    if given.shape not in ((), (n_actions,), (n_states, n_actions)):
+        raise InvmdpError(
+            f"costs have the shape {given.shape}; give one for each of the {n_actions} actions, "
+            f"or a table of {n_states} states by {n_actions} actions"
+        )
+    if not (np.isfinite(given) & (given > 0)).all():
+        raise InvmdpError(f"costs must be positive and finite, not {costs}")
+    return np.broadcast_to(given, (n_states, n_actions)).copy()
