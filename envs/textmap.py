@@ -125,7 +125,7 @@ class TextMapEnv(gym.Env[Array, int]):
         super().reset(seed=seed)
         start = (options or {}).get("start")
         self._cell = self._draw_cell(self.map.starts) if start is None else (start[0], start[1])
-        return self._observe(), {"cell": self._cell}
+        return self.show(self._cell), {"cell": self._cell}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
         if not 0 <= action < len(self._moves):
@@ -139,23 +139,24 @@ class TextMapEnv(gym.Env[Array, int]):
         if self.teleport and self.np_random.random() < self.teleport:
             self._cell = self._draw_cell(self.floor)
         arrived = bool(self.map.goals[self._cell])
-        return self._observe(), float(arrived), arrived, False, {"cell": self._cell}
+        return self.show(self._cell), float(arrived), arrived, False, {"cell": self._cell}
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        return self._image(max(1, _FRAME_PIXELS // max(self.map.walls.shape)))
+        return self._image(self._cell, max(1, _FRAME_PIXELS // max(self.map.walls.shape)))
 
     def _draw_cell(self, cells: Ints) -> tuple[int, int]:
         row, column = cells[self.np_random.integers(len(cells))].tolist()
         return row, column
 
-    def _observe(self) -> Array:
-        return self._image(self.pixels) if self.pixels else np.array(self._cell)
+    def show(self, cell: tuple[int, int] | Ints) -> Array:
+        """The observation at a cell."""
+        return self._image(cell, self.pixels) if self.pixels else np.array(cell)
 
-    def _image(self, pixels: int) -> Array:
+    def _image(self, cell: tuple[int, int] | Ints, pixels: int) -> Array:
         image = np.full((*self.map.walls.shape, 3), _FLOOR, np.uint8)
         image[self.map.walls] = _WALL
         image[self.map.goals] = _GOAL
-        image[self._cell] = _AGENT
+        image[cell[0], cell[1]] = _AGENT
         return image.repeat(pixels, axis=0).repeat(pixels, axis=1)
