@@ -27,8 +27,11 @@ class Critics(nn.Module):
         inputs = torch.cat([features, actions], dim=-1)
         hidden = self.first(inputs.expand(members or len(self.first.weight), -1, -1))
         hidden = functional.layer_norm(hidden, hidden.shape[-1:]).relu()
-        values: Tensor = self.last(self.second(hidden).relu())
-        return values.squeeze(-1).float()
+        hidden = self.second(hidden).relu()
+        # bfloat16's three digits cannot tell the values of nearby actions apart.
+        with torch.autocast(hidden.device.type, enabled=False):
+            values: Tensor = self.last(hidden.float())
+        return values.squeeze(-1)
 
 
 class _Stacked(nn.Module):

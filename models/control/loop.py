@@ -85,7 +85,7 @@ class OffPolicyLearner(Learner):
     def __init__(self, envs: Envs, pace: Pace, seed: int) -> None:
         super().__init__()
         self.pace = pace
-        self.rng = np.random.default_rng(seed)
+        self.rng = np.random.default_rng(seed).spawn(1)[0]  # Not the stream that seeds the env.
         self.rollout = Rollout(envs, seed)
         self.replay = ReplayBuffer(pace.capacity)
         self.env_steps = 0

@@ -1,0 +1,39 @@
+"""The invertible action map g_s, and the lifting of abstract actions through it."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor
+
+
+@dataclass(frozen=True)
+class ActionMap:
+    """g_s(a) = σ(s) · m_s(a) for a batch of states, a bijection of [−1, 1] on each axis.
+
+    m_s(a) = (a + σb) / (1 + σab) is increasing for |b| < 1. No continuous family of bijections
+    can reverse orientation, so mirroring needs the separate, discontinuous sign σ = ±1.
+    """
+
+    sign_logits: Tensor
+    """`[n, actions]`: the log-odds that σ = +1."""
+    bend: Tensor
+    """`[n, actions]`: b = g_s(0)."""
+
+    @property
+    def sign(self) -> Tensor:
+        return torch.where(self.sign_logits >= 0, 1.0, -1.0)
+
+    def apply(self, actions: Tensor) -> Tensor:
+        """ā = g_s(a)."""
+        return _bent(self.sign * actions, self.bend)
+
+    def lift(self, abstract_actions: Tensor) -> Tensor:
+        """a = g_s⁻¹(ā). Lifting π̄(f(s)) gives the policy of the homomorphic gradient theorem."""
+        return self.sign * _bent(abstract_actions, -self.bend)
+
+    def __getitem__(self, rows: slice) -> "ActionMap":
+        return ActionMap(self.sign_logits[rows], self.bend[rows])
+
+
+def _bent(values: Tensor, bend: Tensor) -> Tensor:
+    return (values + bend) / (1 + values * bend)

@@ -1,0 +1,101 @@
+"""Everything that lives in the abstract MDP: (f, g), the models and the abstract critic."""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from ...control.critics import Critics, SlowCopy
+from . import losses
+from .action_map import ActionMap
+from .maps import Maps, Whitening
+from .model import AbstractModel
+from .settings import DHPGSettings
+
+_LAX_WEIGHT = 10.0
+_FOLLOW_RATE = 0.01
+_WHITEN_EVERY = 8
+
+
+@dataclass(frozen=True)
+class Steps:
+    """One-step transitions, as features, unit actions and scaled rewards."""
+
+    features: Tensor
+    actions: Tensor
+    next_features: Tensor
+    signals: Tensor
+    """`[n, 2]`: the reward, and 1 where the episode terminated."""
+
+
+@dataclass(frozen=True)
+class Mapped:
+    """A batch of transitions seen through (f, g)."""
+
+    states: Tensor
+    next_states: Tensor
+    whitened: Tensor
+    action_map: ActionMap
+    outcomes: Tensor
+    """What the abstract model should predict: the move in strides, and the signals."""
+
+
+class AbstractImage(nn.Module):
+    """The homomorphism in use is a slow average of the one being trained.
+
+    The metric is bootstrapped, and an action's effect on f is smaller than the optimiser's
+    noise: without the average, neither settles.
+    """
+
+    def __init__(self, features: int, actions: int, size: int, width: int) -> None:
+        super().__init__()
+        self.trained = Maps(features, actions, size, width)
+        self.slow = SlowCopy(self.trained)
+        self.whitening = Whitening(size)
+        self.model = AbstractModel(size, actions, width)
+        self.critic = Critics(size, actions, width, members=1)
+
+    @torch.no_grad()
+    def map(self, steps: Steps) -> Mapped:
+        count = len(steps.actions)
+        # Moves are small differences of f, which bfloat16 would round away.
+        with torch.autocast(steps.actions.device.type, enabled=False):
+            both, action_map = self.slow.net(torch.cat([steps.features, steps.next_features]))
+            states, next_states = both[:count], both[count:]
+            whitened = self.whitening(states)
+        outcomes = torch.cat([(next_states - states) / self.whitening.stride, steps.signals], 1)
+        return Mapped(states, next_states, whitened, action_map[:count], outcomes)
+
+    def value(self, mapped: Mapped, actions: Tensor) -> Tensor:
+        """Q̄(f(s), g_s(a)), `[n]`. Gradients reach the critic and `actions`, never f or g."""
+        values: Tensor = self.critic(mapped.whitened, mapped.action_map.apply(actions))
+        return values.squeeze(0)
+
+    def losses(
+        self, steps: Steps, mapped: Mapped, values: Tensor, settings: DHPGSettings
+    ) -> dict[str, Tensor]:
+        """The lax, homomorphism and action-map losses. `values` estimates V(s)."""
+        states, trained_map = self.trained(steps.features)
+        action_map = ActionMap(mapped.action_map.sign_logits, trained_map.bend)
+        abstract_actions = action_map.apply(steps.actions)
+        prediction = self.model(mapped.whitened, blur=True)
+        misses = mapped.outcomes - prediction.mean(abstract_actions)
+        with torch.no_grad():
+            posterior = losses.sign_posterior(misses, steps.actions, action_map, prediction)
+            stride, discount = self.whitening.stride, settings.metric_discount
+            distances = losses.lax_distances(
+                mapped.states, mapped.outcomes, abstract_actions, prediction, stride, discount
+            )
+            distances = distances.maximum(losses.value_distances(values, settings.discount))
+        return {
+            "lax_loss": _LAX_WEIGHT * losses.lax_loss(states, distances),
+            "homomorphism_loss": losses.homomorphism_loss(misses, prediction.log_spread),
+            "action_map_loss": losses.action_map_loss(trained_map, posterior),
+        }
+
+    def follow(self, mapped: Mapped, update: int) -> None:
+        """Move the slow maps and their statistics on, after gradient update number `update`."""
+        self.slow.follow(_FOLLOW_RATE)
+        if update % _WHITEN_EVERY == 0:
+            rate = max(_WHITEN_EVERY * _FOLLOW_RATE, _WHITEN_EVERY / (update + _WHITEN_EVERY))
+            self.whitening.observe(mapped.states, mapped.next_states, rate)

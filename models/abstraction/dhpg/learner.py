@@ -1,0 +1,152 @@
+"""DHPG on the off-policy loop."""
+
+from collections.abc import Callable
+from dataclasses import fields, replace
+
+import numpy as np
+import torch
+from torch.optim import Adam, Optimizer
+
+from ....contracts.arrays import Array, Ints, Tree
+from ....envs.transitions import Transitions
+from ...control.critics import SlowCopy
+from ...control.loop import Envs, Metrics, OffPolicyLearner, Pace
+from ...control.noise import PersistentNoise
+from .diagnostics import diagnose
+from .networks import Networks
+from .objectives import actor_loss, critic_losses, read_batch, value_targets
+
+_ACTOR_DELAY = 2
+_TARGET_RATE = 0.04
+_LONGEST_BURST = 100
+_CALIBRATE_EVERY = 100
+_REVIEWED_ROWS = 512
+_MAX_ROWS, _MAX_REPLAY_BYTES = 1_000_000, 2 * 2**30
+
+
+class DHPG(OffPolicyLearner):
+    """Trains `networks` in place.
+
+    Args:
+        rows: How many transitions the run may see, which sizes the replay buffer.
+    """
+
+    def __init__(self, envs: Envs, networks: Networks, rows: int, seed: int) -> None:
+        settings, codec = networks.settings, networks.codec
+        fitting = _MAX_REPLAY_BYTES // (2 * codec.size * codec.dtype.itemsize)
+        capacity = settings.replay or min(max(rows, 2), _MAX_ROWS, fitting)
+        super().__init__(envs, Pace(settings.warm_up, settings.updates_per_step, capacity), seed)
+        self.networks, self.settings = networks, settings
+        self.slow_critics = SlowCopy(networks.critics)
+        self.noise = PersistentNoise(
+            envs.num_envs, networks.actions.size, settings.noise, _LONGEST_BURST
+        )
+        self.watch: Callable[[int], bool] = lambda _: False
+        """Given the steps so far after every 100 rounds; training stops when it returns True."""
+        self.rehearsals = 0
+        """Rounds at the start that learn from saved experience and step no env."""
+        self._calibrated = 0
+        self._untrained = not networks.features.count
+        self._actor_weights = list(networks.actor.parameters())
+
+    def build_optimisers(self) -> list[Optimizer]:
+        networks, rate = self.networks, self.settings.rate
+        critics, others = [*networks.critics.parameters()], [*networks.features.parameters()]
+        if (image := networks.image) is not None:
+            critics += image.critic.parameters()
+            others += [*image.trained.parameters(), *image.model.parameters()]
+        groups: list[Tree] = [{"params": critics}, {"params": others, "lr": rate / 2}]
+        return [Adam(groups, rate, fused=True), Adam(self._actor_weights, rate / 2, fused=True)]
+
+    def rehearse(self, data: Transitions) -> None:
+        """Begin with saved experience, and the updates that so many steps would have earned."""
+        data = replace(data, truncated=~data.continues())[-self.pace.capacity :]
+        self.replay.add(replace(data, rewards=data.rewards.astype(float)).columns())
+        self._calibrate(data.rewards, at_once=True)
+        self.rehearsals = int(len(data) * self.pace.updates_per_step)
+        self.pace = replace(self.pace, warm_up=-len(data))
+
+    def update(self) -> Metrics:
+        if self.updates_done >= self.rehearsals:
+            return super().update()
+        metrics = self.learn()
+        self.gradient_steps += 1
+        return metrics
+
+    def choose(self, observations: Array) -> Array:
+        if self._untrained and self.env_steps < self.pace.warm_up:
+            unit = self.rng.uniform(-1, 1, (len(observations), self.networks.actions.size))
+        else:
+            unit = self.networks.policy(observations)
+        return self.networks.actions.to_env(
+            self.noise.perturb(unit, self.settings.bursts, self.rng)
+        )
+
+    def remember(self, step: Transitions) -> None:
+        super().remember(step)
+        self.noise.end_bursts(step.terminated | step.truncated)
+        self._calibrate(step.rewards, at_once=not self.gradient_steps)
+
+    def learn(self) -> Metrics:
+        networks, image = self.networks, self.networks.image
+        numbers = self.replay.draw(self.settings.batch, self.rng)
+        with self._precision():
+            batch = read_batch(networks, self.replay, numbers, self.rollout.envs.num_envs)
+            mapped = None if image is None else image.map(batch.steps)
+            targets = value_targets(networks, self.slow_critics.net, batch)
+            losses = critic_losses(networks, batch, mapped, targets)
+        self.descend(torch.stack(list(losses.values())).sum(), self.optimisers[0])
+        if self.gradient_steps % _ACTOR_DELAY == _ACTOR_DELAY - 1:
+            with self._precision():
+                loss = actor_loss(networks, batch.steps.features, mapped)
+            self._improve_actor(loss)
+        if image is not None and mapped is not None:
+            image.follow(mapped, self.gradient_steps)
+        return losses
+
+    def review(self) -> Metrics:
+        metrics = self.diagnostics()
+        if self.rollout.returns:
+            metrics["exploring_return"] = float(np.mean(self.rollout.returns[-5:]))
+        self.finished = self.watch(self.env_steps)
+        return metrics
+
+    def diagnostics(self) -> dict[str, float]:
+        """The value gap and the homomorphism errors, on rows spread over the replay buffer."""
+        if not self.gradient_steps:
+            return {}
+        held = self.replay.numbers()
+        found = diagnose(self.networks, self.experience(held[:: len(held) // _REVIEWED_ROWS + 1]))
+        return {} if found is None else found.summary()
+
+    def experience(self, numbers: Ints | None = None) -> Transitions:
+        """These rows of the replay buffer, or all of them, oldest first."""
+        numbers = self.replay.numbers() if numbers is None else numbers
+        return Transitions(*(self.replay.read(f.name, numbers) for f in fields(Transitions)))
+
+    def memory_to_tree(self) -> Tree:
+        return super().memory_to_tree() | {"calibrated": self._calibrated}
+
+    def load_memory(self, tree: Tree) -> None:
+        super().load_memory(tree)
+        self._calibrated = tree["calibrated"]
+
+    def _calibrate(self, rewards: Array, at_once: bool) -> None:
+        """Keep the units of rewards and features up with what has been seen."""
+        if (largest := float(abs(rewards).max())) > float(self.networks.reward_scale):
+            self.networks.reward_scale.fill_(largest)
+        fresh = self.replay.added - self._calibrated
+        if at_once or fresh >= _CALIBRATE_EVERY:
+            rows = self.replay.read("observations", self.replay.numbers(fresh))
+            self.networks.features.observe(rows)
+            self._calibrated = self.replay.added
+
+    def _improve_actor(self, loss: torch.Tensor) -> None:
+        self.optimisers[1].zero_grad()
+        loss.backward(inputs=self._actor_weights)  # Spares the critics' weight gradients.
+        self.optimisers[1].step()
+        self.slow_critics.follow(_TARGET_RATE)
+
+    def _precision(self) -> torch.autocast:
+        enabled = self.settings.precision == "bfloat16"
+        return torch.autocast(self.device.type, torch.bfloat16, enabled)

@@ -1,0 +1,99 @@
+"""DHPG's networks: all that a saved controller holds."""
+
+from dataclasses import fields
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from ....contracts.arrays import Array, Floats, Tree
+from ....envs.codec import Codec
+from ....envs.spaces import Space, space_from_tree, space_to_tree
+from ....envs.transitions import Transitions
+from ...control.actions import ActionScale
+from ...control.actors import DeterministicActor
+from ...control.critics import Critics
+from ...control.features import Features
+from ...networks.learner import seeded
+from ...networks.tensors import load_weights, weights_to_tree
+from .action_map import ActionMap
+from .image import AbstractImage, Steps
+from .settings import DHPGSettings
+
+_CHUNK = 1024
+
+
+class Networks(nn.Module):
+    """The actor, twin critics and, unless `settings.gradient` is "none", the abstract image."""
+
+    reward_scale: Tensor
+    """The largest |reward| seen. Critics and models work in this unit."""
+
+    def __init__(self, observations: Space, actions: Space, settings: DHPGSettings) -> None:
+        super().__init__()
+        self.settings = settings
+        self.codec, self.actions = Codec(observations), ActionScale(actions)
+        self.features = Features(observations)
+        sizes = (self.features.size, self.actions.size)
+        width = settings.width or (64 if sum(sizes) <= 8 else 256)
+        self.actor = DeterministicActor(*sizes, width)
+        self.critics = Critics(*sizes, width)
+        size = settings.abstract_size or min(max(2 * self.features.size, 8), 32)
+        self.image = None if settings.gradient == "none" else AbstractImage(*sizes, size, width)
+        self.register_buffer("reward_scale", torch.zeros((), dtype=torch.float64))
+
+    @property
+    def reward_unit(self) -> float:
+        return float(self.reward_scale) or 1.0
+
+    def tensor(self, values: Array) -> Tensor:
+        return torch.tensor(values, dtype=torch.float32, device=self.reward_scale.device)
+
+    @torch.no_grad()
+    def policy(self, rows: Array) -> Floats:
+        """π(s) in [−1, 1]."""
+        actions: Floats = self.actor(self.features(self.tensor(rows))).cpu().numpy()
+        return actions
+
+    @torch.no_grad()
+    def read(self, rows: Array) -> Tensor:
+        """Features of any number of rows, in bounded memory."""
+        if len(rows) == 0:
+            return self.tensor(np.zeros((0, self.features.size)))
+        chunks = (rows[start : start + _CHUNK] for start in range(0, len(rows), _CHUNK))
+        return torch.cat([self.features(self.tensor(chunk)) for chunk in chunks])
+
+    @torch.no_grad()
+    def homomorphism(self, rows: Array) -> tuple[Tensor, ActionMap]:
+        """(f(s), g_s). With no abstraction they are the features and the identity."""
+        features = self.read(rows)
+        if self.image is None:
+            zeros = features.new_zeros(len(rows), self.actions.size)
+            return features, ActionMap(zeros, zeros)
+        mapped: tuple[Tensor, ActionMap] = self.image.slow.net(features)
+        return mapped
+
+    def steps(self, transitions: Transitions) -> Steps:
+        signals = np.stack([transitions.rewards / self.reward_unit, transitions.terminated], 1)
+        return Steps(
+            self.read(transitions.observations),
+            self.tensor(self.actions.to_unit(transitions.actions)),
+            self.read(transitions.next_observations),
+            self.tensor(signals),
+        )
+
+    def to_tree(self) -> Tree:
+        return {
+            "observations": space_to_tree(self.codec.space),
+            "actions": space_to_tree(self.actions.space),
+            "settings": {f.name: getattr(self.settings, f.name) for f in fields(DHPGSettings)},
+            "weights": weights_to_tree(self),
+        }
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> "Networks":
+        spaces = (space_from_tree(tree["observations"]), space_from_tree(tree["actions"]))
+        with seeded(0):
+            networks = cls(*spaces, DHPGSettings(**tree["settings"]))
+        load_weights(networks, tree["weights"])
+        return networks

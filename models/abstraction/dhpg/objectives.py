@@ -1,0 +1,79 @@
+"""The two objectives of a DHPG update: one for the critics and the image, one for the actor."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from ....contracts.arrays import Ints
+from ...control.critics import Critics
+from ...control.replay import ReplayBuffer, look_ahead
+from .image import Mapped, Steps
+from .networks import Networks
+
+_SMOOTHING, _SMOOTHING_CLIP = 0.1, 0.3
+_SATURATION_PENALTY = 1e-3
+
+
+@dataclass(frozen=True)
+class Batch:
+    steps: Steps
+    features: Tensor
+    """`steps.features` with their gradient: the critics alone train an image encoder."""
+    returns: Tensor
+    discounts: Tensor
+    later_features: Tensor
+    """Of the state that the n-step target bootstraps from."""
+
+
+def read_batch(networks: Networks, replay: ReplayBuffer, numbers: Ints, envs: int) -> Batch:
+    settings, unit = networks.settings, networks.reward_unit
+    ahead = look_ahead(replay, numbers, settings.lookahead, settings.discount, envs)
+    features = networks.features(networks.tensor(replay.read("observations", numbers)))
+    successors = networks.read(replay.read("next_observations", np.append(numbers, ahead.last)))
+    rewards, terminated = replay.read("rewards", numbers), replay.read("terminated", numbers)
+    columns = [rewards / unit, terminated, ahead.returns / unit, ahead.discounts]
+    scalars = networks.tensor(np.stack(columns, axis=1))
+    actions = networks.tensor(networks.actions.to_unit(replay.read("actions", numbers)))
+    steps = Steps(features.detach(), actions, successors[: len(numbers)], scalars[:, :2])
+    return Batch(steps, features, scalars[:, 2], scalars[:, 3], successors[len(numbers) :])
+
+
+@torch.no_grad()
+def value_targets(networks: Networks, slow_critics: Critics, batch: Batch) -> Tensor:
+    """R + γⁿ min Q'(s', π(s') + ε): TD3's target (Fujimoto et al., 2018) over n steps."""
+    actions = networks.actor(batch.later_features)
+    noise = (_SMOOTHING * torch.randn_like(actions)).clamp(-_SMOOTHING_CLIP, _SMOOTHING_CLIP)
+    later: Tensor = slow_critics(batch.later_features, (actions + noise).clamp(-1, 1))
+    return batch.returns + batch.discounts * later.amin(dim=0)
+
+
+def critic_losses(
+    networks: Networks, batch: Batch, mapped: Mapped | None, targets: Tensor
+) -> dict[str, Tensor]:
+    """Q's and Q̄'s errors and the losses of (f, g).
+
+    Under a homomorphism Q̄'s target equals Q's, so both use Q's: bootstrapping through an
+    abstraction that is still wrong diverges.
+    """
+    values = networks.critics(batch.features, batch.steps.actions)
+    losses = {"critic_loss": functional.mse_loss(values, targets.expand_as(values))}
+    if networks.image is not None and mapped is not None:
+        abstract_values = networks.image.value(mapped, batch.steps.actions)
+        losses["abstract_critic_loss"] = functional.mse_loss(abstract_values, targets)
+        losses |= networks.image.losses(batch.steps, mapped, targets, networks.settings)
+    return losses
+
+
+def actor_loss(networks: Networks, features: Tensor, mapped: Mapped | None) -> Tensor:
+    """−mean [Q(s, π(s)) + Q̄(f(s), g_s(π(s)))], or the one term that the settings choose."""
+    unsquashed = networks.actor.unsquashed(features)
+    actions = unsquashed.tanh()
+    loss = _SATURATION_PENALTY * unsquashed.square().mean()
+    if networks.settings.gradient != "abstract":
+        loss = loss - networks.critics(features, actions, members=1).mean()
+    if networks.image is not None and mapped is not None:
+        loss = loss - networks.image.value(mapped, actions).mean()
+    return loss

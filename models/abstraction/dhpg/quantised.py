@@ -1,0 +1,109 @@
+"""A learned (f, g) cut into finitely many states and actions, so that a planner can use it."""
+
+from itertools import product
+from typing import Self
+
+import numpy as np
+from scipy.spatial import KDTree
+
+from ....contracts.arrays import Action, Array, Floats, Ints, Observation, Tree
+from ..protocol import Abstraction
+from .networks import Networks
+
+_MOST_GRID_AXES = 3
+
+
+class Quantised(Abstraction):
+    """A state is the centre nearest to f(s), and an action the code nearest to g_s(a).
+
+    Args:
+        metric: `[size, size]`: f's vectors are multiplied by it before distances are taken.
+        centres: `[n_states, size]`, in those coordinates.
+        examples: A `Codec` row of each state.
+    """
+
+    def __init__(
+        self, networks: Networks, metric: Floats, centres: Floats, examples: Array
+    ) -> None:
+        super().__init__(networks.codec.space, networks.actions.space)
+        self.networks = networks
+        self._metric, self._centres, self._examples = metric, centres, examples
+        self._nearest = KDTree(centres)
+        self._codes = action_codes(networks.actions.size)
+
+    @property
+    def n_states(self) -> int:
+        return len(self._centres)
+
+    @property
+    def n_actions(self) -> int:
+        return len(self._codes)
+
+    def encode(self, rows: Array) -> Ints:
+        states = self.networks.homomorphism(rows)[0].numpy()
+        return np.asarray(self._nearest.query(states @ self._metric)[1])
+
+    def examples(self) -> Array:
+        return self._examples
+
+    def encode_action(self, rows: Array, actions: Array) -> Ints:
+        networks = self.networks
+        unit = networks.tensor(networks.actions.to_unit(actions))
+        abstract = networks.homomorphism(rows)[1].apply(unit).numpy()
+        return np.asarray(KDTree(self._codes).query(abstract)[1])
+
+    def lift_action(self, observation: Observation, action: int) -> Action:
+        action_map = self.networks.homomorphism(self.codec.rows([observation]))[1]
+        lifted = action_map.lift(self.networks.tensor(self._codes[[action]]))
+        return self.networks.actions.to_env(lifted.numpy())[0, ...]
+
+    def to_tree(self) -> Tree:
+        arrays = {"metric": self._metric, "centres": self._centres, "examples": self._examples}
+        return {"networks": self.networks.to_tree(), **arrays}
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> Self:
+        return cls(**(tree | {"networks": Networks.from_tree(tree["networks"])}))
+
+
+def action_codes(size: int) -> Floats:
+    """{−1, 0, 1} on every axis; with many axes, on one at a time. Mirroring keeps either set."""
+    if size <= _MOST_GRID_AXES:
+        return np.array(list(product((-1.0, 0.0, 1.0), repeat=size)))
+    return np.vstack([np.zeros(size), np.eye(size), -np.eye(size)])
+
+
+def quantise(networks: Networks, rows: Array, next_rows: Array, cells: int) -> Quantised:
+    """At most `cells` states that cover the given transitions.
+
+    Distances are counted in steps: f is whitened by the covariance of its one-step moves. Its
+    own metric would spend nearly all the cells along the direction in which the reward changes.
+    """
+    states, next_states = (networks.homomorphism(r)[0].double().numpy() for r in (rows, next_rows))
+    moves = next_states - states
+    variances, axes = np.linalg.eigh(moves.T @ moves / len(moves))
+    metric = axes / np.sqrt(variances + FLOOR * variances[-1] + 1e-30)
+    points = states @ metric
+    centres = _settled(points, points[_farthest_first(points, cells)])
+    return Quantised(networks, metric, centres, rows[KDTree(points).query(centres)[1]])
+
+
+FLOOR = 1e-3
+
+
+def _farthest_first(points: Floats, count: int) -> list[int]:
+    """Points that cover the rest evenly, however unevenly those were visited."""
+    chosen, gaps = [], np.full(len(points), np.inf)
+    while len(chosen) < count and gaps.max() > 0:
+        chosen.append(farthest := int(gaps.argmax()))
+        gaps = np.minimum(gaps, np.square(points - points[farthest]).sum(axis=1))
+    return chosen
+
+
+def _settled(points: Floats, centres: Floats, rounds: int = 5) -> Floats:
+    """A few rounds of k-means, which draw the centres in from the edges."""
+    for _ in range(rounds):
+        cell = np.unique(KDTree(centres).query(points)[1], return_inverse=True)[1]
+        sums = np.stack([np.bincount(cell, column) for column in points.T], axis=1)
+        centres = sums / np.bincount(cell)[:, None]
+    return centres
