@@ -48,7 +48,7 @@ class Solution:
         return np.asarray(np.einsum("sa,ast->st", self.policy, np.nan_to_num(self.transition)))
 
     def to_dynamics(self) -> TabularDynamics:
-        """The table that planners and horizon queries take. A state with no successor is terminal."""
+        """The table that planners and horizon queries take. A dead end is terminal in it."""
         dynamics = TabularDynamics.given(self.transition, terminal=~self.policy.any(1))
         return dynamics.with_policy(self.policy)
 

@@ -150,7 +150,7 @@ def _solve(
 
 
 def _normalised_fit(matrix: Floats, totals: Floats, noise: float) -> tuple[Floats, Floats, float]:
-    """Minimise ‖matrix x‖ subject to totals · x = 1; return x, a root of its covariance, the norm."""
+    """The x with totals · x = 1 and least ‖matrix x‖, a root of its covariance, and that norm."""
     offset, basis = totals / max(totals @ totals, 1e-30), null_space(totals[None])
     left, values, right = np.linalg.svd(matrix @ basis, full_matrices=False)
     damped = values**2 + noise**2

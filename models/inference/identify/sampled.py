@@ -37,7 +37,7 @@ def with_counts(evidence: Evidence, counts: Mapping[int, ArrayLike]) -> Evidence
 
 
 def most_likely(evidence: Evidence) -> Floats:
-    """The W that maximises Σ n(s, e) Σ_c given(c | s, e) log predicted(c | s, e), by Fisher scoring.
+    """Maximise Σ n(s, e) Σ_c given(c | s, e) log predicted(c | s, e) over W, by Fisher scoring.
 
     Successor counts, if there are any, add their own likelihood under J.
     """

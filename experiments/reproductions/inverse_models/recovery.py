@@ -1,0 +1,103 @@
+"""How exactly and how fast each solver recovers the dynamics, and whether verdicts ever lie."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+
+from ....models.inference.identify import Verdict, infer_dynamics, relax
+from ...cases import Row, Seeds
+from ...run import Run
+from . import worlds
+from .worlds import World
+
+T = TypeVar("T")
+WRONG = {"float64": 1e-8, "float32": 5e-4}
+"""By the input's precision: the error past which a `unique` answer counts as wrong."""
+
+
+def relaxation(_run: Run, seeds: Seeds) -> Iterator[Row]:
+    draws = seeds(5)
+    families: dict[str, tuple[Sequence[World], int]] = {
+        "d = 9, k = 3": ([worlds.dense(9, 3, seed) for seed in draws], 2),
+        "d = 36, k = 6": ([worlds.dense(36, 6, seed) for seed in draws], 2),
+        "d = 100, k = 10": ([worlds.dense(100, 10, seed) for seed in draws], 2),
+        "d = 27, k = 3, i = 3": ([worlds.dense(27, 3, seed) for seed in draws], 3),
+        "four rooms": ([worlds.rooms()], 2),
+        "four rooms, slip 0.1": ([worlds.rooms(slip=0.1)], 2),
+        "random grids": ([worlds.random_grid(seed) for seed in draws], 2),
+        "random grids, slip 0.1": ([worlds.random_grid(seed, 0.1) for seed in draws], 2),
+        "teleport grid": ([worlds.rooms("TeleportGrid")], 2),
+    }
+    for name, (family, horizon) in families.items():
+        timed = [_timed(relax, world.given(horizon)) for world in family]
+        told = [
+            w.error(found) for w, (found, _) in zip(family, timed, strict=True) if found.can_tell
+        ]
+        yield {
+            "world": name,
+            "can_tell": f"{len(told)}/{len(family)}",
+            "worst_error": max(told, default=""),
+            "worst_cpu_seconds": max(seconds for _, seconds in timed),
+        }
+
+
+def nonlinear(run: Run, seeds: Seeds) -> Iterator[Row]:
+    """Times are those of the whole of `infer_dynamics`, with all of its questions."""
+    draws, teleport = seeds(20), worlds.rooms("TeleportGrid").transition
+    families: dict[str, tuple[Callable[[int], World], bool]] = {
+        "d = 32, k = 2": (lambda seed: worlds.dense(32, 2, seed), False),
+        "d = 128, k = 4": (lambda seed: worlds.dense(128, 4, seed), False),
+        "d = 64, k = 4, first actions": (lambda seed: worlds.dense(64, 4, seed), True),
+        "teleport grid, uniform π": (lambda _: worlds.uniformly_played(teleport), False),
+        "teleport grid, random π": (
+            lambda s: World(teleport, worlds.dense(24, 5, s).policy),
+            False,
+        ),
+    }
+    for name, (draw, first_only) in families.items():
+        errors, times, verdicts = [], [], Counter[str]()
+        for seed in draws[:1] if "uniform" in name else draws:
+            world = draw(seed)
+            result, seconds = _timed(infer_dynamics, world.given(2, first_only))
+            errors.append(world.error(result))
+            times.append(seconds)
+            verdicts[result.verdict] += 1
+            run.progress(name, len(errors), len(draws))
+        yield {
+            "world": name,
+            "within_1e-6": f"{sum(error <= 1e-6 for error in errors)}/{len(errors)}",
+            "worst_error": max(errors),
+            "median_cpu_seconds": float(np.median(times)),
+            "worst_cpu_seconds": max(times),
+            "verdicts": ", ".join(f"{count} {verdict}" for verdict, count in verdicts.items()),
+        }
+
+
+def soundness(run: Run, seeds: Seeds) -> Iterator[Row]:
+    """Real MDPs, chosen to be awkward, with one to three steps of sequences or first actions."""
+    draws = seeds(500)
+    for dtype, limit in WRONG.items():
+        verdicts, errors, refuted = Counter[str](), [0.0], 0
+        for done, seed in enumerate(draws):
+            world = worlds.awkward(seed)
+            given = world.given((1, 2, 2, 3)[seed % 4], first_only=seed % 3 == 0)
+            result = infer_dynamics(**worlds.cast(given, dtype))
+            verdicts[result.verdict] += 1
+            errors += [world.error(result)] * (result.verdict == Verdict.UNIQUE)
+            refuted += Verdict.INCONSISTENT in (result.verdict, *result.questions.values())
+            run.progress(dtype, done + 1, len(draws))
+        yield {
+            "input": dtype,
+            **{str(v): verdicts[v] for v in Verdict if v != Verdict.INCONSISTENT},
+            "inconsistent": refuted,
+            "unique_but_wrong": sum(error > limit for error in errors),
+            "worst_unique_error": max(errors),
+        }
+
+
+def _timed(solver: Callable[..., T], given: dict[str, Any]) -> tuple[T, float]:
+    began = time.process_time()
+    return solver(**given), time.process_time() - began

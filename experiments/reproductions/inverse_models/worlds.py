@@ -1,0 +1,105 @@
+"""Worlds given as arrays, with their exact inverse models."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from scipy.linalg import block_diag
+
+from ....contracts.arrays import Floats
+from ....envs.factory import make
+from ....envs.oracle import true_dynamics
+from ....envs.textmap import TextMapEnv
+from ....models.inference.identify import (
+    Solution,
+    first_action_inverse,
+    one_step_inverse,
+    sequence_inverse,
+)
+
+
+@dataclass(frozen=True, eq=False)
+class World(Solution):
+    def given(self, horizon: int = 2, first_only: bool = False) -> dict[str, Any]:
+        """The policy and the exact models up to `horizon`, as arguments of `infer_dynamics`."""
+        exact = first_action_inverse if first_only else sequence_inverse
+        return {
+            "inverse": one_step_inverse(self.transition, self.policy),
+            "policy": self.policy,
+            "longer": {i: exact(self.transition, self.policy, i) for i in range(2, horizon + 1)},
+        }
+
+    def error(self, found: Solution) -> float:
+        """The largest difference in p(s' | s, a), over the actions that are ever taken."""
+        taken = (self.policy > 0).T & ~np.isnan(self.transition[:, :, 0])
+        return float(np.nan_to_num(np.abs(found.transition - self.transition)[taken], nan=1).max())
+
+
+def dense(d: int, k: int, seed: int) -> World:
+    """Each p(· | s, a) is uniform on the simplex; each π(· | s) is Dirichlet(3)."""
+    rng = np.random.default_rng([seed, d, k])
+    return World(rng.dirichlet(np.ones(d), (k, d)), rng.dirichlet(np.full(k, 3.0), d))
+
+
+def uniformly_played(transition: Floats) -> World:
+    k, d, _ = transition.shape
+    return World(transition, np.full((d, k), 1 / k))
+
+
+def rooms(name: str = "SmallRooms", slip: float = 0.0) -> World:
+    return uniformly_played(true_dynamics(make(f"invmdp/{name}-v0", slip=slip)).dense())
+
+
+def random_grid(seed: int, slip: float = 0.0) -> World:
+    """24 floor cells, drawn from the 30 inside the small map's border."""
+    cells = np.random.default_rng(seed).permutation(list("S" + "." * 23 + "#" * 6)).reshape(6, 5)
+    text = "\n".join("".join(row) for row in np.pad(cells, 1, constant_values="#"))
+    return uniformly_played(true_dynamics(TextMapEnv(text, slip=slip)).dense())
+
+
+def action_independent(d: int, k: int, seed: int) -> World:
+    return uniformly_played(dense(d, 1, seed).transition.repeat(k, axis=0))
+
+
+def blocks(first: World, second: World) -> World:
+    """Two worlds with no way between them."""
+    pairs = zip(first.transition, second.transition, strict=True)
+    return World(
+        np.stack([block_diag(*pair) for pair in pairs]), np.r_[first.policy, second.policy]
+    )
+
+
+def product(controlled: World, n_free: int, seed: int) -> World:
+    """A world beside a chain that ignores the actions and that the policy ignores."""
+    chain = dense(n_free, 1, seed).transition
+    return World(np.kron(controlled.transition, chain), controlled.policy.repeat(n_free, axis=0))
+
+
+def awkward(seed: int) -> World:
+    """A small world that may be sparse, skewed, nearly degenerate, or have a terminal state."""
+    rng = np.random.default_rng(seed)
+    d, k, kind = rng.integers(1, 8), rng.integers(1, 6), rng.integers(6)
+    transition = rng.dirichlet(np.full(d, rng.choice([0.1, 1, 20])), (k, d)) + 1e-30
+    if kind in (1, 2):
+        kept = rng.random((k if kind == 1 else 1, d, d)) < rng.choice([0.0, 0.15, 0.4])
+        kept |= np.eye(d, dtype=bool)[rng.integers(d, size=kept.shape[:2])]
+        transition *= kept
+    transition /= transition.sum(axis=2, keepdims=True)
+    if kind == 3:
+        transition = transition[0] + 10.0 ** -rng.integers(1, 16) * (transition - transition[0])
+    if kind == 4:
+        transition[-1] = transition[0]
+    if d > 1 and rng.random() < 0.15:
+        transition[:, 0] = np.nan
+    policy = rng.dirichlet(np.full(k, rng.choice([0.5, 3, 1000])), d) + 1e-9
+    if k > 1 and rng.random() < 0.1:
+        policy[rng.integers(d), 0] = 0
+    return World(transition, policy / policy.sum(axis=1, keepdims=True))
+
+
+def cast(given: dict[str, Any], dtype: str) -> dict[str, Any]:
+    """The same arguments in another precision."""
+    return {
+        name: cast(value, dtype) if isinstance(value, dict) else value.astype(dtype)
+        for name, value in given.items()
+    }
