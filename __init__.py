@@ -8,19 +8,26 @@ if TYPE_CHECKING:
     from .agents.abstraction import learn_abstraction as learn_abstraction
     from .agents.controller import ControlAgent as ControlAgent
     from .agents.controller import train_controller as train_controller
+    from .agents.episodes import play as play
+    from .agents.experience import collect_experience as collect_experience
     from .agents.loading import load as load
     from .agents.planner import PlannerAgent as PlannerAgent
     from .agents.planner import train_planner as train_planner
     from .agents.skills import SkillAgent as SkillAgent
     from .agents.skills import discover_skills as discover_skills
+    from .agents.skills_evaluation import evaluate_skills as evaluate_skills
     from .contracts.errors import InvmdpError as InvmdpError
     from .contracts.errors import NotExploredError as NotExploredError
     from .contracts.errors import UnreachableError as UnreachableError
     from .contracts.monitor import Monitor as Monitor
+    from .envs.datafiles import load_transitions as load_transitions
+    from .envs.datafiles import save_transitions as save_transitions
     from .envs.factory import make as make
     from .envs.transitions import Transitions as Transitions
     from .experiments.run import Run as Run
     from .models.inference.identify import infer_dynamics as infer_dynamics
+    from .skills.empowerment import empowerment as empowerment
+    from .skills.wrapper import SkillEnv as SkillEnv
 
 __version__ = "0.1.0"
 
@@ -41,6 +48,13 @@ _HOMES = {
     "Monitor": ".contracts.monitor",
     "make": ".envs.factory",
     "Transitions": ".envs.transitions",
+    "load_transitions": ".envs.datafiles",
+    "save_transitions": ".envs.datafiles",
+    "collect_experience": ".agents.experience",
+    "evaluate_skills": ".agents.skills_evaluation",
+    "SkillEnv": ".skills.wrapper",
+    "empowerment": ".skills.empowerment",
+    "play": ".agents.episodes",
     "Run": ".experiments.run",
     "infer_dynamics": ".models.inference.identify",
 }

@@ -51,6 +51,11 @@ class NavigatorKind(Protocol):
 NAVIGATORS: Registry[NavigatorKind] = Registry(
     "kind of planner",
     __package__,
-    {"table": ".table", "local": ".local", "homomorphism": ".homomorphism"},
+    {
+        "table": ".table",
+        "local": ".local",
+        "homomorphism": ".homomorphism",
+        "dhpg": ".dhpg_navigator",
+    },
 )
 """A kind is chosen when `--abstraction` or `--model` has its name; otherwise it is the table."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import sparse
 
-from ..contracts.arrays import Array, Bools, Floats
+from ..contracts.arrays import Array, Bools, Floats, Ints
 from ..contracts.errors import InvmdpError
 from .spaces import Env, discrete_actions
 from .textmap import MOVES, TextMapEnv
@@ -27,6 +27,17 @@ class Truth:
         """`[a, s, s']`."""
         d = len(self.terminal)
         return np.asarray(self.transition.toarray().reshape(d, -1, d).swapaxes(0, 1))
+
+    def distances(self, sources: Ints) -> Floats:
+        """`[sources, d]`: the fewest steps, by scipy's search and none of invmdp's planners."""
+        from scipy.sparse.csgraph import shortest_path
+
+        d = len(self.terminal)
+        rows, successors = self.transition.nonzero()
+        states = rows // (self.transition.shape[0] // d)
+        live = ~self.terminal[states]
+        graph = sparse.csr_array((np.ones(live.sum()), (states[live], successors[live])), (d, d))
+        return shortest_path(graph, "D", unweighted=True, indices=sources)
 
 
 def true_dynamics(env: Env) -> Truth:

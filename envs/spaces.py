@@ -94,10 +94,10 @@ def discrete_actions(space: Space) -> range:
 
 
 def is_image(space: Space) -> bool:
-    """Whether a space holds pictures: a Box of three axes, or of two axes of bytes."""
+    """Whether a space holds pictures: a Box of three axes, a stack of those, or two axes of bytes."""
     if not isinstance(space, spaces.Box):
         return False
-    return len(space.shape) == 3 or (len(space.shape) == 2 and space.dtype == np.uint8)
+    return len(space.shape) in (3, 4) or (len(space.shape) == 2 and space.dtype == np.uint8)
 
 
 def channels_first(shape: tuple[int, ...]) -> bool:

@@ -8,11 +8,9 @@ from ..contracts.errors import InvmdpError
 from .run import Run
 
 Row: TypeAlias = Mapping[str, object]
-Case: TypeAlias = Callable[[Run, Callable[[int], Sequence[int]]], Iterable[Row]]
-"""Takes the run and `seeds`, and yields rows of results.
-
-`seeds(n)` gives the seeds to use: n of them, unless the user asked for another number.
-"""
+Seeds: TypeAlias = Callable[[int], Sequence[int]]
+"""`seeds(n)` gives the seeds to use: n of them, unless the user asked for another number."""
+Case: TypeAlias = Callable[[Run, Seeds], Iterable[Row]]
 
 
 def run_cases(

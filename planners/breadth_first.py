@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..contracts.arrays import Bools, Ints
+from ..contracts.arrays import Bools, Floats, Ints
 from ..contracts.compiled import compiled
 
 _UNLIMITED = 2**31 - 1
@@ -19,36 +19,44 @@ class BreadthFirst:
         # Unsigned indices spare the compiled loop its checks for negative ones.
         self._first_edge = first_edge.astype(np.uint32)
         self._edges = edges.astype(np.int32, copy=False).view(np.uint32)
-        self._queue = np.empty(n, np.uint32)
-        self._parent = np.empty(n, np.uint32)
-        self._nowhere = np.zeros(n, bool)
-        self._size = 0
-        self.distance = np.full(n, -1, np.int32)
-        """From the last search's sources; −1 for a state that it did not reach."""
+        self._seen, self._nowhere = np.zeros((2, n), bool)
+        # Parents and depths go by place in the queue, not by state, which spares the cache.
+        self._queue, self._parent, self._depth = np.empty((3, n), np.uint32)
+        self._size, self._found = 0, -1
 
-    def search(self, sources: Ints, targets: Bools | None = None, depth: int | None = None) -> int:
-        """The nearest target within `depth` steps of the sources, or −1."""
-        found, self._size = _search(
+    def search(self, sources: Ints, targets: Bools | None = None, depth: int | None = None) -> bool:
+        """Whether a target lies within `depth` steps of the sources. It stops at the nearest."""
+        self._found, self._size = _search(
             self._first_edge,
             self._edges,
             sources.astype(np.int64, copy=False),
             self._nowhere if targets is None else targets,
             _UNLIMITED if depth is None else depth,
-            self.distance,
-            self._parent,
+            self._seen,
             self._queue,
-            self._size,
+            self._parent,
+            self._depth,
         )
-        return found
+        return self._found >= 0
 
     @property
     def visited(self) -> Ints:
         """The states that the last search reached, nearest first."""
         return self._queue[: self._size]
 
-    def path_to(self, state: int) -> Ints:
-        """The states from a source to one that the last search reached."""
-        return _trace(self._parent, state, int(self.distance[state]))
+    def nearer_than(self, depth: int) -> Ints:
+        """Those of them that are fewer than `depth` steps away."""
+        return self._queue[: np.searchsorted(self._depth[: self._size], np.uint32(max(depth, 0)))]
+
+    def distances(self) -> Floats:
+        """The steps to each state; infinite for one that the last search did not reach."""
+        distances = np.full(len(self._seen), np.inf)
+        distances[self.visited] = self._depth[: self._size]
+        return distances
+
+    def path(self) -> Ints:
+        """The states from a source to the target that the last search found."""
+        return _trace(self._queue, self._parent, self._found, int(self._depth[self._found]))
 
 
 @compiled
@@ -57,39 +65,44 @@ def _search(
     edges: Ints,
     sources: Ints,
     targets: Bools,
-    depth: int,
-    distance: Ints,
-    parent: Ints,
+    most_steps: int,
+    seen: Bools,
     queue: Ints,
-    size: int,
+    parent: Ints,
+    depth: Ints,
 ) -> tuple[int, int]:
-    for position in range(size):
-        distance[queue[position]] = -1
-    head = size = 0
+    """The target's place in the queue or −1, and the queue's length. Leaves `seen` clear."""
+    one = np.uint64(1)
+    head, size, found = np.uint64(0), np.uint64(0), -1
     for source in sources:
-        if distance[source] < 0:
-            distance[source], queue[size] = 0, source
-            size += 1
+        if not seen[source]:
+            seen[source], queue[size], depth[size] = True, source, 0
+            size += one
     while head < size:
-        state = queue[head]
-        head += 1
+        state, further = queue[head], depth[head] + 1
         if targets[state]:
-            return int(state), size
-        further = distance[state] + 1
-        if further > depth:
-            continue
-        for edge in range(first_edge[state], first_edge[state + 1]):
-            successor = edges[edge]
-            if distance[successor] < 0:
-                distance[successor], parent[successor], queue[size] = further, state, successor
-                size += 1
-    return -1, size
+            found = np.int64(head)
+            break
+        if further <= most_steps:
+            for edge in range(first_edge[state], first_edge[state + one]):
+                successor = edges[edge]
+                if not seen[successor]:
+                    seen[successor] = True
+                    queue[size], parent[size], depth[size] = successor, head, further
+                    size += one
+        head += one
+    if 64 * size > len(seen):
+        seen[:] = False
+    else:
+        for state in queue[:size]:
+            seen[state] = False
+    return found, np.int64(size)
 
 
 @compiled
-def _trace(parent: Ints, state: int, length: int) -> Ints:
+def _trace(queue: Ints, parent: Ints, place: int, length: int) -> Ints:
     path = np.empty(length + 1, np.int64)
     for position in range(length, -1, -1):
-        path[position] = state
-        state = parent[state]
+        path[position] = queue[place]
+        place = parent[place]
     return path

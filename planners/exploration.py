@@ -14,6 +14,7 @@ DEFAULT_BUDGET = 1_000_000
 SAMPLING_STEPS, SAMPLES_A_PAIR = 100_000, 200
 """With no budget given, sampling takes the greater of these steps, and of these for each pair."""
 _CONFIRMATIONS = (2, 4, 8, 16, 32)
+_FRONTIER_ROUND = 20_000
 _REPORT_EVERY = 2_000
 
 
@@ -61,7 +62,7 @@ class Exploration:
         # Chance can keep a frontier out of reach for good, so it gets only part of the budget.
         exhausted = False
         while not (exhausted or recorder.spent or explorer.surprised):
-            until = min(recorder.budget, max(2 * recorder.steps, SAMPLING_STEPS // 5))
+            until = min(recorder.budget, recorder.steps + _FRONTIER_ROUND)
             exhausted = explorer.run(1, until, self._report)
         for tries in _CONFIRMATIONS:
             if exhausted and not explorer.surprised:

@@ -22,7 +22,7 @@ class Aim:
     cover: bool = False
     """Go on until everything reachable is tried, even if a goal makes that needless."""
     depth: int | None = None
-    """Leave out what lies further than this from a start."""
+    """In a world too large to exhaust, leave out what lies further than this from a start."""
     goal: Callable[[int], bool] | None = None
     """Whether a state is a goal. By default, goals are the endings with a positive reward."""
     confirm_steps: int = 10_000
@@ -46,7 +46,7 @@ class FrontierExplorer:
         self._needed, self._episode_steps = 1, 0
         self._edges: Ints = np.zeros((0, n_actions), np.int32)
         self._wanted: Bools = np.zeros(0, bool)
-        self._goal_steps: Ints = np.zeros(0, np.int8)
+        self._beside_goal: Bools = np.zeros(0, bool)
         self._recall(earlier)
 
     def run(self, tries: int, until: int, check: Callable[[], None]) -> bool:
@@ -68,35 +68,32 @@ class FrontierExplorer:
         self._meet(start)
         self._starts.add(start)
         self._episode_steps = 0
-        if not self._aim.cover and self._recorder.steps >= LARGE_WORLD_STEPS:
+        if self._recorder.steps >= LARGE_WORLD_STEPS:
             self._narrow(start)
 
     def _narrow(self, start: int) -> None:
-        """Want only the states from which one more step could beat the best known way."""
+        """Want only the states from which one more step could beat the best known way, or matter."""
         self._refresh_wanted()
         self._search.search(np.array([start]))
-        distance = self._search.distance
-        arriving = (distance >= 0) & (self._goal_steps >= 0)
-        if arriving.any():
-            best = (distance + self._goal_steps)[arriving].min()
-            self._wanted &= (distance >= 0) & (distance < best - 1)
+        distance = self._search.distances()
+        bound = np.inf if self._aim.depth is None else self._aim.depth
+        if not self._aim.cover:
+            bound = distance[self._beside_goal].min(initial=bound)
+        if np.isfinite(bound):
+            self._wanted &= distance < bound
             self.narrowed = True
 
     def _advance(self, until: int) -> bool:
         """Try one action, or walk towards one; false if none is within this episode's reach."""
         recorder, state = self._recorder, self._recorder.current
-        limits = [limit for limit in (self.step_limit, self._aim.depth) if limit is not None]
-        reach = min(limits) - self._episode_steps - 1 if limits else None
-        if reach is not None and reach < 0:
-            return False
+        reach = None if self.step_limit is None else self.step_limit - self._episode_steps - 1
         if self._wanted[state]:
             tries = self._tries[state]
             self._step(state, tries.index(min(tries)))
             return True
-        target = self._search.search(np.array([state]), self._wanted, reach)
-        if target < 0:
+        if not self._search.search(np.array([state]), self._wanted, reach):
             return False
-        for expected in self._search.path_to(target)[1:].tolist():
+        for expected in self._search.path()[1:].tolist():
             state = self._step(state, self._edges[state].tolist().index(expected))
             if state != expected or recorder.ended or recorder.steps >= until:
                 break
@@ -123,9 +120,8 @@ class FrontierExplorer:
         self._outcomes[pair] = (successor, ends)
         self._meet(max(state, successor))
         self._edges[state, action] = state if ends else successor
-        is_goal = rewarded if self._aim.goal is None else self._aim.goal(successor)
-        if is_goal:
-            self._goal_steps[state] = 1
+        if rewarded if self._aim.goal is None else self._aim.goal(successor):
+            self._beside_goal[state] = True
 
     def _meet(self, state: int) -> None:
         """Make room for a state. An untried or ending action is an edge back to its own state."""
@@ -137,7 +133,7 @@ class FrontierExplorer:
         loops = np.arange(known, size, dtype=np.int32)[:, None].repeat(self._k, axis=1)
         self._edges = np.concatenate([self._edges, loops])
         self._wanted = np.pad(self._wanted, (0, size - known), constant_values=True)
-        self._goal_steps = np.pad(self._goal_steps, (0, size - known), constant_values=-1)
+        self._beside_goal = np.pad(self._beside_goal, (0, size - known))
         self._search = BreadthFirst(np.arange(size + 1) * self._k, self._edges.reshape(-1))
 
     def _refresh_wanted(self) -> None:

@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from ..contracts.arrays import Bools, Floats, Ints
+from ..contracts.compiled import compiled
 from ..contracts.errors import InvmdpError
 from ..models.inference.dynamics import States, TabularDynamics
 from .breadth_first import BreadthFirst
@@ -32,15 +33,14 @@ class Routes:
             NotExploredError: None is known, but untried actions lie ahead.
         """
         goals = self.dynamics.mask(goal)
-        end = self._forward.search(self.dynamics.ids([start]), goals)
-        if end < 0:
+        if not self._forward.search(self.dynamics.ids(start).ravel(), goals):
             raise self.failure(start)
         if costs is not None or not self.dynamics.deterministic:
             return self._weighted_plan(start, goals, costs)
-        states = self._forward.path_to(end)
+        states = self._forward.path()
         # A shorter route would have to take an untried action at least two steps before the end.
         proven = not self._anything_untried or not self._untried_before(len(states) - 2)
-        return Plan(self._actions_along(states, None), 1.0, proven, states)
+        return Plan(self._actions_along(states, self.dynamics.transition.data), 1.0, proven, states)
 
     def failure(self, start: int) -> InvmdpError:
         """The error that says why no goal is found from `start`."""
@@ -48,12 +48,12 @@ class Routes:
 
     def untried_ahead(self, starts: Ints, depth: int | None = None) -> bool:
         """Whether a state with an untried action lies within `depth` steps of the starts."""
-        return self._forward.search(starts, self.dynamics.frontier, depth) >= 0
+        return self._forward.search(starts, self.dynamics.frontier, depth)
 
     def distances_from(self, start: States) -> Floats:
         """`[d]`: the fewest steps to each state; infinite where no way is known."""
         self._forward.search(self.dynamics.ids(start).ravel())
-        return np.where(self._forward.distance < 0, np.inf, self._forward.distance)
+        return self._forward.distances()
 
     def distances_to(self, goal: States) -> tuple[Floats, Ints]:
         """The fewest steps `[d]` in which each state can meet the goal, and the states that can.
@@ -61,8 +61,7 @@ class Routes:
         The steps are infinite where it cannot; the states come nearest first.
         """
         self._backward.search(self.dynamics.ids(goal).ravel())
-        distance = self._backward.distance
-        return np.where(distance < 0, np.inf, distance), self._backward.visited.copy()
+        return self._backward.distances(), self._backward.visited.copy()
 
     @cached_property
     def _backward(self) -> BreadthFirst:
@@ -70,8 +69,7 @@ class Routes:
         return BreadthFirst(arrivals.indptr, arrivals.indices // self.dynamics.n_actions)
 
     def _untried_before(self, depth: int) -> bool:
-        untried = self._forward.visited[self.dynamics.frontier[self._forward.visited]]
-        return bool((self._forward.distance[untried] < depth).any())
+        return bool(self.dynamics.frontier[self._forward.nearer_than(depth)].any())
 
     def _weighted_plan(self, start: int, goals: Bools, costs: Floats | list[float] | None) -> Plan:
         from scipy.sparse.csgraph import dijkstra
@@ -89,19 +87,27 @@ class Routes:
         while path[-1] != start:
             path.append(int(parent[path[-1]]))
         states = np.array(path[::-1])
-        actions = self._actions_along(states, table)
+        actions = self._actions_along(states, weights)
         rivals = dynamics.frontier & (distance + table.min(axis=1) < distance[path[0]])
         proven = dynamics.deterministic and not rivals.any()
         return Plan(actions, arrival_chance(dynamics, start, goals, actions), proven, states)
 
-    def _actions_along(self, states: Ints, costs: Floats | None) -> tuple[int, ...]:
-        outcomes = self.dynamics.successors(states[:-1])
-        fits = np.flatnonzero(outcomes.state == states[1:][outcomes.origin])
-        step, action = outcomes.origin[fits], outcomes.action[fits]
-        if costs is not None:
-            weights = costs[states[step], action] - np.log(outcomes.probability[fits])
-            action = action[np.lexsort((weights, step))]
-        return tuple(action[np.diff(step, prepend=-1) > 0].tolist())
+    def _actions_along(self, states: Ints, weights: Floats) -> tuple[int, ...]:
+        matrix, k = self.dynamics.transition, self.dynamics.n_actions
+        return tuple(_lightest_actions(matrix.indptr, matrix.indices, weights, k, states).tolist())
+
+
+@compiled
+def _lightest_actions(indptr: Ints, indices: Ints, weights: Floats, k: int, states: Ints) -> Ints:
+    """For each step of a path, the action whose entry for that successor weighs least."""
+    actions = np.empty(len(states) - 1, np.int64)
+    for step in range(len(actions)):
+        lightest = np.inf
+        for row in range(states[step] * k, (states[step] + 1) * k):
+            for entry in range(indptr[row], indptr[row + 1]):
+                if indices[entry] == states[step + 1] and weights[entry] < lightest:
+                    lightest, actions[step] = weights[entry], row % k
+    return actions
 
 
 def arrival_chance(

@@ -44,7 +44,7 @@ class TabularDynamics:
     """Dynamics over the states 0…d−1, with k actions."""
 
     transition: sparse.csr_array
-    """`[d·k, d]`: row s·k + a is p(· | s, a). It is empty if s is terminal or a is unknown there."""
+    """`[d·k, d]`: row s·k + a is p(· | s, a), and is empty if s is terminal or a unknown there."""
     terminal: Bools
     unique: Bools
     """`[d]`: whether B and π admit no other p(· | s, ·)."""
@@ -125,6 +125,8 @@ class TabularDynamics:
 
     def ids(self, states: States) -> Ints:
         """The given states as a checked array of ids."""
+        if type(states) is int and 0 <= states < self.n_states:
+            return np.array(states)
         given = np.asarray(sorted(states) if isinstance(states, set) else states)
         if given.dtype == bool and given.shape == (self.n_states,):
             return np.flatnonzero(given)

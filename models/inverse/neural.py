@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from ...contracts.arrays import Floats, Ints
+from ...contracts.arrays import Floats, Ints, Tree
 from ...contracts.errors import InvmdpError
 from ..networks.learner import Learner, seeded
 from ..networks.pair_classifier import PairClassifier
@@ -18,10 +18,12 @@ from .protocol import FitContext, InverseTable
 MAX_UPDATES = 20_000
 BATCH = 256
 LEARNING_RATE = 3e-3
-GOOD_FIT = 0.05
+GOOD_FIT = 0.03
 """Training stops once no labelled pair's B is further than this from its counts."""
-NEGLIGIBLE = 0.3
-"""A softmax never says "impossible". An action credited with less of one sample than this is."""
+CREDIBLE, NEGLIGIBLE = 0.3, 1e-3
+"""A softmax never says "impossible", so B is cut off, at these shares of a pair's likeliest action:
+the first where the labels show no chance at work, and the second elsewhere."""
+_PATIENCE, _SLOWEST_RATE = 2, 3e-5
 
 
 def fit_neural(pairs: PairCounts, context: FitContext) -> InverseTable:
@@ -37,19 +39,16 @@ def fit_neural(pairs: PairCounts, context: FitContext) -> InverseTable:
     return _tabulate(pairs, learner.predict(np.arange(len(pairs.source))), tries)
 
 
-def _possible_actions(pairs: PairCounts, tries: Floats) -> Floats:
-    """`[m, k]`: an action that was never taken in a state cannot have caused a move from it."""
-    hidden = pairs.per_source(pairs.unlabelled) > 0
-    return ((tries > 0) | hidden[:, None])[pairs.source].astype(float)
-
-
 def _tabulate(pairs: PairCounts, inverse: Floats, tries: Floats) -> InverseTable:
-    samples = pairs.labelled.sum(axis=1) + pairs.unlabelled
-    inverse = normalised(inverse * _possible_actions(pairs, tries))
-    share = inverse / inverse.max(axis=1, keepdims=True)
-    credit = share * np.maximum(tries[pairs.source], 1)
-    inverse = normalised(np.where(credit >= NEGLIGIBLE, inverse, 0))
+    credible = inverse >= CREDIBLE * inverse.max(axis=1, keepdims=True)
+    # An action is known in a state if it was taken there, or explains an unlabelled move from it.
+    known = (tries > 0) | (pairs.per_source(credible * pairs.unlabelled[:, None]) > 0)
+    inverse = inverse * known[pairs.source]
+    stochastic = (pairs.per_source((pairs.labelled > 0).astype(float)) > 1).any()
+    least = (NEGLIGIBLE if stochastic else CREDIBLE) * inverse.max(axis=1, keepdims=True)
+    inverse = normalised(np.where(inverse >= least, inverse, 0))
     policy = normalised((pairs.per_source(inverse) > 0).astype(float))
+    samples = pairs.labelled.sum(axis=1) + pairs.unlabelled
     return InverseTable(pairs.source, pairs.successor, inverse, policy, samples)
 
 
@@ -68,6 +67,8 @@ class InverseLearner(Learner):
         varying = (rows != rows[0]).any(axis=0)
         self.network = PairClassifier(context.space, weights.shape[1], varying=varying)
         self._labelled = np.flatnonzero(weights.any(axis=1))
+        self._errors: list[float] = []
+        """The mean error at each review since the learning rate last fell."""
         self.register_buffer("rows", torch.tensor(rows), persistent=False)
         ends = torch.tensor(np.stack([pairs.source, pairs.successor]))
         self.register_buffer("ends", ends, persistent=False)
@@ -92,8 +93,18 @@ class InverseLearner(Learner):
         errors = np.abs(self.predict(self._labelled) - wanted).max(axis=1)
         # Rare transitions, such as opening a door, matter as much as the rest: dwell on misfits.
         self.attention[self._labelled] = self.attention.new_tensor(errors + errors.mean())
-        self.finished = bool(errors.max() < GOOD_FIT)
+        self._errors.append(float(errors.mean()))
+        settings = self.optimisers[0].param_groups[0]
+        if min(self._errors[-_PATIENCE:]) > 0.9 * min(self._errors[:-_PATIENCE], default=np.inf):
+            settings["lr"], self._errors = settings["lr"] / 2, []
+        self.finished = bool(errors.max() < GOOD_FIT or settings["lr"] < _SLOWEST_RATE)
         return {"worst_error": float(errors.max())}
+
+    def memory_to_tree(self) -> Tree:
+        return {"errors": self._errors}
+
+    def load_memory(self, tree: Tree) -> None:
+        self._errors = tree["errors"]
 
     @torch.no_grad()
     def predict(self, pair_rows: Ints) -> Floats:

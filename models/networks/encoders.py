@@ -142,11 +142,11 @@ class _Images(nn.Module):
     def __init__(self, space: spaces.Box, width: int, frames: int, channels: int = 32) -> None:
         super().__init__()
         self.scaled = _Scaled(space)
-        self._shape = space.shape if len(space.shape) == 3 else (1, *space.shape)
-        self._channels_first = len(space.shape) == 2 or channels_first(space.shape)
-        depth, side, _ = self._shape if self._channels_first else np.roll(self._shape, 1).tolist()
+        self._shape = space.shape[-3:] if len(space.shape) > 2 else (1, *space.shape)
+        self._channels_first = len(space.shape) == 2 or channels_first(self._shape)
+        _, side, breadth = self._shape if self._channels_first else np.roll(self._shape, 1).tolist()
         layers: list[nn.Module] = []
-        depth *= frames
+        depth = frames * space.low.size // (side * breadth)
         while side > 16 or len(layers) < 4:
             stride = 2 if side > 16 else 1
             layers += [nn.Conv2d(depth, channels, 2 + stride, stride, padding=1), nn.ReLU()]
@@ -158,10 +158,10 @@ class _Images(nn.Module):
         self.anywhere = nn.Linear(channels, width)
 
     def _maps(self, *frames: Tensor) -> Tensor:
-        images = [frame.reshape(-1, *self._shape) for frame in self.scaled(*frames)]
-        if not self._channels_first:
-            images = [image.permute(0, 3, 1, 2) for image in images]
-        maps: Tensor = self.convolutions(torch.cat(images, dim=1))
+        """The frames of a pair, and those that a frame stack holds, all become channels."""
+        stack = torch.cat(self.scaled(*frames), dim=1).reshape(len(frames[0]), -1, *self._shape)
+        images = stack if self._channels_first else stack.permute(0, 1, 4, 2, 3)
+        maps: Tensor = self.convolutions(images.flatten(1, 2))
         return maps
 
     def forward(self, *frames: Tensor) -> Tensor:
