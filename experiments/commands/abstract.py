@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from ...agents.abstraction import AbstractionAgent, learn_abstraction
+from ...agents.abstraction import AbstractionAgent, learn_abstraction, method_of
 from ...agents.settings import WorldSettings
 from ...contracts.errors import InvmdpError
 from ...contracts.registry import Registry
@@ -19,21 +19,26 @@ PICTURES: Registry[Callable[[AbstractionAgent, Run], None]] = Registry(
 
 @dataclass(frozen=True, kw_only=True)
 class Options(WorldSettings, EnvOptions):
-    method: str = "exbmdp"
-    """exbmdp keeps what the agent controls; homomorphism merges what behaves alike."""
+    method: str | None = None
+    """exbmdp, the default, keeps what the agent controls; homomorphism merges what behaves alike."""
+    goal: str | None = None
+    """The goal that a homomorphism preserves, in a mission's words or as ROW,COLUMN. By default it
+    preserves the task's own goal or reward."""
 
 
 def execute(options: Options, run: Run) -> None:
+    method = method_of(options.method, options)
     agent = learn_abstraction(
         options.make_env(),
-        method=options.method,
+        method=method,
+        goal=options.goal,
         data=options.data,
         monitor=run,
         **WorldSettings.within(options),
     )
     run.save_model(agent)
     run.report(agent.summary())
-    if options.method in PICTURES:
-        PICTURES[options.method](agent, run)
+    if method in PICTURES:
+        PICTURES[method](agent, run)
     if failure := run.summary.get("failure"):
         raise InvmdpError(failure)

@@ -1,0 +1,113 @@
+"""Confidence intervals for estimated rewards and probabilities, and which of them overlap."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import sparse
+
+from ....contracts.arrays import Bools, Floats, Ints
+from ....contracts.errors import InvmdpError
+from .mdp import FiniteMDP
+from .refinement import ROUNDING, combined
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What an estimated MDP rests on."""
+
+    tries: Floats
+    """`[d, k]`: how often each action was tried in each state."""
+    reward_error: Floats | float = 0.0
+    """`[d, k]`: the standard error of each reward."""
+
+    def check(self, mdp: FiniteMDP) -> None:
+        for name, values in (("tries", self.tries), ("reward_error", self.reward_error)):
+            if np.shape(values) not in ((), mdp.reward.shape):
+                raise InvmdpError(
+                    f"{name} must have the shape {mdp.reward.shape}, not {np.shape(values)}"
+                )
+            if not (np.isfinite(values) & (np.asarray(values) >= 0)).all():
+                raise InvmdpError(f"{name} must be finite and at least 0 throughout")
+
+
+class Intervals:
+    """For each pair, an interval for its reward and for its probability into each state block.
+
+    Args:
+        z: The half-width in standard errors.
+        reach: The greatest half-width, so that a pair seldom tried does not pass for any other.
+            For rewards it is a share of their range.
+    """
+
+    def __init__(
+        self, mdp: FiniteMDP, evidence: Evidence, block: Ints, z: float, reach: float
+    ) -> None:
+        self._z, self._reach = z, reach
+        self.tries = np.broadcast_to(np.maximum(evidence.tries, 1), mdp.reward.shape).ravel()
+        self._reward, self._span = mdp.reward.ravel(), float(np.ptp(mdp.reward)) or 1.0
+        noise = np.minimum(z * evidence.reward_error, reach * self._span)
+        self._margin = (noise + ROUNDING * np.abs(mdp.reward)).ravel()
+        self._chance = mdp.into_blocks(block)
+        self._pair = np.repeat(np.arange(len(self.tries)), np.diff(self._chance.indptr))
+        self._low, self._high = self._wilson(self._chance.data, self.tries[self._pair])
+        self._unseen = self._wilson(np.zeros(len(self.tries)), self.tries)[1]
+        """The upper end for a block that the pair never led to."""
+
+    def _wilson(self, chance: Floats, tries: Floats) -> tuple[Floats, Floats]:
+        prior = self._z**2 / tries
+        centre = (chance + prior / 2) / (1 + prior)
+        variance = np.maximum(chance * (1 - chance), 0)
+        half = np.sqrt(prior * variance + prior**2 / 4) / (1 + prior)
+        low, high = np.clip(
+            [centre - half, centre + half], chance - self._reach, chance + self._reach
+        )
+        return low - ROUNDING, high + ROUNDING
+
+    def split(self, pair_block: Ints) -> Ints:
+        """Cut pair blocks only at gaps that no interval spans, so that equal pairs stay together."""
+        margin = self._margin
+        pair_block = _chains(pair_block, self._reward - margin, self._reward + margin)
+        owner = pair_block[self._pair]
+        group = combined(owner, self._chance.indices.astype(np.int64))
+        # One more interval from zero stands for all of a block's pairs that never led there.
+        owner_of = owner[np.unique(group, return_index=True)[1]]
+        lacking = np.flatnonzero(np.bincount(group) < np.bincount(pair_block)[owner_of])
+        widest = np.zeros(len(pair_block))
+        np.maximum.at(widest, pair_block, self._unseen)
+        low, high = (
+            np.r_[self._low, -np.ones(len(lacking))],
+            np.r_[self._high, widest[owner_of[lacking]]],
+        )
+        chain, like_zero = np.split(_chains(np.r_[group, lacking], low, high), [len(group)])
+        tokens = np.random.default_rng(0).integers(2**63, size=len(low))
+        tokens[like_zero] = 0
+        fingerprint = np.zeros(len(pair_block), np.int64)
+        np.add.at(fingerprint, self._pair, tokens[chain])
+        return combined(pair_block, np.unique(fingerprint, return_inverse=True)[1])
+
+    def compare(self, first: Ints, second: Ints) -> tuple[Bools, Floats]:
+        """For pairs side by side: whether all their intervals overlap, and how far apart they are."""
+        reward_gap = np.abs(self._reward[first] - self._reward[second])
+        alike = reward_gap <= self._margin[first] + self._margin[second]
+        low, high = (
+            self._like(ends) for ends in (self._low, self._high - self._unseen[self._pair])
+        )
+        for one, other in ((first, second), (second, first)):
+            alike &= (low[one] - high[other]).max(axis=1).toarray().ravel() <= self._unseen[other]
+        variation = abs(self._chance[first] - self._chance[second]).sum(axis=1) / 2
+        return alike, variation + reward_gap / self._span
+
+    def _like(self, values: Floats) -> sparse.csr_array:
+        chance = self._chance
+        return sparse.csr_array((values, chance.indices, chance.indptr), chance.shape)
+
+
+def _chains(group: Ints, low: Floats, high: Floats) -> Ints:
+    """Ids of the runs of overlapping intervals within each group."""
+    n = len(group)
+    order = np.lexsort((np.r_[low, high], np.r_[group, group]))
+    opens = order < n
+    begins_a_run = opens & (np.cumsum(np.where(opens, 1, -1)) == 1)
+    chain = np.empty(n, np.int64)
+    chain[order[opens]] = np.cumsum(begins_a_run)[opens] - 1
+    return chain

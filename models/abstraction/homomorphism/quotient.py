@@ -1,0 +1,76 @@
+"""Building an image once it is known which states and actions go together."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy import sparse
+
+from ....contracts.arrays import Floats, Ints
+from ....contracts.errors import InvmdpError
+from ...inference.dynamics import TabularDynamics
+from ..protocol import UNSEEN
+from .maps import Homomorphism
+from .mdp import FiniteMDP
+
+
+def quotient(
+    mdp: FiniteMDP, leader: Ints, action_map: Ints, action_lift: Ints, weights: Floats | None = None
+) -> Homomorphism:
+    """The image in which each state goes with its leader, whose actions name the abstract ones.
+
+    Args:
+        leader: `[d]`. A leader leads itself.
+        weights: `[d, k]`. With them an abstract pair is the weighted mean of its lifts; without,
+            it is the leader's own.
+    """
+    leaders, state_map = np.unique(leader[mdp.present], return_inverse=True)
+    block = np.full(mdp.n_states, UNSEEN)
+    block[mdp.present] = state_map
+    members = leaders if weights is None else np.flatnonzero(mdp.present)
+    pairs = members[:, None] * mdp.n_actions + action_lift[members]
+    if weights is None:
+        pairs, shares = mdp.pairs_of(leaders), np.ones(pairs.size)
+    else:
+        shares = weights.ravel()[pairs.ravel()]
+    rows = mdp.pairs_of(block[members]).ravel()
+    shape = (len(leaders) * mdp.n_actions, mdp.reward.size)
+    mixture = sparse.csr_array(
+        (shares / np.bincount(rows, shares)[rows], (rows, pairs.ravel())), shape
+    )
+    return Homomorphism(mdp, _image(mdp, block, leaders, mixture), block, action_map, action_lift)
+
+
+def from_maps(mdp: FiniteMDP, state_map: ArrayLike, action_map: ArrayLike) -> Homomorphism:
+    """A candidate (f `[d]`, g `[d, k]`) for `check`. Each abstract pair copies its first preimage."""
+    f, g = _checked_maps(mdp, state_map, action_map)
+    d, k, width = mdp.n_states, mdp.n_actions, int(g.max()) + 1
+    leaders = np.unique(f, return_index=True)[1]
+    used, first = np.unique(f[:, None] * width + g, return_index=True)
+    source = np.repeat(leaders * k, width)
+    source[used] = first
+    lift = np.zeros((d, width), int)
+    lift[np.arange(d)[:, None], g] = np.arange(k)
+    # An abstract action that nothing is mapped onto lifts as the one that it copies.
+    lift = np.take_along_axis(lift, g.ravel()[source].reshape(-1, width)[f], axis=1)
+    rows = np.arange(len(source))
+    mixture = sparse.csr_array((np.ones(len(rows)), (rows, source)), (len(rows), d * k))
+    return Homomorphism(mdp, _image(mdp, f, leaders, mixture), f, g, lift)
+
+
+def _image(mdp: FiniteMDP, block: Ints, leaders: Ints, mixture: sparse.csr_array) -> FiniteMDP:
+    """`mixture[s̄·k̄ + ā, s·k + a]` is the share of a pair in an abstract pair."""
+    transition = sparse.csr_array(mixture @ mdp.into_blocks(block))
+    dynamics = TabularDynamics.given(transition, mdp.dynamics.terminal[leaders])
+    reward = (mixture @ mdp.reward.ravel()).reshape(len(leaders), -1)
+    return FiniteMDP(dynamics, reward, mdp.goal[leaders])
+
+
+def _checked_maps(mdp: FiniteMDP, state_map: ArrayLike, action_map: ArrayLike) -> tuple[Ints, Ints]:
+    f, g, (d, k) = np.asarray(state_map), np.asarray(action_map), mdp.reward.shape
+    if f.shape != (d,) or g.shape != (d, k) or {f.dtype.kind, g.dtype.kind} - {"i", "u"}:
+        raise InvmdpError(
+            f"f and g must be integers of the shapes ({d},) and ({d}, {k}), not {f.dtype} "
+            f"{f.shape} and {g.dtype} {g.shape}"
+        )
+    if wrong := sorted(set(g.ravel().tolist()) - set(range(k))):
+        raise InvmdpError(f"g must give abstract actions from 0 to {k - 1}, not {wrong[0]}")
+    return np.unique(f, return_inverse=True)[1], g.astype(int)

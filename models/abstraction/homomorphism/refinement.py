@@ -1,0 +1,166 @@
+"""The coarsest stable partitions of states and of state-action pairs, in O(m log² n).
+
+A state block splits the pair blocks by their probability into it, and a pair block that splits
+divides the states by which of its parts they offer. The smaller part of a split takes a new id and
+each id is used as a splitter once: Hopcroft's rule, which holds for probabilities as they add up.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ....contracts.arrays import Floats, Ints
+from ....contracts.compiled import compiled
+from .mdp import FiniteMDP
+
+ROUNDING = 1e-9
+"""Probabilities or rewards that differ by less than this share of themselves are equal."""
+
+
+class _Partition(NamedTuple):
+    """Block b holds `members[first[b]:end[b]]`. Every array has room for one block an item."""
+
+    block: Ints
+    members: Ints
+    place: Ints
+    first: Ints
+    end: Ints
+    marked: Ints
+    parent: Ints
+    """The block that each was split from."""
+    count: Ints
+    """`[1]`: the number of blocks."""
+
+
+def refine(mdp: FiniteMDP) -> tuple[Ints, Ints]:
+    """A block for each state `[d]` and each pair `[d, k]`."""
+    pair_block = _reward_levels(mdp.reward)
+    untried = ~mdp.dynamics.known & ~mdp.dynamics.terminal[:, None] & mdp.present[:, None]
+    pair_block[untried] = -1 - np.arange(untried.sum())
+    pairs = _partition(pair_block.ravel())
+    states = _partition(by_offer(mdp.kinds, pairs.block.reshape(pair_block.shape)))
+    arrivals = mdp.dynamics.transition.tocsc()
+    indptr, sources = arrivals.indptr.astype(np.int64), arrivals.indices.astype(np.int64)
+    weight, room = np.zeros(pair_block.size), np.empty((3, pair_block.size), np.int64)
+    _stabilise(states, pairs, indptr, sources, arrivals.data, weight, room[0], room[1], room[2])
+    return states.block, pairs.block.reshape(pair_block.shape)
+
+
+def by_offer(state_block: Ints, pair_block: Ints) -> Ints:
+    """Split state blocks `[d]` by the set of pair blocks `[d, k]` that their states offer."""
+    offers = np.sort(pair_block, axis=1)
+    offers[:, 1:][offers[:, 1:] == offers[:, :-1]] = -1
+    for column in np.sort(offers, axis=1).T:
+        state_block = combined(state_block, column + 1)
+    return state_block
+
+
+def combined(first: Ints, second: Ints) -> Ints:
+    """Ids 0, 1, … for the distinct combinations of two non-negative labels."""
+    return np.unique(first * (int(second.max()) + 1) + second, return_inverse=True)[1]
+
+
+def _reward_levels(reward: Floats) -> Ints:
+    levels, level = np.unique(reward, return_inverse=True)
+    # The second term lets an expectation that cancelled to 1e-17 equal zero.
+    slack = ROUNDING * np.abs(levels[1:]) + 1e-15 * np.abs(levels).max()
+    return np.asarray(np.cumsum(np.r_[False, np.diff(levels) > slack])[level])
+
+
+def _partition(labels: Ints) -> _Partition:
+    _, block, sizes = np.unique(labels, return_inverse=True, return_counts=True)
+    members = np.argsort(block, kind="stable")
+    place, first, end, marked, parent = np.zeros((5, len(block)), np.int64)
+    place[members] = np.arange(len(block))
+    end[: len(sizes)] = np.cumsum(sizes)
+    first[: len(sizes)] = end[: len(sizes)] - sizes
+    return _Partition(block, members, place, first, end, marked, parent, np.array([len(sizes)]))
+
+
+@compiled
+def _stabilise(
+    states: _Partition,
+    pairs: _Partition,
+    indptr: Ints,
+    sources: Ints,
+    chances: Floats,
+    weight: Floats,
+    touched: Ints,
+    owners: Ints,
+    keepers: Ints,
+) -> None:
+    """The last four arrays are room to work in; `weight` is zero between splitters."""
+    splitter = 0
+    while splitter < states.count[0]:
+        n = 0
+        for place in range(states.first[splitter], states.end[splitter]):
+            state = states.members[place]
+            for entry in range(indptr[state], indptr[state + 1]):
+                if weight[sources[entry]] == 0 and chances[entry] > 0:
+                    touched[n], n = sources[entry], n + 1
+                weight[sources[entry]] += chances[entry]
+        _sort(touched[:n], weight)
+        begin = 0
+        for place in range(n):
+            level, weight[touched[place]] = weight[touched[place]], 0.0
+            if place + 1 == n or weight[touched[place + 1]] > level * (1 + ROUNDING):
+                before = pairs.count[0]
+                _separate(pairs, touched[begin : place + 1])
+                for part in range(before, pairs.count[0]):
+                    _split_owners(states, pairs, part, owners, keepers)
+                begin = place + 1
+        splitter += 1
+
+
+@compiled
+def _split_owners(
+    states: _Partition, pairs: _Partition, part: int, owners: Ints, keepers: Ints
+) -> None:
+    """Tell apart the states that offer a new pair block, what is left of its parent, or both."""
+    k, n_owners, n_keepers = len(pairs.block) // len(states.block), 0, 0
+    for place in range(pairs.first[part], pairs.end[part]):
+        state = pairs.members[place] // k
+        owners[n_owners], n_owners = state, n_owners + 1
+        for pair in range(state * k, state * k + k):
+            if pairs.block[pair] == pairs.parent[part]:
+                keepers[n_keepers], n_keepers = state, n_keepers + 1
+                break
+    _separate(states, owners[:n_owners])
+    _separate(states, keepers[:n_keepers])
+
+
+@compiled
+def _separate(partition: _Partition, items: Ints) -> None:
+    """Split every block into what is among the items, which may repeat, and what is not."""
+    block, members, place, first, end, marked, parent, count = partition
+    for item in items:
+        front = first[block[item]] + marked[block[item]]
+        if place[item] >= front:
+            other = members[front]
+            members[place[item]], place[other] = other, place[item]
+            members[front], place[item] = item, front
+            marked[block[item]] += 1
+    for item in items:
+        old, new = block[item], count[0]
+        cut, marked[old] = first[old] + marked[old], 0
+        if first[old] < cut < end[old]:
+            if cut - first[old] <= end[old] - cut:
+                first[new], end[new], first[old] = first[old], cut, cut
+            else:
+                first[new], end[new], end[old] = cut, end[old], cut
+            for position in range(first[new], end[new]):
+                block[members[position]] = new
+            parent[new], count[0] = old, new + 1
+
+
+@compiled
+def _sort(items: Ints, weight: Floats) -> None:
+    """Shell sort in place. `np.argsort` would allocate for each splitter, and compiles slowly."""
+    gap = len(items)
+    while gap > 1:
+        gap = (gap * 5 - 1) // 11 if gap > 4 else 1
+        for place in range(gap, len(items)):
+            item = items[place]
+            while place >= gap and weight[items[place - gap]] > weight[item]:
+                items[place], place = items[place - gap], place - gap
+            items[place] = item
