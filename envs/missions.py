@@ -5,6 +5,7 @@ A sentence is read only if the whole of it matches a known form: a near miss cou
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -109,6 +110,7 @@ _TWO_DOORS = rf"open the ({_COLOUR}) door then the ({_COLOUR}) door"
 _POSITION = r"[(\[]? ?(-?\d{1,9}) ?, ?(-?\d{1,9}) ?[)\]]?"
 
 
+@lru_cache(1024)
 def read_mission(text: str) -> GridGoal | None:
     """The goal that `text` states, in a mission's words or as `ROW,COLUMN`; `None` if unclear."""
     words = " ".join(text.lower().replace("gray", "grey").split()).rstrip(".!")
@@ -122,7 +124,7 @@ def read_mission(text: str) -> GridGoal | None:
     return None
 
 
-def read_goal(text: str) -> GridGoal:
+def goal_from_text(text: str) -> GridGoal:
     """As `read_mission`, but a sentence that it cannot read is an error."""
     goal = read_mission(text)
     if goal is None:
@@ -133,6 +135,7 @@ def read_goal(text: str) -> GridGoal:
     return goal
 
 
+@lru_cache(1024)
 def task_of(mission: str) -> str:
     """The mission without its particular objects: episodes of one task end in the same ways."""
     return re.sub(rf"\b(?:(?:{_COLOUR}) )?(?:key|ball|box)\b|\b(?:{_COLOUR})\b", "_", mission)

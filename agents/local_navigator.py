@@ -1,0 +1,167 @@
+"""Acting on a local model: plan, follow the plan, and after a surprise learn and plan again."""
+
+from collections import Counter
+from dataclasses import asdict, replace
+from typing import Self
+
+import numpy as np
+
+from ..contracts.arrays import Observation, Tree
+from ..contracts.errors import InvmdpError, NotExploredError, UnreachableError
+from ..models.inference.local_dynamics import LocalDynamics
+from ..models.inference.local_outcomes import LocalOutcomes
+from ..models.inverse.local.frame import slot_name
+from ..models.inverse.local.model import LocalInverseModel
+from ..planners.plan import Plan, step_costs
+from ..planners.search import Cap
+from ..planners.search_layout import Predicate
+from ..planners.search_plan import plan_layout
+from ..planners.unfamiliar import Explorer, Itinerary
+from .goals import Goal
+from .local_goals import checked_grid, grid_goal
+from .local_playing import Witness
+from .navigator import Costs
+
+_SECOND_LOOK = 20
+"""After a search has failed, the episode's later ones get this many times fewer states."""
+
+
+class LocalNavigator:
+    """Plans in any layout of any size. It goes on learning from the episodes that it plays."""
+
+    world = None
+
+    def __init__(
+        self, model: LocalInverseModel, actions: range, cap: Cap, seed: int, env_steps: int
+    ) -> None:
+        self.model, self.actions, self.cap = model, actions, cap
+        self._seed, self._env_steps = seed, env_steps
+        self._outcomes = LocalOutcomes(model)
+        self._in_play = Counter(plans=0, plans_proven_shortest=0, steps_exploring_in_play=0)
+        self.reset()
+
+    def reset(self) -> None:
+        self.model.begin_episode()
+        self._witness = Witness(self.model)
+        self._aim_at(None)
+
+    def _aim_at(self, aim: object) -> None:
+        self._aim = aim
+        self._failure: InvmdpError | None = None
+        self._itinerary = Itinerary(self.model.radius)
+        self._explorer = Explorer(self._outcomes, np.random.default_rng(self._seed), in_play=True)
+
+    def dynamics(self, observation: Observation) -> LocalDynamics:
+        """The inferred dynamics of this observation's layout, starting from it."""
+        return LocalDynamics(self._outcomes, checked_grid(observation))
+
+    def plan(
+        self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
+    ) -> Plan:
+        target, prices = grid_goal(goal, observation), self._prices(costs)
+        plan = plan_layout(self._outcomes, observation, target, self.cap, prices).plan
+        if probability is not None and not plan.probability >= probability:
+            raise InvmdpError(
+                f"the local model's plan arrives with probability {plan.probability:.3g}, not "
+                f"{probability}; use `act`, which plans again after a surprise, or pin a layout"
+            )
+        closing = self.model.closing_action(observation["mission"])
+        if goal is None and closing is not None and plan.states is not None:
+            states = np.vstack([plan.states, plan.states[-1]])
+            plan = replace(plan, actions=(*plan.actions, closing), states=states)
+        return replace(plan, actions=tuple(self.actions[action] for action in plan.actions))
+
+    def act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> int:
+        target, prices = grid_goal(goal, observation), self._prices(costs)
+        if step > 0:
+            self._witness.saw(observation)
+        if step == 0 or (target, prices) != self._aim:
+            self._aim_at((target, prices))
+        action = self._itinerary.next(observation)
+        if action is None and target(observation):
+            action = self._at_goal(observation, own_task=goal is None)
+        if action is None and (self._failure is None or self._witness.surprised):
+            action = self._replan(observation, target, prices)
+        if action is None:
+            action = self._explore(observation, insist=goal is None)
+        self._witness.chose(observation, action)
+        return self.actions[action]
+
+    def _at_goal(self, observation: Observation, own_task: bool) -> int:
+        """Claim a mission that does not end by itself, or else stay."""
+        if own_task:
+            closing = self.model.closing_action(observation["mission"])
+            return self._explorer.wander(observation, False) if closing is None else closing
+        dynamics = self.dynamics(observation)
+        staying = np.zeros(self.model.n_actions)
+        for outcome in dynamics.outcomes(dynamics.start):
+            if dynamics.after(dynamics.start, outcome) == dynamics.start:
+                staying[outcome.action] += outcome.probability
+        return int(staying.argmax())
+
+    def _replan(
+        self, observation: Observation, target: Predicate, prices: list[float] | None
+    ) -> int | None:
+        cap = self.cap
+        if self._failure is not None:
+            cap = replace(cap, states=max(cap.states // _SECOND_LOOK, 1))
+        try:
+            found = plan_layout(self._outcomes, observation, target, cap, prices)
+        except (NotExploredError, UnreachableError) as failure:
+            self._failure = self._failure or failure
+            return None
+        self._failure = None
+        self._in_play.update(plans=1, plans_proven_shortest=int(found.plan.shortest))
+        self._itinerary.set(found.expected, found.plan.actions)
+        return self._itinerary.next(observation)
+
+    def _explore(self, observation: Observation, insist: bool) -> int:
+        """Look for what the model lacks. A model that has learned nothing has nothing to go on."""
+        action = self._explorer.act(observation, insist) if self.model.n_steps else None
+        if action is None:
+            raise self._failure or NotExploredError("no way is known; learn for more --steps")
+        self._in_play.update(steps_exploring_in_play=1)
+        return action
+
+    def _prices(self, costs: Costs) -> list[float] | None:
+        if costs is None:
+            return None
+        prices = step_costs(costs, 1, self.model.n_actions)[0]
+        return list(map(float, prices / prices.min()))
+
+    def arrived(self, observation: Observation, goal: Goal, ending: float | None) -> bool:
+        """For the task's own goal, the env is the judge."""
+        self._witness.saw(observation, ending)
+        if goal is None:
+            return ending is not None and ending > 0
+        return grid_goal(goal, observation)(observation)
+
+    def describe_goal(self, goal: Goal) -> str:
+        if goal is None:
+            return "each episode's mission"
+        return goal if isinstance(goal, str) else "the goal given"
+
+    def summary(self) -> Tree:
+        model = self.model
+        matter = sorted(set().union(*(rule.slots() for rule in model.rules)))
+        return {
+            "model": "local",
+            "env_steps": self._env_steps,
+            "effects": len(model.effects),
+            "what_matters": ", ".join(slot_name(slot, model.radius) for slot in matter),
+        } | (dict(self._in_play) if any(self._in_play.values()) else {})
+
+    def to_tree(self) -> Tree:
+        return {
+            "model": self.model.to_tree(),
+            "first_action": self.actions.start,
+            "cap": asdict(self.cap),
+            "seed": self._seed,
+            "env_steps": self._env_steps,
+        }
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> Self:
+        model, first = LocalInverseModel.from_tree(tree["model"]), tree["first_action"]
+        actions = range(first, first + model.n_actions)
+        return cls(model, actions, Cap(**tree["cap"]), tree["seed"], tree["env_steps"])
