@@ -49,6 +49,8 @@ class WorldSettings(LearningSettings):
     model: str | None = None
     """The inverse model: counts, neural or, for planning on grids, local. By default it is local
     where each reset draws a new MiniGrid layout, and counts elsewhere."""
+    model_settings: dict[str, Any] = field(default_factory=dict)
+    """The local model's own settings, such as radius."""
     abstraction: str | None = None
     """What makes states of observations: exbmdp, dhpg or homomorphism. By default, nothing."""
     abstraction_settings: dict[str, Any] = field(default_factory=dict)

@@ -112,6 +112,8 @@ def learn_world(request: Request) -> World:
     source, settings = request.source, request.settings
     model, name = settings.model or "counts", settings.abstraction or "identity"
     INVERSE_MODELS.check(model)
+    if settings.model_settings:
+        raise InvmdpError(f"the {model} model takes no model_settings; leave them out")
     if settings.start_from is None:
         gathered = GATHERERS[name].gather(request)
     else:

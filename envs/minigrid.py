@@ -1,6 +1,5 @@
 """MiniGrid with a Markov observation."""
 
-import string
 from collections.abc import Callable
 from typing import Any, SupportsFloat
 
@@ -12,11 +11,11 @@ from minigrid.core.world_object import Wall, WorldObj
 from minigrid.minigrid_env import MiniGridEnv
 
 from ..contracts.arrays import Array, Observation
+from .mission_space import MissionText
 from .spaces import Env, Space
 
 EMPTY = (OBJECT_TO_IDX["empty"], 0, 0)
 """The code of an empty cell, and of carrying nothing."""
-MISSION_LENGTH = 256
 
 
 class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
@@ -97,7 +96,7 @@ def grid_space(rows: int, columns: int) -> Space:
         ("grid", spaces.MultiDiscrete(np.tile(code, (rows, columns, 1)), np.uint8)),
         ("pose", spaces.MultiDiscrete([rows, columns, 4], np.uint8)),
         ("carrying", spaces.MultiDiscrete(code, np.uint8)),
-        ("mission", spaces.Text(MISSION_LENGTH, min_length=0, charset=string.printable)),
+        ("mission", MissionText()),
     ]
     return spaces.Dict(parts)
 

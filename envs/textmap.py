@@ -22,7 +22,7 @@ _FRAME_PIXELS = 384
 @dataclass(frozen=True)
 class GridMap:
     walls: Bools
-    """`[row, column]`. Whatever lies past the end of a short line is wall."""
+    """`[row, column]`."""
     starts: Ints
     """`[n, 2]` cells, in reading order."""
     goals: Bools
@@ -46,25 +46,18 @@ def parse_map(text: str) -> GridMap:
     drawn = [number for number, line in enumerate(lines) if line.strip()]
     if not drawn:
         raise InvmdpError("the map is empty; draw it with # for walls and S for the start")
-    rows = [_without_margin(line) for line in lines[drawn[0] : drawn[-1] + 1]]
+    width = max(len(line.rstrip()) for line in lines)
+    # Blanks past the longest line are an editor's leftovers; those before it are floor.
+    rows = [line[:width] for line in lines[drawn[0] : drawn[-1] + 1]]
     for number, row in enumerate(rows, drawn[0] + 1):
-        _check_row(row, number)
-    width = max(map(len, rows))
-    if width * len(rows) > MAX_MAP_BYTES:
-        raise InvmdpError(f"the map is past the limit of {MAX_MAP_BYTES:,} cells")
-    padded = "".join(row.ljust(width, "#") for row in rows)
-    cells = np.frombuffer(padded.encode(), "S1").reshape(len(rows), width)
+        _check_row(row, number, width)
+    cells = np.frombuffer("".join(rows).encode(), "S1").reshape(len(rows), -1)
     if not (cells == b"S").any():
         raise InvmdpError("the map has no start; mark at least one cell with S")
     return GridMap(cells == b"#", np.argwhere(cells == b"S"), cells == b"G")
 
 
-def _without_margin(line: str) -> str:
-    """Blanks after a closing wall are an editor's leftovers; other blanks are floor."""
-    return line.rstrip() if line.rstrip().endswith("#") else line
-
-
-def _check_row(row: str, number: int) -> None:
+def _check_row(row: str, number: int, width: int) -> None:
     if not row:
         raise InvmdpError(f"line {number} of the map is empty; remove it, or draw floor with dots")
     if strangers := set(row) - set("#. SG"):
@@ -72,6 +65,11 @@ def _check_row(row: str, number: int) -> None:
         raise InvmdpError(
             f"line {number}, column {column + 1} of the map holds {row[column]!r}; "
             "use # for a wall, a space or . for floor, S for a start and G for a goal"
+        )
+    if len(row) != width:
+        raise InvmdpError(
+            f"line {number} of the map has {len(row)} cells, but the longest has {width}; "
+            "make them equally long, with dots for floor at the end of a line"
         )
 
 

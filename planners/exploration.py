@@ -74,7 +74,9 @@ class Exploration:
             stopped = "the budget was spent"
         else:
             stopped = (
-                "no shorter way can exist" if explorer.narrowed else "nothing is left to learn"
+                "nothing nearer than the goal is untried"
+                if explorer.narrowed
+                else "nothing is left to learn"
             )
         return Explored(self._updated_tally(), explorer.step_limit, stopped)
 

@@ -72,7 +72,7 @@ class FrontierExplorer:
             self._narrow(start)
 
     def _narrow(self, start: int) -> None:
-        """Want only the states from which one more step could beat the best known way, or matter."""
+        """Want only states within the aim's depth, through which a shorter way could lead."""
         self._refresh_wanted()
         self._search.search(np.array([start]))
         distance = self._search.distances()

@@ -94,7 +94,4 @@ def _draw(agent: PlannerAgent, options: Options, seed: int, run: Run) -> None:
 
         world = navigator.world
         to_goal = navigator.policy(agent.goal).expected_cost
-        from_start = world.routes.distances_from(world.starts > 0)
-        run.picture(
-            "distance", distance_map(world.abstraction.codec, world.rows(), to_goal, from_start)
-        )
+        run.picture("distance", distance_map(world.abstraction.codec, world.rows(), to_goal))

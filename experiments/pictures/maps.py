@@ -43,10 +43,10 @@ def draw_cells(axes: Axes, values: Floats, label: str) -> None:
             axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=7)
 
 
-def distance_map(codec: Codec, rows: Array, to_goal: Floats, from_start: Floats) -> Figure:
+def distance_map(codec: Codec, rows: Array, to_goal: Floats) -> Figure:
     """Steps to the goal: by cell on a grid, and otherwise as a histogram over the states.
 
-    A cell shows the state in which it is first reached, so the map follows keys and doors.
+    Where a cell has several states, as with headings, keys and doors, it shows the best.
     """
     figure = Figure(figsize=(6, 5), layout="constrained")
     axes = figure.subplots()
@@ -56,10 +56,8 @@ def distance_map(codec: Codec, rows: Array, to_goal: Floats, from_start: Floats)
         axes.set(title="Distance to the goal", xlabel="expected steps", ylabel="states")
         return figure
     cells, shape = grid
-    order = np.lexsort((to_goal, from_start))
-    places, first = np.unique(np.ravel_multi_index(tuple(cells[order].T), shape), return_index=True)
     values = np.full(shape, np.inf)
-    values.flat[places] = to_goal[order[first]]
+    np.minimum.at(values, tuple(cells.T), to_goal)
     draw_cells(axes, values, "expected steps")
-    axes.set_title("Distance to the goal, on first reaching each cell")
+    axes.set_title("Distance to the goal, from each cell's best state")
     return figure

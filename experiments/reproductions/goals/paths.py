@@ -28,7 +28,6 @@ from ...timing import run_command
 
 _DOOR_KEY, _FOUR_ROOMS = "MiniGrid-DoorKey-8x8-v0", "MiniGrid-FourRooms-v0"
 _MODELS = ("counts", "neural")
-_PAIRS = 1000
 
 
 class Referee:
@@ -48,10 +47,10 @@ class Referee:
         starts = np.flatnonzero(self.truth.starts)
         return [self._is_right(agent, int(start), None, goals) for start in starts]
 
-    def between_random_pairs(self, agent: PlannerAgent, seed: int) -> list[bool]:
+    def between_random_pairs(self, agent: PlannerAgent, seed: int, pairs: int = 1000) -> list[bool]:
         rng, truth, verdicts = np.random.default_rng(seed), self.truth, []
-        starts = rng.choice(self.reachable[~truth.terminal[self.reachable]], _PAIRS)
-        for start, end in zip(starts, rng.choice(self.reachable, _PAIRS), strict=True):
+        starts = rng.choice(self.reachable[~truth.terminal[self.reachable]], pairs)
+        for start, end in zip(starts, rng.choice(self.reachable, pairs), strict=True):
             goal = self._codec.observation(truth.observations[end])
             verdicts.append(self._is_right(agent, start, goal, np.arange(len(truth.starts)) == end))
         return verdicts
