@@ -20,7 +20,7 @@ PICTURES: Registry[Callable[[AbstractionAgent, Run], None]] = Registry(
 @dataclass(frozen=True, kw_only=True)
 class Options(WorldSettings, EnvOptions):
     method: str | None = None
-    """exbmdp, the default, keeps what the agent controls; homomorphism merges what behaves alike."""
+    """exbmdp, the default, keeps what the agent controls; homomorphism merges what is alike."""
     goal: str | None = None
     """The goal that a homomorphism preserves, in a mission's words or as ROW,COLUMN. By default it
     preserves the task's own goal or reward."""

@@ -1,26 +1,25 @@
 """The minimal image of dynamics whose probabilities were estimated from samples."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import NormalDist
 
 import numpy as np
 
-from ....contracts.arrays import Bools, Floats, Ints
+from ....contracts.arrays import Floats, Ints
 from ....contracts.errors import InvmdpError
-from .checks import value_loss
 from .exact import minimal_image
 from .intervals import Evidence, Intervals
 from .maps import Homomorphism
+from .matching import best_of_block, cut_misfits, match
 from .mdp import FiniteMDP
 from .quotient import quotient
 from .refinement import by_offer, combined
-from .values import optimal_values
+from .values import optimal_policy, policy_values
 
 FAR_SIGHTED = 0.999
 """The discount at which the cost of merging is judged."""
 _TIGHTENING = (1, 1 / 4, 1 / 16)
-_NO_MATCH = 10.0
-"""Further apart than any two pairs can be."""
+_ERRORS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,8 +28,8 @@ class Tolerance:
     """The chance that any confidence interval misses its true value."""
     max_difference: float = 0.2
     """Probabilities further apart than this never count as equal, however few the samples."""
-    max_loss: float = 0.02
-    """What the lifted policy may lose in the estimated model, as a share of the largest |V*|."""
+    max_loss: float = 0.01
+    """What the lifted policy may lose beyond sampling noise, as a share of the largest |V*|."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.significance, float) or not 0 < self.significance < 1:
@@ -54,56 +53,44 @@ def estimated_image(
         return minimal_image(mdp)
     n_intervals = mdp.dynamics.transition.nnz + mdp.reward.size
     z = -NormalDist().inv_cdf(tolerance.significance / n_intervals / 2)
-    allowed = tolerance.max_loss * np.abs(optimal_values(mdp, FAR_SIGHTED)[mdp.present]).max()
     for share in _TIGHTENING if tolerance.max_difference else ():
         merged = _merge(mdp, evidence, z, share * tolerance.max_difference / 2)
-        if value_loss(merged, FAR_SIGHTED) <= allowed:
+        if _keeps_value(merged, evidence, tolerance.max_loss):
             return merged
     return minimal_image(mdp)
 
 
 def _merge(mdp: FiniteMDP, evidence: Evidence, z: float, reach: float) -> Homomorphism:
     """A split cannot be undone, so the clear ones all come before any that noise could decide."""
-    shape = mdp.reward.shape
-    block, pair_block = np.unique(mdp.kinds, return_inverse=True)[1], np.zeros(mdp.reward.size, int)
+    tries = evidence.weights(mdp)
+    block, pair_block = np.unique(mdp.kinds, return_inverse=True)[1], np.zeros(tries.size, int)
     while True:
         intervals = Intervals(mdp, evidence, block, z, reach)
         pair_block = intervals.split(combined(pair_block, np.repeat(block, mdp.n_actions)))
-        refined = by_offer(block, pair_block.reshape(shape))
+        refined = by_offer(block, pair_block.reshape(tries.shape))
         if refined.max() == block.max():
-            tries = intervals.tries.reshape(shape).astype(float)
-            leader = _best_sampled(block, tries)
-            fits, action_map, action_lift = _match(mdp, intervals, leader)
-            if fits.all():
-                return quotient(mdp, leader, action_map, action_lift, tries)
-            refined = combined(block, fits.astype(int))
+            leader = best_of_block(block, tries.min(axis=1))
+            matching = match(mdp, intervals, leader)
+            if matching.fits.all():
+                return quotient(mdp, leader, matching.action_map, matching.action_lift, tries)
+            refined = cut_misfits(mdp, intervals, block, matching)
         block = refined
 
 
-def _best_sampled(block: Ints, tries: Floats) -> Ints:
-    """`[d]`: the state of each state's block whose least tried action was tried most."""
-    order = np.argsort(-tries.min(axis=1), kind="stable")
-    return order[np.unique(block[order], return_index=True)[1]][block]
+def _keeps_value(merged: Homomorphism, evidence: Evidence, max_loss: float) -> bool:
+    """Noise alone makes one of two equal actions look better, so a loss must exceed the noise."""
+    mdp = merged.original
+    lifted = merged.lift_policy(optimal_policy(merged.image, FAR_SIGHTED))
+    best, best_noise = _estimated_values(mdp, optimal_policy(mdp, FAR_SIGHTED), evidence)
+    kept, kept_noise = _estimated_values(mdp, lifted, evidence)
+    allowed = max_loss * np.abs(best[mdp.present]).max()
+    return bool((best - kept <= allowed + _ERRORS * np.sqrt(best_noise + kept_noise)).all())
 
 
-def _match(mdp: FiniteMDP, intervals: Intervals, leader: Ints) -> tuple[Bools, Ints, Ints]:
-    """Whether each state's actions and its leader's all have a like, and the nearest each way.
-
-    A leader's own actions stay apart: the planner should still choose the one that seems better.
-    """
-    d, k = mdp.reward.shape
-    fits, action_map = np.ones(d, bool), np.tile(np.arange(k), (d, 1))
-    action_lift = action_map.copy()
-    led = np.flatnonzero((leader != np.arange(d)) & ~mdp.dynamics.terminal & mdp.present)
-    if not len(led):
-        return fits, action_map, action_lift
-    own, nearest = mdp.pairs_of(led).ravel(), np.full((len(led), k), np.inf)
-    for abstract in range(k):
-        alike, apart = intervals.compare(own, np.repeat(leader[led] * k + abstract, k))
-        apart = np.where(alike, apart, _NO_MATCH).reshape(-1, k)
-        action_lift[led, abstract] = apart.argmin(axis=1)
-        fits[led] &= apart.min(axis=1) < _NO_MATCH
-        action_map[led] = np.where(apart < nearest, abstract, action_map[led])
-        nearest = np.minimum(nearest, apart)
-    fits[led] &= nearest.max(axis=1) < _NO_MATCH
-    return fits, action_map, action_lift
+def _estimated_values(mdp: FiniteMDP, policy: Ints, evidence: Evidence) -> tuple[Floats, Floats]:
+    """A policy's values and, to first order and for one visit a state, their sampling variance."""
+    values = policy_values(mdp, policy, FAR_SIGHTED)
+    spread = (mdp.closed @ values**2 - (mdp.closed @ values) ** 2).reshape(mdp.reward.shape)
+    variance = spread / evidence.weights(mdp) + np.square(evidence.reward_error)
+    total = policy_values(replace(mdp, reward=variance), policy, FAR_SIGHTED**2)
+    return values, np.maximum(total, 0)

@@ -20,6 +20,10 @@ class Evidence:
     reward_error: Floats | float = 0.0
     """`[d, k]`: the standard error of each reward."""
 
+    def weights(self, mdp: FiniteMDP) -> Floats:
+        """`[d, k]`: the tries, and one where there were none."""
+        return np.broadcast_to(np.maximum(self.tries, 1.0), mdp.reward.shape)
+
     def check(self, mdp: FiniteMDP) -> None:
         for name, values in (("tries", self.tries), ("reward_error", self.reward_error)):
             if np.shape(values) not in ((), mdp.reward.shape):
@@ -43,14 +47,14 @@ class Intervals:
         self, mdp: FiniteMDP, evidence: Evidence, block: Ints, z: float, reach: float
     ) -> None:
         self._z, self._reach = z, reach
-        self.tries = np.broadcast_to(np.maximum(evidence.tries, 1), mdp.reward.shape).ravel()
+        tries = evidence.weights(mdp).ravel()
         self._reward, self._span = mdp.reward.ravel(), float(np.ptp(mdp.reward)) or 1.0
         noise = np.minimum(z * evidence.reward_error, reach * self._span)
         self._margin = (noise + ROUNDING * np.abs(mdp.reward)).ravel()
         self._chance = mdp.into_blocks(block)
-        self._pair = np.repeat(np.arange(len(self.tries)), np.diff(self._chance.indptr))
-        self._low, self._high = self._wilson(self._chance.data, self.tries[self._pair])
-        self._unseen = self._wilson(np.zeros(len(self.tries)), self.tries)[1]
+        self._pair = np.repeat(np.arange(len(tries)), np.diff(self._chance.indptr))
+        self._low, self._high = self._wilson(self._chance.data, tries[self._pair])
+        self._unseen = self._wilson(np.zeros(len(tries)), tries)[1]
         """The upper end for a block that the pair never led to."""
 
     def _wilson(self, chance: Floats, tries: Floats) -> tuple[Floats, Floats]:
@@ -64,7 +68,7 @@ class Intervals:
         return low - ROUNDING, high + ROUNDING
 
     def split(self, pair_block: Ints) -> Ints:
-        """Cut pair blocks only at gaps that no interval spans, so that equal pairs stay together."""
+        """Cut pair blocks only at gaps that no interval spans: equal pairs stay together."""
         margin = self._margin
         pair_block = _chains(pair_block, self._reward - margin, self._reward + margin)
         owner = pair_block[self._pair]
@@ -86,7 +90,7 @@ class Intervals:
         return combined(pair_block, np.unique(fingerprint, return_inverse=True)[1])
 
     def compare(self, first: Ints, second: Ints) -> tuple[Bools, Floats]:
-        """For pairs side by side: whether all their intervals overlap, and how far apart they are."""
+        """For pairs side by side: whether all their intervals overlap, and their distance."""
         reward_gap = np.abs(self._reward[first] - self._reward[second])
         alike = reward_gap <= self._margin[first] + self._margin[second]
         low, high = (

@@ -83,7 +83,7 @@ def _answer(mdp: FiniteMDP, ahead: Floats, couples: Ints) -> tuple[Ints, sparse.
 
 
 def _leaders(metric: Floats, radius: float) -> Ints:
-    """A greedy cover by balls, in which each state then takes its nearest leader; NaN never merges."""
+    """A greedy cover by balls; each state then takes its nearest leader. NaN never merges."""
     near, leaders = metric <= radius, []
     uncovered, reach = np.ones(len(metric), bool), near.sum(axis=1)
     while uncovered.any():

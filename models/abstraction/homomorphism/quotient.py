@@ -40,7 +40,7 @@ def quotient(
 
 
 def from_maps(mdp: FiniteMDP, state_map: ArrayLike, action_map: ArrayLike) -> Homomorphism:
-    """A candidate (f `[d]`, g `[d, k]`) for `check`. Each abstract pair copies its first preimage."""
+    """A candidate (f `[d]`, g `[d, k]`) for `check`. An abstract pair copies its first pair."""
     f, g = _checked_maps(mdp, state_map, action_map)
     d, k, width = mdp.n_states, mdp.n_actions, int(g.max()) + 1
     leaders = np.unique(f, return_index=True)[1]

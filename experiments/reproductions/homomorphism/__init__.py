@@ -1,0 +1,5 @@
+"""`invmdp reproduce homomorphism`."""
+
+from . import reductions
+
+CASES = {**reductions.CASES}
