@@ -1,0 +1,81 @@
+"""Evaluating a `SkillAgent` in the real env, beside what that env allows."""
+
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from gymnasium import spaces
+
+from ..contracts.arrays import Array, Ints
+from ..contracts.errors import InvmdpError, require_at_least
+from ..contracts.monitor import Monitor
+from ..envs.factory import make
+from ..envs.source import EnvLike, Source
+from ..envs.spaces import Env, require_same_space
+from ..models.abstraction.protocol import UNSEEN
+from ..skills.arena import Arena
+from ..skills.evaluation import Evaluation, Limit, evaluate
+from ..skills.features import Feature, FeatureLike
+from ..skills.information import ceiling
+from ..skills.rollouts import roll_out
+from .skills import SkillAgent
+from .skills_settings import SkillRequest, SkillSettings, Table
+
+SURVEY_STEPS = 150_000
+
+
+def evaluate_skills(
+    agent: SkillAgent,
+    env: EnvLike,
+    *,
+    seed: int = 0,
+    rollouts: int | None = None,
+    feature: FeatureLike = None,
+) -> Evaluation:
+    """Effective skills, their ceiling, coverage and a random-walk control, from real rollouts.
+
+    Args:
+        rollouts: For each skill and start. By default up to 200, and fewer if they always end alike.
+        feature: What tells ends apart, if not what the skills were discovered with.
+    """
+    require_at_least("rollouts", rollouts, 2)
+    env = make(env)
+    require_same_space(agent.action_space, env.action_space, "action")
+    require_same_space(agent.feature.codec.space, env.observation_space, "observation")
+    seen = agent.feature if feature is None else Feature(env.observation_space, feature)
+    own = agent.table if feature is None else None
+    played = roll_out(env, agent, seed, rollouts)
+    table = own or _survey(env, seen, seed)
+    limits = [_limit(agent, table, seen, each.start) for each in played]
+    return evaluate(played, seen.labels if own is None else partial(_outcomes, own), limits)
+
+
+def _outcomes(table: Table, rows: Array) -> Ints:
+    """Ends that were never seen in learning all count as one."""
+    states = table.world.abstraction.encode(rows)
+    return np.where(states == UNSEEN, table.outcomes.max() + 1, table.outcomes[states])
+
+
+def _survey(env: Env, feature: Feature, seed: int) -> Table | None:
+    """Explore a discrete world for the evaluation's sake, to count what can be reached."""
+    if (
+        isinstance(env.action_space, spaces.Discrete)
+        and not Feature(env.observation_space).continuous
+    ):
+        settings = SkillSettings(seed=seed, steps=SURVEY_STEPS)
+        # The explorer refuses a world whose observations never repeat.
+        with suppress(InvmdpError):
+            return SkillRequest(Source.of(env), settings, feature, Monitor()).learn_table()[0]
+    return None
+
+
+def _limit(agent: SkillAgent, table: Table | None, feature: Feature, start: Array) -> Limit:
+    reachable = None
+    if table is not None and (state := table.world.abstraction.encode(start[None])[0]) != UNSEEN:
+        arena = Arena.around(table.world.dynamics, int(state), agent.horizon, table.outcomes)
+        reachable = len(arena.targets) if arena.covered else None
+    uniform = agent.skills.uniform
+    if reachable is None and agent.method == "inferred" and not uniform:
+        return Limit(None, None)
+    outcomes = reachable or min(agent.n_skills, feature.n_bins or agent.n_skills)
+    return Limit(reachable, ceiling(outcomes, agent.n_skills, uniform))

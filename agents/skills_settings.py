@@ -1,0 +1,132 @@
+"""The settings of `discover_skills`, and the contract of a skill method."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from ..contracts.arrays import Ints, Tree
+from ..contracts.errors import InvmdpError, require_at_least
+from ..contracts.limits import check_horizon
+from ..contracts.monitor import Monitor
+from ..contracts.registry import Registry
+from ..envs.source import Source
+from ..planners.frontier import Aim
+from ..skills.features import Feature
+from ..skills.neural.objective import OBJECTIVES
+from ..skills.protocol import SkillSet
+from .gathering import Request
+from .settings import WorldSettings
+from .world import World, learn_world
+
+MAX_SKILLS = 1_000_000
+_CONFIRM_STEPS = 1_500
+"""Chance too rare to show in this many steps hardly changes what skills can tell apart."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkillSettings(WorldSettings):
+    method: str | None = None
+    """inferred, vic or diayn. By default inferred in a discrete world, and otherwise diayn."""
+    skills: int | None = None
+    """How many skills. Without it, inferred skills learn their number and neural ones are 16."""
+    horizon: int = 20
+    """The steps that a skill lasts, or the episode limit if that is less."""
+    depth: int | None = None
+    """Explore only this far from a start, in a world too large to cover."""
+    published: bool = False
+    """Neural: the algorithm as published, without the exploration bonus."""
+    in_model: bool = False
+    """Neural: train inside the inferred model, with its posterior as the discriminator."""
+    model_steps: int | None = None
+    """Neural: the steps to simulate inside the model."""
+    num_envs: int = 32
+    """Neural: how many copies of the env to step together."""
+    width: int | None = None
+    """Neural: the networks' width. By default 128 for discrete actions and 64 for continuous."""
+    learning_rate: float = 2e-3
+    """Neural: Adam's learning rate."""
+    batch_size: int = 64
+    """Neural: transitions in one update."""
+    updates_per_step: float = 0.025
+    """Neural: gradient updates for each environment step."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in (
+            "skills",
+            "horizon",
+            "depth",
+            "model_steps",
+            "num_envs",
+            "width",
+            "batch_size",
+        ):
+            if not isinstance(value := getattr(self, name), int | np.integer | None):
+                raise InvmdpError(f"{name} must be a whole number, not {value!r}")
+            require_at_least(name, getattr(self, name), 1)
+        require_at_least("learning_rate", self.learning_rate, 1e-12)
+        require_at_least("updates_per_step", self.updates_per_step, 1e-12)
+        check_horizon(self.horizon)
+        if (self.skills or 0) > MAX_SKILLS:
+            raise InvmdpError(f"{self.skills:,} skills are past the limit of {MAX_SKILLS:,}")
+        if self.method not in (None, *METHODS, *OBJECTIVES):
+            choices = ", ".join([*METHODS, *OBJECTIVES])
+            raise InvmdpError(f"unknown method {self.method!r}; choose from {choices}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A learned world, and the outcome by which each of its states is told from others."""
+
+    world: World
+    outcomes: Ints
+
+
+@dataclass(frozen=True)
+class Discovery:
+    skills: SkillSet
+    env_steps: int
+    table: Table | None = None
+    """The world on whose state ids the skills act. Without one they act on observations."""
+
+
+@dataclass(frozen=True)
+class SkillRequest:
+    source: Source
+    settings: SkillSettings
+    feature: Feature
+    monitor: Monitor
+
+    def learn_table(self) -> tuple[Table, int]:
+        """Explore until all is covered. Gives the table, and the horizon that its episodes allow."""
+        settings = self.settings
+        confirm_steps = Aim.confirm_steps if settings.steps else _CONFIRM_STEPS
+        aim = Aim(cover=True, depth=settings.depth, confirm_steps=confirm_steps)
+        world = learn_world(Request(self.source, settings, self.monitor, aim))
+        if failure := world.report.get("failure"):
+            raise InvmdpError(failure)
+        outcomes = world.endings.shows
+        if self.feature.given is not None:
+            outcomes = self.feature.labels(
+                world.rows(), binned=world.abstraction_name != "identity"
+            )
+        return Table(world, outcomes), min(settings.horizon, world.step_limit or settings.horizon)
+
+
+class Method(Protocol):
+    """A module that discovers skills."""
+
+    def discover(self, request: SkillRequest) -> Discovery: ...
+
+    def restore(self, tree: Tree, table: Table | None) -> SkillSet:
+        """The skills whose `to_tree` gave this."""
+
+
+METHODS: Registry[Method] = Registry("method", __package__, {"inferred": ".skills_inferred"})
+_NEURAL: Registry[Method] = Registry("method", __package__, {"neural": ".skills_neural"})
+
+
+def method_named(name: str) -> Method:
+    """Every neural objective is a method too."""
+    return _NEURAL["neural"] if name in OBJECTIVES else METHODS[name]

@@ -1,0 +1,53 @@
+"""I(Z; G) from counted rollouts, in nats. Counts are sparse `[skill, outcome]`."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import entr, xlogy
+
+from ..contracts.arrays import Floats
+
+_WELL_SAMPLED = 0.1
+"""The largest share of rollouts whose end was seen only once for their skill."""
+
+
+def estimate_information(counts: sparse.csr_array, prior: Floats) -> tuple[float, bool]:
+    """The estimate, and whether the counts were too thin for more than a lower bound.
+
+    The plain frequencies would flatter: with few rollouts, chance ends look like signatures.
+    """
+    totals = counts.sum(axis=1)
+    lonely = prior @ ((counts == 1).sum(axis=1) / totals)
+    if lonely > _WELL_SAMPLED:
+        return held_out_information(counts, prior), True
+    mixture = (prior / totals) @ counts
+    return max(0.0, float(entr(mixture).sum() - prior @ _jackknife_entropies(counts))), False
+
+
+def plain_information(counts: sparse.csr_array, prior: Floats) -> float:
+    """The information in the frequencies as they are: exact where rollouts always repeat."""
+    channel = sparse.coo_array(counts / counts.sum(axis=1)[:, None])
+    return max(0.0, float(entr(prior @ channel).sum() - prior[channel.row] @ entr(channel.data)))
+
+
+def held_out_information(counts: sparse.csr_array, prior: Floats) -> float:
+    """E log q(z | g) / p(z) (Barber and Agakov, 2003), with q counted on all other rollouts.
+
+    q is mixed with the prior in the share that scores best.
+    """
+    entries, totals = counts.tocoo(), counts.sum(axis=1)
+    weight, total = prior[entries.row], totals[entries.row]
+    mass = weight * entries.data / total
+    own = (entries.data - 1) / np.maximum(total - 1, 1)
+    mixture = np.bincount(entries.col, mass)[entries.col] - mass + weight * own
+    lift = np.where(mixture > 1e-12, own / np.maximum(mixture, 1e-12), 1)
+    return max(
+        float(mass @ np.log((1 - share) * lift + share)) for share in np.geomspace(1e-9, 1, 91)
+    )
+
+
+def _jackknife_entropies(counts: sparse.csr_array) -> Floats:
+    """`[skills]`: n H − (n − 1) × the mean H with one rollout left out (Zahl, 1977)."""
+    entries, n = counts.tocoo(), counts.sum(axis=1)
+    c = entries.data
+    spared = np.bincount(entries.row, c * (xlogy(c, c) - xlogy(c - 1, c - 1)), len(n)) / n
+    return np.asarray(xlogy(n, n) - xlogy(n - 1, n - 1) - spared)

@@ -1,0 +1,1 @@
+"""VIC and DIAYN: one off-policy learner, assembled for each objective."""

@@ -1,0 +1,65 @@
+"""Replay in which a rare transition is drawn as often as a common one."""
+
+import zlib
+
+import numpy as np
+
+from ...contracts.arrays import Array, Ints
+from ...models.control.replay import ReplayBuffer
+from ..features import Feature
+
+_ROWS_A_CELL = 256
+
+
+def cells(feature: Feature, rows: Array) -> Ints:
+    """`[n]`: a hash of each row, with real numbers binned."""
+    return np.array([zlib.crc32(values.tobytes()) for values in feature.values(rows)])
+
+
+class Balance:
+    """Groups a buffer's rows by their `cell` column, and draws evenly from the groups.
+
+    Skills spend nearly all their steps near the start. Drawn uniformly, the few steps at the edge
+    of what is known would never teach them to go there.
+    """
+
+    def __init__(self, replay: ReplayBuffer, rng: np.random.Generator) -> None:
+        self._replay, self._rng = replay, rng
+        self._index()
+
+    def add(self, batch: dict[str, Array]) -> None:
+        """Store rows. One whose cell is full replaces a random row of that cell."""
+        luck = self._rng.integers(_ROWS_A_CELL, size=len(batch["cell"])).tolist()
+        fresh, replacing, replaced = [], [], []
+        for row, cell in enumerate(batch["cell"].tolist()):
+            group = self._group(cell)
+            if len(group) < _ROWS_A_CELL:
+                group.append(self._replay.added + len(fresh))
+                fresh.append(row)
+            else:
+                replacing.append(row)
+                replaced.append(group[luck[row]])
+        self._replay.add({name: column[fresh] for name, column in batch.items()})
+        for name, column in batch.items() if replaced else ():
+            self._replay.write(name, np.array(replaced), column[replacing])
+        # Once the ring turns, rows are overwritten by those of other cells.
+        if self._replay.added > max(self._replay.capacity, self._indexed + len(self._replay) // 8):
+            self._index()
+
+    def draw(self, count: int) -> Ints:
+        groups = [self._groups[each] for each in self._rng.integers(len(self._groups), size=count)]
+        places = self._rng.random(count).tolist()
+        return np.array([rows[int(u * len(rows))] for rows, u in zip(groups, places, strict=True)])
+
+    def _group(self, cell: int) -> list[int]:
+        if cell not in self._by_cell:
+            self._groups.append(self._by_cell.setdefault(cell, []))
+        return self._by_cell[cell]
+
+    def _index(self) -> None:
+        self._by_cell: dict[int, list[int]] = {}
+        self._groups: list[list[int]] = []
+        self._indexed, numbers = self._replay.added, self._replay.numbers()
+        held = self._replay.read("cell", numbers).tolist() if len(numbers) else []
+        for number, cell in zip(numbers.tolist(), held, strict=True):
+            self._group(cell).append(number)

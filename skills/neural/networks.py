@@ -1,0 +1,109 @@
+"""A set of neural skills, as it is trained, used and saved."""
+
+import math
+
+import numpy as np
+import torch
+from scipy import sparse
+from torch import Tensor, nn
+
+from ...contracts.arrays import Action, Array, Floats, Ints, Tree
+from ...models.control.actors import small_output
+from ...models.inference.dynamics import TabularDynamics
+from ...models.networks.learner import seeded
+from ...models.networks.pair_classifier import PairClassifier
+from ...models.networks.tensors import load_weights, weights_to_tree
+from ..arena import Arena
+from ..inferred import skill_posterior
+from ..policies import end_states
+from .continuous import ContinuousPolicy
+from .design import Design
+from .discrete import DiscretePolicy
+from .judges import Discriminator, tabulate
+from .policy import Policy, Situation
+
+
+class NeuralSkills(nn.Module):
+    """States are `Codec` rows of the design's observation space."""
+
+    def __init__(self, design: Design) -> None:
+        super().__init__()
+        self.design, self.n_skills, self.horizon = design, design.n_skills, design.horizon
+        self.uniform = not design.objective.learns_prior
+        self.policy: Policy = (DiscretePolicy if design.discrete else ContinuousPolicy)(design)
+        self.prior_net = None
+        if not self.uniform:
+            space = design.observation_space
+            self.prior_net = PairClassifier(space, design.n_skills, width=32, paired=False)
+            small_output(self.prior_net.head)
+
+    def log_prior(self, starts: Tensor) -> Tensor:
+        """`[n, skills]`."""
+        if self.prior_net is None:
+            return self.policy.weights.new_full(
+                (len(starts), self.n_skills), -math.log(self.n_skills)
+            )
+        logits: Tensor = self.prior_net(starts)
+        return logits.log_softmax(dim=1)
+
+    @torch.no_grad()
+    def prior(self, start: Array) -> Floats:
+        return self.log_prior(_batch(start))[0].double().softmax(dim=0).numpy()
+
+    def action(self, start: Array, state: Array, skill: int, step: int) -> Action:
+        return self.policy.best(Situation(*map(_batch, (start, state, skill, step))))[0]
+
+    def to_tree(self) -> Tree:
+        return {"design": self.design.to_tree(), "weights": weights_to_tree(self)}
+
+
+class JudgedSkills(NeuralSkills):
+    """Skills that learn on real steps, with a discriminator."""
+
+    def __init__(self, design: Design) -> None:
+        super().__init__(design)
+        self.discriminator = Discriminator(design)
+
+    @torch.no_grad()
+    def posterior(self, start: Array, end: Array) -> Floats:
+        logits = self.discriminator(_batch(start), _batch(end))[0, :-1].double()
+        if not self.design.published:
+            logits += self.log_prior(_batch(start))[0]
+        return np.asarray(logits.softmax(dim=0).numpy())
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> "JudgedSkills":
+        with seeded(0):
+            skills = cls(Design.from_tree(tree["design"]))
+        load_weights(skills, tree["weights"])
+        return skills
+
+
+class SkillsInModel(NeuralSkills):
+    """Skills that learn inside inferred dynamics, on its state ids."""
+
+    policy: DiscretePolicy
+
+    def __init__(self, design: Design, dynamics: TabularDynamics, outcomes: Ints) -> None:
+        super().__init__(design)
+        self.dynamics, self.outcomes = dynamics, outcomes
+
+    def ends(self, start: int) -> sparse.csr_array:
+        """`[skills, d]`: p(s_H | s₀, z)."""
+        arena = Arena.around(self.dynamics, start, self.horizon)
+        ends = sparse.csr_array(end_states(arena, tabulate(self.policy, arena)))
+        return arena.in_table(ends, self.dynamics.n_states)
+
+    def posterior(self, start: Array, end: Array) -> Floats:
+        return skill_posterior(self.ends(int(start)), self.prior(start), self.outcomes, int(end))
+
+    @classmethod
+    def from_tree(cls, tree: Tree, dynamics: TabularDynamics, outcomes: Ints) -> "SkillsInModel":
+        with seeded(0):
+            skills = cls(Design.from_tree(tree["design"]), dynamics, outcomes)
+        load_weights(skills, tree["weights"])
+        return skills
+
+
+def _batch(value: Array | int) -> Tensor:
+    return torch.tensor(np.asarray(value)[None])
