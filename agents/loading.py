@@ -26,10 +26,11 @@ def load(path: str | Path) -> Any:
     Returns:
         A `PlannerAgent`, `SkillAgent`, `AbstractionAgent` or `ControlAgent`.
     """
-    file = Path(path) if Path(path).is_file() else Path(path) / MODEL_FILE
-    if not file.exists():
+    # An interrupted run has only the model that was kept with its last checkpoint.
+    places = (Path(path), Path(path, MODEL_FILE), Path(path, "checkpoints", MODEL_FILE))
+    if (file := next((place for place in places if place.is_file()), None)) is None:
         reason = "has not saved a model yet" if Path(path).is_dir() else "does not exist"
-        raise InvmdpError(f"{path} {reason}; give the folder of a finished run")
+        raise InvmdpError(f"{path} {reason}; give the folder of a run, or --resume this one")
     tree = load_tree(file)
     try:
         return AGENTS[tree["kind"]].from_tree(tree["agent"])

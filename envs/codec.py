@@ -71,6 +71,7 @@ class Codec:
     def rows(self, observations: Any) -> Array:
         """Rows `[n, *shape]` from a list of observations, a vector env's batch, or rows."""
         if isinstance(observations, np.ndarray) and observations.dtype != object:
+            observations = _in_channel_order(observations, self.shape)
             if observations.shape[1:] != self.shape or observations.ndim == 0:
                 raise self.misfit(f"a batch of shape {observations.shape}")
             return observations.astype(self.dtype, copy=False)
@@ -130,6 +131,21 @@ def _packer(space: Space, dtype: np.dtype[Any]) -> Callable[[Any], bytes]:
         if dtype == np.uint8:
             return lambda text: text.encode().ljust(length, b"\0")
         return lambda text: np.array(list(text.encode().ljust(length, b"\0")), dtype).tobytes()
+    if len(shape := space.shape or ()) == 3 and isinstance(space, spaces.Box):
+        pack = _number_packer(dtype)
+        return lambda image: pack(_in_channel_order(np.asarray(image), shape))
+    return _number_packer(dtype)
+
+
+def _in_channel_order(images: Array, shape: tuple[int, ...]) -> Array:
+    """An image, or a batch of them, with its channels where `shape` has them."""
+    if len(shape) != 3 or images.ndim < 3 or images.shape[-3:] == shape:
+        return images
+    moved = (np.moveaxis(images, -3, -1), np.moveaxis(images, -1, -3))
+    return next((each for each in moved if each.shape[-3:] == shape), images)
+
+
+def _number_packer(dtype: np.dtype[Any]) -> Callable[[Any], bytes]:
     if dtype.kind == "f":
         # Adding zero turns −0.0 into 0.0, so that equal observations have equal bytes.
         return lambda value: (np.asarray(value, dtype) + 0).tobytes()

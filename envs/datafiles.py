@@ -1,18 +1,90 @@
-"""Experience on disk."""
+"""Saving experience, and reading it from whatever form it has."""
 
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+from typing import Any, TypeAlias
 
-import numpy as np
-
-from ..storage.atomic import atomic_write
+from ..contracts.errors import InvmdpError
+from ..contracts.limits import check_memory
+from ..storage.archives import read_hdf5
+from .data import minari, npz
+from .data.columns import Recording, wanted
+from .data.conform import conform
+from .data.guess import guess_spaces
+from .factory import step_limit
+from .spaces import Env, Space
 from .transitions import Transitions
 
+DataLike: TypeAlias = Transitions | Mapping[str, Any] | str | Path
+"""Arrays by name, a file, a `collect` run, or a Minari dataset, its folder or its id."""
 
-def save_transitions(path: str | Path, experience: Transitions) -> None:
-    with atomic_write(path) as file:
-        np.savez_compressed(file, allow_pickle=False, **experience.columns())
+EXPERIENCE_FILE = "experience.npz"
 
 
-def load_transitions(path: str | Path) -> Transitions:
-    with np.load(path, allow_pickle=False) as file:
-        return Transitions.of(**file)
+def save_transitions(path: str | Path, experience: Transitions, env: Env | None = None) -> None:
+    """Write an `.npz` atomically. With `env`, it holds the spaces, and actions as `env` took them."""
+    npz.write(path, experience, env and (env.observation_space, env.action_space))
+
+
+def load_transitions(data: DataLike | Sequence[DataLike], env: Env | None = None) -> Transitions:
+    """Checked experience, from one source or from several in turn."""
+    return load_with_spaces(list(data) if isinstance(data, list | tuple) else [data], env)[0]  # type: ignore[list-item]
+
+
+def load_with_spaces(data: Sequence[DataLike], env: Env | None) -> tuple[Transitions, Space, Space]:
+    """The spaces are the env's, or else the first that a file declares, or else guessed."""
+    recordings, n_bytes = [], 0
+    for given in data:
+        with _blaming(given):
+            recordings.append(recording := _read(given))
+            n_bytes += 2 * sum(part.nbytes for part in recording.observations.values())
+            check_memory(n_bytes, "the data up to here", "use fewer transitions")
+    declared = [recording.spaces for recording in recordings if recording.spaces]
+    if env is not None:
+        declared.insert(0, (env.observation_space, env.action_space))
+    observation_space, action_space = declared[0] if declared else guess_spaces(recordings)
+    limit, parts = None if env is None else step_limit(env), []
+    for given in data:
+        with _blaming(given):
+            parts.append(conform(recordings.pop(0), observation_space, action_space, limit))
+    return Transitions.join(parts), observation_space, action_space
+
+
+def _read(given: DataLike) -> Recording:
+    if isinstance(given, Transitions):
+        return replace(Recording.of(given.columns()), indexed=True)
+    if isinstance(given, Mapping):
+        return Recording.of(given)
+    if isinstance(given, str | Path):
+        return _read_path(Path(given).expanduser())
+    if hasattr(given, "iterate_episodes"):
+        return minari.from_dataset(given)
+    raise InvmdpError(f"a {type(given).__name__} is no experience; give a path or a dict of arrays")
+
+
+def _read_path(path: Path) -> Recording:
+    if folder := minari.find(path):
+        return minari.read(folder)
+    if not path.exists():
+        raise InvmdpError(
+            "there is no such file or local Minari dataset; check the path, and name an env "
+            "before --data, not after it"
+        )
+    if path.is_dir() and not (path := path / EXPERIENCE_FILE).exists():
+        raise InvmdpError(f"the folder has no {EXPERIENCE_FILE} or Minari data; name the files")
+    if path.suffix.lower() in (".hdf5", ".h5"):
+        return Recording.of(read_hdf5(path, wanted))
+    return npz.read(path)
+
+
+@contextmanager
+def _blaming(given: DataLike) -> Iterator[None]:
+    try:
+        yield
+    except InvmdpError as error:
+        name = str(given) if isinstance(given, str | Path) else "the data"
+        if Path(name).suffix and name in str(error):
+            raise
+        raise InvmdpError(f"cannot use {name}: {error}") from error

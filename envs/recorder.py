@@ -1,17 +1,21 @@
 """Stepping an env under a budget, and keeping what happened."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
 import numpy as np
 from gymnasium import spaces
 
 from ..contracts.arrays import Action, Array, Observation
+from ..contracts.errors import InvmdpError
+from ..contracts.limits import check_memory
 from .codec import Codec
 from .spaces import Env, discrete_actions
 from .transitions import Transitions
 
 Seen = TypeVar("Seen")
+_CHUNK = 20_000
 
 
 class Recorder(Generic[Seen]):
@@ -60,6 +64,8 @@ class Recorder(Generic[Seen]):
             action if self._actions is None else self._actions[action]
         )
         outcome = (self._observe(observation), float(reward), bool(terminated), bool(truncated))
+        if not math.isfinite(outcome[1]):
+            raise InvmdpError(f"the env gave the reward {reward} at step {self.steps + 1}; mend it")
         self._log.append((self.current, action, *outcome))
         self.steps += 1
         self.current = outcome[0]
@@ -70,7 +76,7 @@ class Recorder(Generic[Seen]):
         """What was recorded from step `since` on."""
         columns = list(zip(*self._log[since:], strict=True)) or [()] * 6
         seen_dtype = None if columns[0] else np.int64
-        return Transitions.of(
+        recorded = Transitions.of(
             np.array(columns[0], seen_dtype),
             np.array(columns[1], None if self._actions is None else np.int64),
             np.array(columns[2], seen_dtype),
@@ -78,6 +84,13 @@ class Recorder(Generic[Seen]):
             terminated=np.array(columns[4], bool),
             truncated=np.array(columns[5], bool),
         )
+        return _finite(recorded)
+
+    def drain(self) -> Transitions:
+        """What was recorded since the last `drain`, which the recorder then forgets."""
+        recorded = self.transitions()
+        self._log.clear()
+        return recorded
 
 
 def walk_uniformly(recorder: Recorder[Seen], steps: int) -> None:
@@ -91,7 +104,14 @@ def walk_uniformly(recorder: Recorder[Seen], steps: int) -> None:
 
 def collect(env: Env, steps: int, seed: int = 0) -> Transitions:
     """Experience under the uniform policy, as `Codec` rows."""
+    return Transitions.chain(list(uniform_chunks(env, steps, seed)))
+
+
+def uniform_chunks(env: Env, steps: int, seed: int) -> Iterator[Transitions]:
+    """`collect`, a stretch at a time: rows take a tenth of the memory of a step's objects."""
     codec = Codec(env.observation_space)
+    row_bytes = 2 * codec.size * codec.dtype.itemsize + 19
+    check_memory(steps * row_bytes, f"{steps:,} transitions", "collect fewer --steps at a time")
     kept: list[bytes] = []
 
     def keep(observation: Observation) -> int:
@@ -99,8 +119,18 @@ def collect(env: Env, steps: int, seed: int = 0) -> Transitions:
         return len(kept) - 1
 
     recorder = Recorder(env, keep, seed, steps)
-    walk_uniformly(recorder, steps)
-    return recorder.transitions().encoded(codec.from_keys(kept).__getitem__)
+    for _ in range(0, max(steps, 1), _CHUNK):
+        walk_uniformly(recorder, _CHUNK)
+        yield _finite(recorder.drain().encoded(codec.from_keys(kept).__getitem__))
+        del kept[:-1]
+        recorder.current = 0
+
+
+def _finite(recorded: Transitions) -> Transitions:
+    for rows in (recorded.observations, recorded.next_observations):
+        if rows.dtype.kind == "f" and not np.isfinite(rows).all():
+            raise InvmdpError("the env gave an observation that is NaN or infinite; mend it")
+    return recorded
 
 
 def _uniform_actions(env: Env, rng: np.random.Generator, steps: int) -> list[int] | list[Array]:

@@ -6,14 +6,15 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar, cast
 
 from ..contracts.errors import InvmdpError
-from .datafiles import load_transitions
+from .datafiles import DataLike as DataLike
+from .datafiles import load_with_spaces
 from .factory import make
+from .single import Envs, FirstLane, single_env
 from .spaces import Env, Space
 from .transitions import Transitions
 
 T = TypeVar("T")
-EnvLike: TypeAlias = Env | str | Path
-DataLike: TypeAlias = Transitions | str | Path
+EnvLike: TypeAlias = Env | Envs | str | Path
 
 
 @dataclass(frozen=True)
@@ -30,16 +31,21 @@ class Source:
         env: EnvLike | Sequence[EnvLike] | None,
         data: DataLike | Sequence[DataLike] | None = None,
     ) -> "Source":
-        envs = tuple(make(each) for each in _as_list(env))
-        parts = [d if isinstance(d, Transitions) else load_transitions(d) for d in _as_list(data)]
+        """With no env, the spaces are those that the data declares or shows."""
+        given: list[EnvLike] = _as_list(env)
+        envs = tuple(make(e if isinstance(e, str | Path) else single_env(e)) for e in given)
+        files: list[DataLike] = _as_list(data)
+        if files:
+            return cls(envs, *load_with_spaces(files, envs[0] if envs else None))
         if not envs:
             raise InvmdpError("there is nothing to learn from; give an env or --data")
-        joined = Transitions.join(parts) if parts else None
-        return cls(envs, joined, envs[0].observation_space, envs[0].action_space)
+        return cls(envs, None, envs[0].observation_space, envs[0].action_space)
 
     @property
     def env(self) -> Env:
         """The one env to step."""
+        if not self.envs:
+            raise InvmdpError("this learner must act, so data alone is not enough; give an env")
         if len(self.envs) != 1:
             raise InvmdpError(f"this learner steps exactly one env, but {len(self.envs)} are given")
         return self.envs[0]
@@ -48,7 +54,10 @@ class Source:
         """The env steps to spend. With data, none unless they are asked for."""
         if not self.envs:
             return 0
-        return steps if steps is not None else 0 if self.data is not None else default
+        if steps is None:
+            return 0 if self.data is not None else default
+        # A vector env's other lanes step too, and the ceiling covers them.
+        return steps // max(e.envs.num_envs if isinstance(e, FirstLane) else 1 for e in self.envs)
 
 
 def _as_list(given: T | Sequence[T] | None) -> list[T]:

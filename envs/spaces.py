@@ -13,7 +13,25 @@ Env: TypeAlias = gym.Env[Any, Any]
 Space: TypeAlias = spaces.Space[Any]
 
 
+def as_guess(space: Space) -> Space:
+    """Mark a space as guessed from data, so that the true one may be wider."""
+    vars(space)["guessed"] = True
+    return space
+
+
+def is_guess(space: Space) -> bool:
+    return "guessed" in vars(space)
+
+
 def space_to_tree(space: Space) -> Tree:
+    return _to_tree(space) | ({"guessed": True} if is_guess(space) else {})
+
+
+def space_from_tree(tree: Tree) -> Space:
+    return as_guess(_from_tree(tree)) if tree.get("guessed") else _from_tree(tree)
+
+
+def _to_tree(space: Space) -> Tree:
     match space:
         case spaces.Discrete():
             return {"kind": "discrete", "n": int(space.n), "start": int(space.start)}
@@ -34,7 +52,7 @@ def space_to_tree(space: Space) -> Tree:
     raise unsupported(space)
 
 
-def space_from_tree(tree: Tree) -> Space:
+def _from_tree(tree: Tree) -> Space:
     match tree["kind"]:
         case "discrete":
             return spaces.Discrete(tree["n"], start=tree["start"])
@@ -76,11 +94,34 @@ def describe(space: Space) -> str:
 
 def require_same_space(saved: Space, given: Space, what: str) -> None:
     """Refuse a saved model whose `what` ("observation" or "action") space is another."""
-    if space_from_tree(space_to_tree(saved)) != space_from_tree(space_to_tree(given)):
+    guess, other = (saved, given) if is_guess(saved) else (given, saved)
+    # Discrete actions are kept as indices, which mean the same only in the same space.
+    exact = not is_guess(guess) or (what == "action" and not isinstance(guess, spaces.Box))
+    if not (_equal(saved, given) if exact else _may_be(guess, other)):
         raise InvmdpError(
             f"the model was trained for the {what} space {describe(saved)}, but this env has "
             f"{describe(given)}; use the env that it was trained on, or train anew"
         )
+
+
+def _equal(one: Space, other: Space) -> bool:
+    return bool(_from_tree(_to_tree(one)) == _from_tree(_to_tree(other)))
+
+
+def _may_be(guess: Space, space: Space) -> bool:
+    """Whether data from `space` could have led to this guess."""
+    match guess, space:
+        case spaces.Discrete(), spaces.Discrete():
+            return bool(space.contains(guess.start + guess.n - 1))
+        case spaces.Dict(), spaces.Dict():
+            return list(guess) == list(space) and all(_may_be(guess[k], space[k]) for k in guess)
+        case spaces.Tuple(), spaces.Tuple():
+            return len(guess) == len(space) and all(map(_may_be, guess, space))
+        case spaces.MultiDiscrete(), spaces.MultiDiscrete() if guess.shape == space.shape:
+            return bool((guess.nvec <= space.start + space.nvec).all())
+        case spaces.Box() | spaces.MultiDiscrete(), _ if guess.shape == space.shape:
+            return np.dtype(guess.dtype).kind == "f" or np.dtype(space.dtype).kind != "f"
+    return _equal(guess, space)
 
 
 def discrete_actions(space: Space) -> range:
@@ -94,7 +135,7 @@ def discrete_actions(space: Space) -> range:
 
 
 def is_image(space: Space) -> bool:
-    """Whether a space holds pictures: a Box of three axes, a stack of those, or two axes of bytes."""
+    """Whether a space holds pictures: a Box of three or (stacked) four axes, or two of bytes."""
     if not isinstance(space, spaces.Box):
         return False
     return len(space.shape) in (3, 4) or (len(space.shape) == 2 and space.dtype == np.uint8)

@@ -40,15 +40,21 @@ class Transitions:
         return cls(observations, actions, next_observations, **(defaults | optional))
 
     @classmethod
-    def join(cls, parts: Sequence["Transitions"]) -> "Transitions":
-        """One after another. Each part's last row is marked as the end of its episode."""
-        parts = [part for part in parts if len(part)] or parts[:1]
+    def chain(cls, parts: Sequence["Transitions"]) -> "Transitions":
+        """One after another, where each part may carry on the episode of the part before."""
         if len(parts) == 1:
             return parts[0]
         columns = [part.columns() for part in parts]
-        joined = cls(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
-        seams = np.cumsum([len(part) for part in parts[:-1]]) - 1
-        joined.truncated[seams] |= ~joined.terminated[seams]
+        return cls(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
+
+    @classmethod
+    def join(cls, parts: Sequence["Transitions"]) -> "Transitions":
+        """One after another. Each part's last row is marked as the end of its episode."""
+        parts = [part for part in parts if len(part)] or parts[:1]
+        joined = cls.chain(parts)
+        if len(parts) > 1:
+            seams = np.cumsum([len(part) for part in parts[:-1]]) - 1
+            joined.truncated[seams] |= ~joined.terminated[seams]
         return joined
 
     def columns(self) -> dict[str, Array]:

@@ -1,6 +1,8 @@
 """The `invmdp` command. It imports only the command that is asked for."""
 
 import argparse
+import os
+import signal
 import sys
 from collections.abc import Sequence
 
@@ -21,6 +23,38 @@ COMMANDS = {
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input is one line, with no traceback."""
+    if arguments is None:
+        # Schedulers stop a job with SIGTERM, which should save as Ctrl-C does.
+        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        # Frames go to files only; without this, SDL complains where there is no screen.
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    try:
+        name, arguments = _command(list(sys.argv[1:] if arguments is None else arguments))
+        from .launch import launch
+
+        launch(name, COMMANDS[name], arguments)
+    except InvmdpError as error:
+        print(f"invmdp: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interrupt:
+        print(f"invmdp: {str(interrupt) or 'interrupted'}", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _command(arguments: list[str]) -> tuple[str, list[str]]:
+    """The command's name and its arguments. A saved config names its own command."""
+    parser = _parser()
+    if arguments and arguments[0].partition("=")[0] in ("--config", "--resume"):
+        from .parsing import saved_values
+
+        if not (name := saved_values(arguments).get("command")):
+            raise InvmdpError("the config names no command; put one first, as in `invmdp plan`")
+        arguments = [str(name), *arguments]
+    return parser.parse_args(arguments[:1] or ["--help"]).command, arguments[1:]
+
+
+def _parser() -> argparse.ArgumentParser:
     listing = "\n".join(f"  {name:<11}{job}" for name, job in COMMANDS.items())
     parser = argparse.ArgumentParser(
         prog="invmdp",
@@ -30,19 +64,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
-    arguments = list(sys.argv[1:] if arguments is None else arguments)
-    name = parser.parse_args(arguments[:1] or ["--help"]).command
-    try:
-        from .launch import launch
-
-        launch(name, COMMANDS[name], arguments[1:])
-    except InvmdpError as error:
-        print(f"invmdp: {' '.join(str(error).split())}", file=sys.stderr)
-        return 1
-    except KeyboardInterrupt:
-        print("invmdp: interrupted", file=sys.stderr)
-        return 130
-    return 0
+    return parser
 
 
 if __name__ == "__main__":

@@ -18,6 +18,8 @@ class RunOptions(Settings):
     """The run's folder. By default, a new one under runs/."""
     wandb: str | None = None
     """online or offline. Without it, nothing touches the network."""
+    resume: str | None = None
+    """An interrupted run's folder. It continues there, with the options that it had."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +31,14 @@ class EnvOptions(RunOptions):
     layout: int | None = None
     """Pins every reset of a MiniGrid env to this seed's layout."""
     data: list[str] = field(default_factory=list)
-    """Files of saved experience to learn from. The env is then needed only to act."""
+    """Saved experience to learn from: .npz or D4RL files, `collect` runs or Minari datasets.
+    The env is then needed only to act."""
+    seeds: list[str] = field(default_factory=list)
+    """Repeat the run for each of these seeds, as 0 1 2 or 0-4. One number is a count."""
+    cluster: str = "local"
+    """Where the seeds run: local or slurm."""
+    cluster_settings: dict[str, Any] = field(default_factory=dict)
+    """submitit's parameters, such as {slurm_partition: short}. jobs caps those that run at once."""
 
     def make_env(self, **extra: Any) -> Env | None:
         """The env, or `None` when there is only data."""

@@ -4,8 +4,6 @@ import csv
 import io
 import json
 import math
-import shutil
-import tempfile
 import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -13,21 +11,21 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
-import yaml
 
 from ..agents.base import Agent
 from ..contracts.arrays import Array, Tree
 from ..contracts.errors import InvmdpError
 from ..contracts.monitor import Monitor
-from ..storage.atomic import atomic_write, write_text
+from ..storage.atomic import atomic_write, remove_partial_files, write_text
+from .config import CONFIG_FILE, config_text
 from .display import Display
+from .folders import METRICS_FILE, SUMMARY_FILE, claim, discard_if_empty, read_summary
 from .pictures.film import write_gif
 from .tracking import Tracker
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-CONFIG_FILE, SUMMARY_FILE, METRICS_FILE = "config.yaml", "summary.json", "metrics.csv"
 _FLUSH_SECONDS = 5.0
 
 
@@ -39,6 +37,8 @@ class Run(Monitor):
         wandb: `"online"` or `"offline"`. Without it, nothing touches the network.
         config: Saved as `config.yaml`.
         name: Begins the default folder's name.
+        resume: Continue the run in `folder`, if there is one: learners pick up their checkpoints,
+            and its wandb run goes on.
     """
 
     def __init__(
@@ -47,9 +47,12 @@ class Run(Monitor):
         wandb: str | None = None,
         config: Mapping[str, Any] | None = None,
         name: str = "run",
+        resume: bool = False,
     ) -> None:
-        self._tracker = None if wandb is None else Tracker(wandb)
-        self.folder = _claim(folder, name)
+        self._resumed = resume and folder is not None and (Path(folder) / CONFIG_FILE).exists()
+        self._tracker = Tracker.of(wandb, Path(folder or "") if self._resumed else None)
+        self._made = folder is None or not Path(folder).exists()
+        self.folder = Path(folder or "") if self._resumed else claim(folder, name)
         super().__init__(self.folder / "checkpoints")
         self.summary: Tree = {}
         """What `summary.json` will hold. Add to it with `report`."""
@@ -57,10 +60,29 @@ class Run(Monitor):
         """Each `log` call's metrics."""
         self._display = Display()
         self._began = self._flushed = time.monotonic()
-        plain_config = _plain(dict(config or {}))
-        write_text(self.folder / CONFIG_FILE, yaml.safe_dump(plain_config, sort_keys=False))
-        if self._tracker:
-            self._tracker.start(self.folder, name, plain_config)
+        if self._resumed:
+            self._reopen()
+        self._begin(name, _plain(dict(config or {})))
+
+    def _reopen(self) -> None:
+        remove_partial_files(self.folder)
+        if summary := read_summary(self.folder):
+            self._write_summary(summary | {"error": "resumed, and not finished since"})
+        saved = any(self.folder.glob("checkpoints/*.safetensors"))
+        self._display.say(
+            f"Resuming {self.folder} from its checkpoints."
+            if saved
+            else f"{self.folder} had not yet saved a checkpoint, so it starts from the beginning."
+        )
+
+    def _begin(self, name: str, config: Tree) -> None:
+        try:
+            write_text(self.folder / CONFIG_FILE, config_text(config))
+            if self._tracker:
+                self._tracker.start(self.folder, name, config)
+        except InvmdpError:
+            self._discard_if_empty()
+            raise
 
     def progress(self, task: str, done: int, total: int | None = None) -> None:
         self._display.progress(task, done, total)
@@ -79,6 +101,10 @@ class Run(Monitor):
     def report(self, results: Mapping[str, Any]) -> None:
         """Add to the summary. Single values appear in the closing table too."""
         self.summary.update(_plain(dict(results)))
+
+    def say(self, text: str) -> None:
+        """Print a line that belongs in no summary."""
+        self._display.say(text)
 
     def table(self, title: str, rows: Sequence[Mapping[str, object]]) -> None:
         """Print rows that share their keys."""
@@ -111,12 +137,14 @@ class Run(Monitor):
     ) -> None:
         self._display.close()
         try:
-            if error is None or self.summary:
+            # The summary comes last: one without an error marks the run as finished.
+            if self.history or not self._resumed:
+                self._write_metrics()
+            if error is None or set(self.summary) - {"notes"}:
                 self.report({"seconds": round(time.monotonic() - self._began, 2)})
                 if error is not None:
-                    self.report({"error": str(error) or type(error).__name__})
-                write_text(self.folder / SUMMARY_FILE, json.dumps(self.summary, indent=2) + "\n")
-            self._write_metrics()
+                    self.report({"error": _reason(error)})
+                self._write_summary(self.summary)
         finally:
             if self._tracker:
                 self._tracker.finish(self.summary, failed=error is not None)
@@ -125,6 +153,9 @@ class Run(Monitor):
         elif isinstance(error, InvmdpError):
             self._discard_if_empty()
 
+    def _write_summary(self, summary: Tree) -> None:
+        write_text(self.folder / SUMMARY_FILE, json.dumps(summary, indent=2) + "\n")
+
     def _write_metrics(self) -> None:
         names = list(dict.fromkeys(name for row in self.history for name in row))
         text = io.StringIO()
@@ -132,30 +163,17 @@ class Run(Monitor):
         writer.writeheader()
         writer.writerows({"step": step, **row} for step, row in enumerate(self.history))
         write_text(self.folder / METRICS_FILE, text.getvalue())
+        if self._tracker:
+            self._tracker.remember()
         self._flushed = time.monotonic()
 
     def _discard_if_empty(self) -> None:
-        """Bad input leaves nothing behind, so that the mended command can use the same folder."""
-        if {path.name for path in self.folder.iterdir()} <= {CONFIG_FILE, METRICS_FILE, "wandb"}:
-            shutil.rmtree(self.folder)
+        if not self._resumed:
+            discard_if_empty(self.folder, self._made)
 
 
-def _claim(folder: str | Path | None, name: str) -> Path:
-    try:
-        if folder is None:
-            Path("runs").mkdir(exist_ok=True)
-            prefix = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}-"
-            return Path("runs") / Path(tempfile.mkdtemp(prefix=prefix, dir="runs")).name
-        path = Path(folder)
-        path.mkdir(parents=True, exist_ok=True)
-        if any(path.iterdir()):
-            held = "a run" if (path / CONFIG_FILE).exists() else "other files"
-            raise InvmdpError(f"{path} already holds {held}; choose another --out")
-        return path
-    except OSError as error:
-        raise InvmdpError(
-            f"cannot make the folder {folder or 'runs'}: {error.strerror}; choose another --out"
-        ) from error
+def _reason(error: BaseException) -> str:
+    return "interrupted" if isinstance(error, KeyboardInterrupt) else str(error) or repr(error)
 
 
 def _plain(value: Any) -> Any:

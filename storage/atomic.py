@@ -33,3 +33,9 @@ def atomic_write(path: str | Path) -> Iterator[BinaryIO]:
 def write_text(path: str | Path, text: str) -> None:
     with atomic_write(path) as file:
         file.write(text.encode())
+
+
+def remove_partial_files(folder: Path) -> None:
+    """Clear away what killed writers left in a folder and below it."""
+    for partial in folder.rglob(".*.partial"):
+        partial.unlink(missing_ok=True)

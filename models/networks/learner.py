@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import ClassVar
 
 import torch
@@ -31,6 +31,7 @@ class Learner(LightningModule):
     """
 
     supports_ddp: ClassVar[bool] = False
+    """Say so if the learner can be pickled, and draws its batches with torch's generator."""
     updates_per_step = 100
 
     def __init__(self) -> None:
@@ -41,9 +42,13 @@ class Learner(LightningModule):
         self.updates_wanted = 0
         self.finished = False
         """Set it, from `update` or `review`, to stop before `updates_wanted`."""
-        self.metrics: dict[str, float] = {}
+        self.pausing = False
+        """Set when a signal arrives: training stops as soon as a checkpoint would be whole."""
+        self.metrics: dict[str, float] | None = None
+        """The latest step's; `None` if it was paused part of the way."""
         self._backward: Callable[[Tensor], None] = Tensor.backward
         self._optimiser_states: list[Tree] = []
+        self._device_random_state: Tree = {}
 
     def build_optimisers(self) -> list[Optimizer]:
         """The optimisers, which `update` then finds in `self.optimisers`."""
@@ -82,24 +87,40 @@ class Learner(LightningModule):
     def on_train_start(self) -> None:
         if self.trainer.world_size > 1:
             self._backward = self.manual_backward
+        if self.device.type == "cuda" and self._device_random_state:
+            torch.cuda.set_rng_state(to_tensors(self._device_random_state["cuda"]), self.device)
+        self._device_random_state = {}
 
     def on_train_end(self) -> None:
         self._backward = Tensor.backward
 
     def training_step(self, _batch: object) -> None:
+        # Steps end at fixed counts, so that a paused run reviews where an unbroken one would.
+        per_step, alone = self.updates_per_step, self.trainer.world_size == 1
+        end = min((self.updates_done // per_step + 1) * per_step, self.updates_wanted)
         metrics: Mapping[str, Tensor | float] = {}
-        for _ in range(min(self.updates_per_step, self.updates_wanted - self.updates_done)):
-            metrics = self.update()
-            self.updates_done += 1
-            if self.finished:
-                break
-        self.metrics = _as_floats(metrics)
-        self._check_finite()
-        self.metrics |= _as_floats(self.review())
-        self.trainer.should_stop = self.finished
+        with self._own_batches():
+            while self.updates_done < end:
+                metrics = self.update()
+                self.updates_done += 1
+                if alone and (self.finished or self.pausing):
+                    break
+        self.metrics = None
+        self._check_finite(floats := _as_floats(metrics))
+        if self.updates_done == end or self.finished:
+            self.metrics = floats | _as_floats(self.review())
+        self.finished, self.pausing = self.trainer.strategy.broadcast((self.finished, self.pausing))
+        done = self.updates_done >= self.updates_wanted
+        self.trainer.should_stop = done or self.finished or self.pausing
 
-    def _check_finite(self) -> None:
-        broken = [name for name, value in self.metrics.items() if not math.isfinite(value)]
+    def _own_batches(self) -> AbstractContextManager[None]:
+        """Each DDP process draws its own batches, from one random state that all of them share."""
+        if self.trainer.world_size == 1:
+            return nullcontext()
+        return seeded(int(torch.randint(2**31, ())) + self.global_rank)
+
+    def _check_finite(self, metrics: Mapping[str, float]) -> None:
+        broken = [name for name, value in metrics.items() if not math.isfinite(value)]
         if broken or not all(weights.isfinite().all() for weights in self.parameters()):
             raise InvmdpError(
                 f"training diverged by update {self.updates_done:,} "
@@ -108,10 +129,13 @@ class Learner(LightningModule):
             )
 
     def checkpoint(self) -> Tree:
+        on_gpu = self.device.type == "cuda"
+        device_state = {"cuda": torch.cuda.get_rng_state(self.device)} if on_gpu else {}
         return {
             "weights": weights_to_tree(self),
             "optimisers": [to_arrays(optimiser.state_dict()) for optimiser in self.optimisers],
             "random_state": to_arrays(torch.get_rng_state()),
+            "device_random_state": to_arrays(device_state),
             "updates_done": self.updates_done,
             "finished": self.finished,
             "memory": self.memory_to_tree(),
@@ -121,6 +145,7 @@ class Learner(LightningModule):
         load_weights(self, checkpoint["weights"])
         self._optimiser_states = checkpoint["optimisers"]
         torch.set_rng_state(to_tensors(checkpoint["random_state"]))
+        self._device_random_state = checkpoint["device_random_state"]
         self.updates_done, self.finished = checkpoint["updates_done"], checkpoint["finished"]
         self.load_memory(checkpoint["memory"])
 

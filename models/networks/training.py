@@ -1,31 +1,20 @@
-"""Running a `Learner` under Lightning, with checkpoints that hold no pickle."""
+"""Running a `Learner` under Lightning, so that it can be stopped and resumed at any time."""
 
-import logging
-import math
-import time
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
+import signal
+import threading
+from collections.abc import Mapping
+from contextlib import nullcontext
+from typing import Any, Self
 
-from lightning.pytorch import Callback, Trainer
+from lightning.pytorch import Callback
+from lightning.pytorch.utilities.exceptions import MisconfigurationException
 
 from ...contracts.errors import InvmdpError
 from ...contracts.monitor import Monitor
-from ...storage.trees import load_tree, save_tree
+from .checkpoints import Checkpoints, Keep
 from .learner import Learner
-
-CHECKPOINT_SECONDS = 10.0
-
-_QUIET_TRAINER: dict[str, Any] = {
-    "accelerator": "cpu",
-    "devices": 1,
-    "max_epochs": 1,
-    "logger": False,
-    "enable_checkpointing": False,
-    "enable_progress_bar": False,
-    "enable_model_summary": False,
-}
+from .peers import peers
+from .trainers import build_trainer, quiet_lightning, refusal
 
 
 def fit(
@@ -34,75 +23,70 @@ def fit(
     name: str,
     monitor: Monitor,
     trainer_options: Mapping[str, Any] | None = None,
+    keep: Keep | None = None,
 ) -> None:
     """Train until `learner` has made `updates` updates in all, or says that it has finished.
 
     Build the learner and call this inside one `seeded` block. If the monitor's checkpoint
-    folder has a checkpoint called `name`, training continues from it.
+    folder has a checkpoint called `name`, training continues from it. Ctrl-C and SIGTERM take
+    effect once a checkpoint is saved.
 
     Args:
         name: Labels the progress bar, the curves and the checkpoint. Unique within a run.
-        trainer_options: Passed to Lightning's `Trainer`.
+        trainer_options: Passed to Lightning's `Trainer`. Its `max_steps` counts updates.
+        keep: Called with the checkpoint folder after each checkpoint, to save a usable agent.
     """
-    reporter = _Reporter(learner, name, monitor)
-    reporter.resume()
-    learner.updates_wanted = updates
-    steps = math.ceil((updates - learner.updates_done) / learner.updates_per_step)
-    if learner.finished or steps <= 0:
+    options = dict(trainer_options or {})
+    if not isinstance(ceiling := options.pop("max_steps", -1), int):
+        raise InvmdpError(f"the trainer's max_steps must be a whole number, not {ceiling!r}")
+    checkpoints = Checkpoints(learner, name, monitor, keep)
+    checkpoints.resume()
+    learner.updates_wanted = updates if ceiling < 0 else min(updates, ceiling)
+    if learner.finished or learner.updates_done >= learner.updates_wanted:
         return
-    with _quiet_lightning():
-        trainer = _build_trainer(reporter, trainer_options or {})
-        if trainer.world_size > 1 and not learner.supports_ddp:
-            raise InvmdpError(f"{name} cannot train on several devices; use devices=1")
-        trainer.fit(learner, train_dataloaders=range(steps))
-    reporter.save()
+    steps = (learner.updates_wanted - learner.updates_done) // learner.updates_per_step + 2
+    with quiet_lightning(), _HeldSignals(learner) as held:
+        trainer = build_trainer(options, [held, checkpoints], rank=0)
+        alone = trainer.world_size == 1
+        if not (alone or learner.supports_ddp):
+            raise InvmdpError(
+                f"{name} cannot use DDP, but {trainer.world_size} devices are asked for; "
+                "use devices=1, and spread --seeds over the devices"
+            )
+        try:
+            with nullcontext() if alone else peers(trainer, learner, steps, options):
+                trainer.fit(learner, train_dataloaders=range(steps))
+        except MisconfigurationException as error:
+            raise refusal(options, error) from error
 
 
-def _build_trainer(reporter: Callback, options: Mapping[str, Any]) -> Trainer:
-    callbacks = [reporter, *options.get("callbacks", ())]
-    try:
-        return Trainer(**{**_QUIET_TRAINER, **options, "callbacks": callbacks})
-    except Exception as error:
-        raise InvmdpError(f"Lightning refuses the trainer options {options}: {error}") from error
+class _HeldSignals(Callback):
+    """Pauses the learner at Ctrl-C or SIGTERM, and passes the signal on when the block ends."""
 
+    def __init__(self, learner: Learner) -> None:
+        self._learner = learner
+        self._received: int | None = None
+        on_main_thread = threading.current_thread() is threading.main_thread()
+        numbers = (signal.SIGINT, signal.SIGTERM) if on_main_thread else ()
+        handlers = {number: signal.getsignal(number) for number in numbers}
+        self._handlers = {n: h for n, h in handlers.items() if h not in (signal.SIG_IGN, None)}
 
-class _Reporter(Callback):
-    """Sends each step's metrics to the monitor, and checkpoints now and then."""
+    def __enter__(self) -> Self:
+        self.on_train_start()
+        return self
 
-    def __init__(self, learner: Learner, name: str, monitor: Monitor) -> None:
-        self._learner, self._name, self._monitor = learner, name, monitor
-        self._path = monitor.checkpoints and monitor.checkpoints / f"{name}.safetensors"
-        self._saved_at = time.monotonic()
+    def on_train_start(self, *_: object, **__: object) -> None:
+        """Again here, as Lightning has put its own handler in place by now."""
+        for number in self._handlers:
+            signal.signal(number, self._pause)
 
-    def resume(self) -> None:
-        if self._path and self._path.exists():
-            self._learner.restore(load_tree(self._path))
+    def __exit__(self, *_: object) -> None:
+        for number, handler in self._handlers.items():
+            signal.signal(number, handler)
+        self._learner.pausing = False
+        if self._received is not None:
+            signal.raise_signal(self._received)
+            raise KeyboardInterrupt
 
-    def save(self) -> None:
-        if self._path:
-            save_tree(self._path, self._learner.checkpoint())
-        self._saved_at = time.monotonic()
-
-    def on_train_batch_end(self, trainer: Trainer, *_: object, **__: object) -> None:
-        if not trainer.is_global_zero:
-            return
-        learner = self._learner
-        metrics = {"updates": learner.updates_done, **learner.metrics}
-        self._monitor.log({f"{self._name}/{name}": value for name, value in metrics.items()})
-        self._monitor.progress(self._name, learner.updates_done, learner.updates_wanted)
-        if time.monotonic() - self._saved_at > CHECKPOINT_SECONDS:
-            self.save()
-
-
-@contextmanager
-def _quiet_lightning() -> Iterator[None]:
-    """Hold back Lightning's banners, and its advice on data loaders that we do not use."""
-    logger = logging.getLogger("lightning.pytorch")
-    level = logger.level
-    logger.setLevel(logging.ERROR)
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="lightning")
-            yield
-    finally:
-        logger.setLevel(level)
+    def _pause(self, number: int, _frame: object) -> None:
+        self._received, self._learner.pausing = number, True

@@ -1,0 +1,111 @@
+"""`collect_experience`: transitions to save and to learn from later."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from ..contracts.errors import InvmdpError, require_at_least
+from ..contracts.limits import check_memory
+from ..contracts.monitor import Monitor
+from ..envs.recorder import Recorder, uniform_chunks
+from ..envs.source import DataLike, EnvLike, Source
+from ..envs.spaces import discrete_actions
+from ..envs.transitions import Transitions
+from ..models.abstraction.identity import identity_for
+from ..models.inverse.tally import Tally
+from ..planners.exploration import DEFAULT_BUDGET, Exploration
+from ..planners.frontier import Aim
+from .settings import Settings
+
+UNIFORM_STEPS = 100_000
+
+
+@dataclass(frozen=True, kw_only=True)
+class CollectSettings(Settings):
+    seed: int = 0
+    """Seeds the env and the actions."""
+    steps: int | None = None
+    """A ceiling on the environment steps. Uniform exploration takes them all: by default 100,000."""
+    exploration: str = "uniform"
+    """uniform: take random actions. planned: head for what is untried, until nothing is."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_at_least("seed", self.seed, 0)
+        require_at_least("steps", self.steps, 1)
+        if self.exploration not in ("planned", "uniform"):
+            raise InvmdpError(f"exploration must be planned or uniform, not {self.exploration!r}")
+
+
+def collect_experience(
+    env: EnvLike | None = None,
+    *,
+    data: DataLike | Sequence[DataLike] | None = None,
+    monitor: Monitor | None = None,
+    **settings: Any,
+) -> Transitions:
+    """Step an env and keep what happened, for `data=` or `save_transitions`.
+
+    Args:
+        data: Saved experience to put first. The env is then stepped only if `steps` is given.
+        **settings: Those of `CollectSettings`: `seed`, `steps` and `exploration`.
+    """
+    chunks: list[Transitions] = []
+    source = Source.of(env, data)
+    explore(source, CollectSettings.of(settings), monitor or Monitor(), chunks.append)
+    return after_data(source, chunks)
+
+
+def explore(
+    source: Source, settings: CollectSettings, monitor: Monitor, keep: Callable[[Transitions], None]
+) -> None:
+    """Hand each stretch of experience to `keep`, so that an interruption loses only the last."""
+    planned = settings.exploration == "planned"
+    if not (budget := source.budget(settings.steps, DEFAULT_BUDGET if planned else UNIFORM_STEPS)):
+        return
+    if planned:
+        _explore_by_planning(source, settings, budget, monitor, keep)
+        return
+    steps = 0
+    for chunk in uniform_chunks(source.env, budget, settings.seed):
+        keep(chunk)
+        steps += len(chunk)
+        monitor.progress("collect", steps, budget)
+        monitor.log(
+            {"collect/env_steps": steps, "collect/mean_reward": float(chunk.rewards.mean())}
+        )
+
+
+def after_data(source: Source, chunks: Sequence[Transitions]) -> Transitions:
+    """The source's saved experience, followed by what was newly collected."""
+    parts = [] if source.data is None else [source.data]
+    if not (parts := parts + ([Transitions.chain(chunks)] if chunks else [])):
+        raise InvmdpError("nothing was collected; allow more --steps")
+    return Transitions.join(parts)
+
+
+def _explore_by_planning(
+    source: Source,
+    settings: CollectSettings,
+    budget: int,
+    monitor: Monitor,
+    keep: Callable[[Transitions], None],
+) -> None:
+    identity = identity_for(source.observation_space, source.action_space)
+    nothing = np.zeros(0, np.int64)
+    known = (
+        Transitions.of(nothing, nothing, nothing)
+        if source.data is None
+        else source.data.encoded(identity.add)
+    )
+    tally = Tally.of(known, identity.n_states, len(discrete_actions(source.action_space)))
+    recorder = Recorder(source.env, identity.add_one, settings.seed, budget)
+    try:
+        exploration = Exploration(recorder, lambda: identity.n_states, tally, monitor)
+        exploration.planned(Aim(cover=True), whole_budget=settings.steps is not None)
+    finally:
+        rows = identity.examples()
+        check_memory(2 * recorder.steps * rows[:1].nbytes, "the experience", "allow fewer --steps")
+        keep(recorder.transitions().encoded(rows.__getitem__))

@@ -1,0 +1,1 @@
+"""Experience as users have it, on its way to checked `Transitions`."""

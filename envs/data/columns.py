@@ -1,0 +1,156 @@
+"""Named arrays, under our names or D4RL's, as aligned columns."""
+
+import difflib
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from ...contracts.arrays import Array, Bools
+from ...contracts.errors import InvmdpError
+from ..spaces import Space
+
+Parts: TypeAlias = dict[tuple[str, ...], Array]
+"""A batch of observations, by the keys that lead to each array; `()` is the whole."""
+
+_SPELLINGS = {
+    "observations": ("obs", "observation", "states"),
+    "actions": ("action",),
+    "next_observations": ("next_obs", "next_observation", "next_states"),
+    "rewards": ("reward",),
+    "terminated": ("terminals", "terminations"),
+    "truncated": ("timeouts", "truncations"),
+    "labelled": ("labeled",),
+}
+_COLUMNS = {word: name for name, words in _SPELLINGS.items() for word in (name, *words)}
+_OBSERVED = ("observations", "next_observations")
+
+
+@dataclass(frozen=True)
+class Recording:
+    """One file's experience, with equal lengths and clean flags, not yet checked against spaces."""
+
+    observations: Parts
+    actions: Array
+    next_observations: Parts | None
+    """`None` where each row's successor is the next row."""
+    others: dict[str, Array]
+    """Those of `rewards`, `terminated`, `truncated` and `labelled` that are given."""
+    spaces: tuple[Space, Space] | None = None
+    """The observation and action spaces, if the file declares them."""
+    indexed: bool = False
+    """Whether discrete actions are already indices 0…k−1."""
+
+    @classmethod
+    def of(cls, given: Mapping[str, Any]) -> "Recording":
+        """From arrays by name. A Dict's or Tuple's parts are nested, or named `observations/KEY`."""
+        found = _by_column(given)
+        observations, successors = found.pop("observations"), found.pop("next_observations", None)
+        if nested := [name for name, parts in found.items() if set(parts) != {()}]:
+            raise InvmdpError(f"{nested[0]} must be one array, not several parts; join them")
+        actions = found.pop("actions")[()]
+        if successors is None and all(len(a) == len(actions) + 1 for a in observations.values()):
+            successors = {path: array[1:] for path, array in observations.items()}
+            observations = {path: array[:-1] for path, array in observations.items()}
+        _check_lengths(found | {"observations": observations}, len(actions))
+        _check_lengths({"next_observations": successors or {}}, len(actions))
+        others = {name: _per_row(name, parts[()]) for name, parts in found.items()}
+        return cls(observations, actions, successors, others)
+
+    def known_actions(self) -> Array:
+        labelled = self.others.get("labelled")
+        return self.actions if labelled is None or labelled.all() else self.actions[labelled]
+
+
+def column_of(key: str) -> tuple[str, tuple[str, ...]] | None:
+    """The column that a file's key names, with the keys of its part; `None` for anything else."""
+    word, *path = re.split(r"[/.]", key.strip())
+    name = _COLUMNS.get(word.lower())
+    return None if name is None else (name, tuple(path))
+
+
+def wanted(keys: Iterable[str]) -> list[str]:
+    """The keys worth reading. A needed column that is missing or misspelled is refused."""
+    keys = list(keys)
+    columns = {key: column[0] for key in keys if (column := column_of(key))}
+    missing = [name for name in _SPELLINGS if name not in columns.values()]
+    for key in keys:
+        if key.lower() in ("done", "dones") and "terminated" in missing:
+            raise InvmdpError(
+                f"{key!r} does not say whether an episode ended or ran out of time; "
+                "save terminated and truncated"
+            )
+        if key not in columns and (meant := difflib.get_close_matches(key, missing, 1, 0.85)):
+            raise InvmdpError(f"it has {key!r} but no {meant[0]!r}; rename that array")
+    if needed := [name for name in ("observations", "actions") if name in missing]:
+        raise InvmdpError(
+            f"it has no {needed[0]!r}, only {', '.join(keys[:12]) or 'nothing'}; save "
+            "observations, actions and next_observations under those names"
+        )
+    return list(columns)
+
+
+def first_row(marked: Bools) -> int:
+    """The first row in which anything is marked."""
+    return int(marked.reshape(len(marked), -1).any(axis=1).argmax())
+
+
+def require_finite(name: str, values: Array) -> None:
+    """The least and greatest value show any NaN or infinity, with no copy of a large array."""
+    if values.dtype.kind not in "biuf":
+        raise InvmdpError(f"{name} holds {values.dtype} values; save real numbers")
+    if values.size and not np.isfinite([values.min(), values.max()]).all():
+        row = first_row(~np.isfinite(values))
+        fault = "NaN" if np.isnan(values[row]).any() else "an infinite value"
+        raise InvmdpError(f"{name} holds {fault} in row {row:,}; mend or remove that row")
+
+
+def _by_column(given: Mapping[str, Any]) -> dict[str, Parts]:
+    found: dict[str, Parts] = {}
+    for key in wanted(given):
+        name, path = column_of(key) or (key, ())
+        for inner, array in _arrays(key, given[key]):
+            if (place := (*path, *inner)) in found.setdefault(name, {}):
+                raise InvmdpError(f"{key!r} gives the {name} a second time; keep one of the two")
+            found[name][place] = array
+    return found
+
+
+def _arrays(key: str, value: Any) -> Iterator[tuple[tuple[str, ...], Array]]:
+    if isinstance(value, Mapping) or (isinstance(value, tuple) and _holds_parts(key)):
+        for step, part in value.items() if isinstance(value, Mapping) else enumerate(value):
+            yield from (((str(step), *path), array) for path, array in _arrays(key, part))
+    elif (array := np.asarray(value)).ndim == 0:
+        raise InvmdpError(f"{key} is a single value; give one row for each transition")
+    else:
+        yield (), array
+
+
+def _holds_parts(key: str) -> bool:
+    return (column_of(key) or (key,))[0] in _OBSERVED
+
+
+def _check_lengths(columns: Mapping[str, Parts], rows: int) -> None:
+    if not rows:
+        raise InvmdpError("it holds no transitions; collect some")
+    for name, parts in columns.items():
+        for path, array in parts.items():
+            if len(array) != rows:
+                raise InvmdpError(
+                    f"the lengths do not match: {'/'.join((name, *path))} has {len(array):,} rows, "
+                    f"but actions has {rows:,}; give one row for each transition"
+                )
+
+
+def _per_row(name: str, values: Array) -> Array:
+    if values.size != len(values):
+        raise InvmdpError(f"{name} has the shape {values.shape}; give one value a transition")
+    require_finite(name, values := values.reshape(-1))
+    if name == "rewards":
+        return values.astype(np.result_type(values.dtype, np.float32), copy=False)
+    if values.dtype != bool and (odd := (values != 0) & (values != 1)).any():
+        row = first_row(odd)
+        raise InvmdpError(f"{name} holds {values[row]} in row {row:,}; use 0 and 1, or booleans")
+    return values.astype(bool, copy=False)

@@ -1,0 +1,79 @@
+"""One steppable Gymnasium env, out of a vector env or any object with the same methods."""
+
+from typing import Any, SupportsFloat, TypeAlias
+
+import gymnasium as gym
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
+from gymnasium.vector.utils import concatenate, create_empty_array, iterate
+
+from ..contracts.arrays import Action, Observation
+from ..contracts.errors import InvmdpError
+from .spaces import Env
+
+Envs: TypeAlias = VectorEnv[Any, Any, Any]
+Outcome: TypeAlias = tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]
+
+
+def single_env(env: Any) -> Env:
+    """Exploration chooses each action from the step before, and resets when it sees fit."""
+    if isinstance(env, gym.Env):
+        return env
+    if type(env) is SyncVectorEnv:
+        return env.envs[0]
+    if type(env) is AsyncVectorEnv:
+        return env.env_fns[0]()
+    if isinstance(env, VectorEnv):
+        return FirstLane(env)
+    has_spaces = isinstance(getattr(env, "action_space", None), gym.Space)
+    if has_spaces and hasattr(env, "step") and not hasattr(env, "num_envs"):
+        return _Lookalike(env)
+    raise InvmdpError(
+        f"a {type(env).__name__} is not an env; give a Gymnasium env or vector env, its id, "
+        "or the path of a text map"
+    )
+
+
+class FirstLane(gym.Env[Any, Any]):
+    """The first env of a vector env that cannot be taken apart. The rest step along with it."""
+
+    def __init__(self, envs: Envs) -> None:
+        self.envs = envs
+        self.observation_space = envs.single_observation_space
+        self.action_space = envs.single_action_space
+        self.spec = envs.spec
+        self._mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        return self._first(self.envs.reset(seed=seed, options=options)[0]), {}
+
+    def step(self, action: Action) -> Outcome:
+        space, lanes = self.action_space, self.envs.num_envs
+        actions = concatenate(space, [action] * lanes, create_empty_array(space, lanes))
+        observations, rewards, terminated, truncated, info = self.envs.step(actions)
+        observation, ended = self._first(observations), terminated | truncated
+        if ended[0] and self._mode == AutoresetMode.SAME_STEP:
+            observation = info["final_obs"][0]
+        elif not ended[0] and ended.any() and self._mode == AutoresetMode.DISABLED:
+            self.envs.reset(options={"reset_mask": ended})
+        return observation, rewards[0], bool(terminated[0]), bool(truncated[0]), {}
+
+    def _first(self, observations: Any) -> Observation:
+        return next(iterate(self.envs.observation_space, observations))
+
+
+class _Lookalike(gym.Env[Any, Any]):
+    def __init__(self, env: Any) -> None:
+        self._env = env
+        self.observation_space, self.action_space = env.observation_space, env.action_space
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        observation, info = self._env.reset(seed=seed, **({"options": options} if options else {}))
+        return observation, info
+
+    def step(self, action: Action) -> Outcome:
+        outcome: Outcome = self._env.step(action)
+        return outcome

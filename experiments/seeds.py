@@ -1,0 +1,169 @@
+"""`--seeds`: one run for each seed, through submitit, and their summary."""
+
+import os
+import re
+import sys
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from ..contracts.arrays import Tree
+from ..contracts.errors import InvmdpError
+from ..storage.atomic import write_text
+from .cli import COMMANDS
+from .config import CONFIG_FILE, config_text
+from .folders import read_summary
+from .intervals import intervals
+from .launch import launch
+from .options import EnvOptions
+from .run import Run
+from .tracking import saved_state
+
+if TYPE_CHECKING:
+    import submitit
+
+MAX_SEEDS = 10_000
+_MINUTES = {"local": 365 * 24 * 60, "slurm": 24 * 60}
+"""submitit's own default would end a job after a few minutes."""
+_POLL_SECONDS = 0.2
+_OWN_WANDB = ("WANDB_RUN_ID", "WANDB_SWEEP_ID", "WANDB_SWEEP_PARAM_PATH", "WANDB_SERVICE")
+_FAN_OUT = ("seeds", "cluster", "cluster_settings")
+
+
+@dataclass(frozen=True)
+class SeedJob:
+    """One seed's run. Called again, as after a preemption, it resumes."""
+
+    seed: int
+    command: str
+    config: Path
+    folder: Path
+    wandb: Tree
+    """The mode, project and group of the run that fans out, if it has any."""
+
+    def __call__(self) -> None:
+        for name in _OWN_WANDB:
+            os.environ.pop(name, None)
+        place = "--resume" if (self.folder / CONFIG_FILE).exists() else "--out"
+        arguments = [f"--config={self.config}", f"--seed={self.seed}", f"{place}={self.folder}"]
+        if self.wandb:
+            os.environ.update(
+                WANDB_RUN_GROUP=self.wandb["group"], WANDB_PROJECT=self.wandb["project"]
+            )
+            arguments.append(f"--wandb={self.wandb['mode']}")
+        try:
+            launch(self.command, COMMANDS[self.command], arguments)
+        except InvmdpError as error:
+            print(" ".join(str(error).split()), file=sys.stderr)
+
+    def checkpoint(self) -> "submitit.helpers.DelayedSubmission":
+        """submitit asks this for the job to queue in place of one that ran out of time."""
+        import submitit
+
+        return submitit.helpers.DelayedSubmission(self)
+
+
+def fan_out(options: EnvOptions, config: Tree, run: Run) -> None:
+    """Run each seed in `seed-N` inside the run's folder. A failed seed does not stop the rest."""
+    seeds, folder = read_seeds(options.seeds, config.get("seed", 0)), run.folder.resolve()
+    executor, at_once = _executor(options, folder / "jobs")
+    shared = folder / "jobs" / CONFIG_FILE
+    write_text(shared, config_text({k: v for k, v in config.items() if k not in _FAN_OUT}))
+    wandb = saved_state(folder)
+    work = [SeedJob(s, config["command"], shared, folder / f"seed-{s}", wandb) for s in seeds]
+    try:
+        jobs = _run_all(executor, work, at_once, run)
+    finally:
+        for message in folder.glob("jobs/*.pkl"):
+            message.unlink(missing_ok=True)
+    _report([_outcome(each, job) for each, job in zip(work, jobs, strict=True)], run)
+
+
+def read_seeds(words: Sequence[str], first: int) -> list[int]:
+    """`0 1 2`, `0,1,2` or `0-2`. One number alone is a count of seeds from `first` on."""
+    parts = re.split(r"[\s,]+", " ".join(words).strip("[], "))
+    if len(parts) == 1 and re.fullmatch(r"\d{1,9}", parts[0]) and int(parts[0]):
+        parts = [f"{first}-{first + int(parts[0]) - 1}"]
+    seeds: list[int] = []
+    for part in parts:
+        ends = re.fullmatch(r"(\d{1,18})(?:-(\d{1,18}))?", part)
+        if not ends or not (span := range(int(ends[1]), int(ends[2] or ends[1]) + 1)):
+            raise InvmdpError(f"cannot read the seeds {part!r}; write 0 1 2, or 0-2, or a count")
+        if len(seeds) + len(span) > MAX_SEEDS:
+            raise InvmdpError(f"--seeds is past the limit of {MAX_SEEDS:,} seeds; ask for fewer")
+        seeds += span
+    return list(dict.fromkeys(seeds))
+
+
+def _executor(options: EnvOptions, folder: Path) -> "tuple[submitit.Executor, int]":
+    """The executor, and how many jobs it may run at once."""
+    cluster, settings = options.cluster, dict(options.cluster_settings)
+    if cluster not in _MINUTES:
+        raise InvmdpError(f"--cluster must be local or slurm, not {cluster!r}")
+    cores = os.cpu_count() or 1
+    at_once = settings.pop("jobs", cores if cluster == "local" else MAX_SEEDS)
+    if not isinstance(at_once, int) or at_once < 1:
+        raise InvmdpError(f"jobs must be a whole number of at least 1, not {at_once!r}")
+    try:
+        import submitit
+
+        executor = submitit.AutoExecutor(folder, cluster=cluster)
+        executor.update_parameters(
+            **{"name": "invmdp", "timeout_min": _MINUTES[cluster]} | settings
+        )
+    except ImportError as error:
+        raise InvmdpError("--seeds needs submitit; install invmdp's cluster extra") from error
+    except (NameError, ValueError, RuntimeError, AssertionError) as error:
+        if folder.exists() and not any(folder.iterdir()):
+            folder.rmdir()
+        raise InvmdpError(f"submitit cannot use --cluster {cluster} so: {error}") from error
+    return executor, at_once
+
+
+def _run_all(
+    executor: "submitit.Executor", work: Sequence[SeedJob], at_once: int, run: Run
+) -> "list[submitit.Job[Any]]":
+    from submitit.core.utils import FailedJobError, FailedSubmissionError
+
+    jobs: list[submitit.Job[Any]] = []
+    running: list[submitit.Job[Any]] = []
+    try:
+        while running or len(jobs) < len(work):
+            for each in work[len(jobs) : len(jobs) + at_once - len(running)]:
+                jobs.append(executor.submit(each))
+                running.append(jobs[-1])
+            time.sleep(_POLL_SECONDS)
+            running = [job for job in running if not job.done()]
+            run.progress("seeds", len(jobs) - len(running), len(work))
+    except (FailedJobError, FailedSubmissionError) as error:
+        raise InvmdpError(f"the cluster refused a job: {error}") from error
+    finally:
+        for job in running:
+            job.cancel(check=False)
+    return jobs
+
+
+def _outcome(work: SeedJob, job: "submitit.Job[Any]") -> Tree:
+    """A seed's summary. One that died without writing any has the last line of its log."""
+    summary = read_summary(work.folder)
+    if not summary:
+        log = (job.stderr() or "").strip().splitlines()
+        summary = {"error": log[-1] if log else f"it was killed; see {job.paths.stdout}"}
+    return {"seed": work.seed} | summary
+
+
+def _report(outcomes: list[Tree], run: Run) -> None:
+    found = intervals([{k: v for k, v in each.items() if k != "seed"} for each in outcomes])
+    failed = [outcome for outcome in outcomes if "error" in outcome]
+    run.report({name: interval["mean"] for name, interval in found.items()})
+    run.report({"failed_seeds": [o["seed"] for o in failed], "intervals": found, "runs": outcomes})
+    if found:
+        rows = [{"measure": name, **interval} for name, interval in found.items()]
+        run.table("Means over seeds, with 95% confidence intervals", rows)
+    if failed:
+        raise InvmdpError(
+            f"{len(failed)} of {len(outcomes)} seeds failed, and --resume {run.folder} tries only "
+            f"those again. Seed {failed[0]['seed']}: {failed[0]['error']}"
+        )
