@@ -2,9 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from ..contracts.errors import InvmdpError
+from ..contracts.errors import InvmdpError, require_at_least
+from .options import RunOptions
 from .run import Run
 
 Row: TypeAlias = Mapping[str, object]
@@ -13,19 +15,32 @@ Seeds: TypeAlias = Callable[[int], Sequence[int]]
 Case: TypeAlias = Callable[[Run, Seeds], Iterable[Row]]
 
 
-def run_cases(
-    cases: Mapping[str, Case], chosen: Sequence[str], first_seed: int, repeats: int | None, run: Run
-) -> None:
+@dataclass(frozen=True, kw_only=True)
+class CaseOptions(RunOptions):
+    cases: list[str] = field(default_factory=list)
+    """Run only these cases."""
+    repeats: int | None = None
+    """How many seeds each case uses, in place of its own number."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_at_least("repeats", self.repeats, 1)
+
+
+def run_cases(cases: Mapping[str, Case], options: CaseOptions, first_seed: int, run: Run) -> None:
     """Run the chosen cases, or all, and put each one's rows in a table and in the summary."""
-    if unknown := [name for name in chosen if name not in cases]:
+    if unknown := [name for name in options.cases if name not in cases]:
         raise InvmdpError(f"unknown case {unknown[0]!r}; choose from {', '.join(cases)}")
 
     def seeds(usual: int) -> Sequence[int]:
-        return range(first_seed, first_seed + (repeats or usual))
+        return range(first_seed, first_seed + (options.repeats or usual))
 
-    for name in chosen or cases:
+    for name in options.cases or cases:
         began, rows = time.monotonic(), []
-        for row in cases[name](run, seeds):
-            rows.append(row)
-            run.report({name: rows})
+        try:
+            for row in cases[name](run, seeds):
+                rows.append(row)
+                run.report({name: rows})
+        except ModuleNotFoundError as error:
+            raise InvmdpError(f"{name} needs {error.name}; install invmdp's dev extra") from error
         run.table(f"{name} ({time.monotonic() - began:.0f} s)", rows)

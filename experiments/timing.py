@@ -22,12 +22,12 @@ class Cost:
 
 
 def best_seconds(call: Callable[[], object], repeats: int = 3) -> float:
-    """The least wall time of several calls, which leaves out compiling and most other noise."""
+    """The least CPU time of several calls, which leaves out compiling and others' load."""
     times = []
     for _ in range(repeats):
-        began = time.perf_counter()
+        began = time.process_time()
         call()
-        times.append(time.perf_counter() - began)
+        times.append(time.process_time() - began)
     return min(times)
 
 

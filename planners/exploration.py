@@ -72,12 +72,10 @@ class Exploration:
             stopped = "the world is stochastic, and was sampled until the budget was spent"
         elif not exhausted:
             stopped = "the budget was spent"
+        elif explorer.narrowed:
+            stopped = "the world is large, and what is left is too far to matter"
         else:
-            stopped = (
-                "nothing nearer than the goal is untried"
-                if explorer.narrowed
-                else "nothing is left to learn"
-            )
+            stopped = "nothing is left to learn"
         return Explored(self._updated_tally(), explorer.step_limit, stopped)
 
     def _sample(self, whole_budget: bool) -> None:

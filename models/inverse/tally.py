@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ...contracts.arrays import Array, Bools, Floats, Ints, Tree
+from ...contracts.arrays import Bools, Floats, Ints, Tree
 from ...contracts.compiled import compiled
 from ...contracts.errors import InvmdpError
 from ...contracts.limits import check_states
@@ -36,24 +36,39 @@ class Tally:
     def of(cls, experience: Transitions, n_states: int, n_actions: int) -> "Tally":
         """Count transitions whose observations are state ids."""
         check_states(n_states)
-        if 4 * n_states**2 * (n_actions + 1) >= 2**63:
+        possible_keys = 4 * n_states**2 * (n_actions + 1)
+        if possible_keys >= 2**63:
             raise InvmdpError(f"{n_states:,} states with {n_actions:,} actions are too many")
-        ids = (experience.observations, experience.actions, experience.next_observations)
-        state, action, successor = (np.ascontiguousarray(column, np.int64) for column in ids)
-        flags = (experience.terminated, experience.truncated, experience.labelled)
-        terminated, truncated, labelled = (np.ascontiguousarray(flag, bool) for flag in flags)
-        rewards = np.ascontiguousarray(experience.rewards, np.result_type(experience.rewards, "f"))
-        starts = np.zeros(n_states)
-        keys, counts, sums, bad_row = _count(
-            state, action, successor, rewards, terminated, truncated, labelled, n_actions, starts
+        state, action, successor = (
+            np.require(column, np.int64, "CW")
+            for column in (
+                experience.observations,
+                experience.actions,
+                experience.next_observations,
+            )
         )
+        terminated, truncated, labelled = (
+            np.require(column, bool, "CW")
+            for column in (experience.terminated, experience.truncated, experience.labelled)
+        )
+        rewards = np.require(experience.rewards, np.result_type(experience.rewards, "f"), "CW")
+        # Narrow keys sort three times as fast.
+        keys = np.empty(len(state), np.uint32 if possible_keys < 2**32 else np.int64)
+        starts, flags = np.zeros(n_states), (terminated, truncated, labelled)
+        bad_row = _pack((state, action, successor), flags, rewards, n_actions, keys, starts)
         if bad_row >= 0:
             raise InvmdpError(
                 f"transition {bad_row} goes from state {state[bad_row]} by action "
                 f"{action[bad_row]} to state {successor[bad_row]}, but there are only "
                 f"{n_states} states and {n_actions} actions"
             )
-        return cls._from_keys(keys, counts, sums, starts, n_actions)
+        paid = np.flatnonzero(rewards != 0)
+        paid_keys = keys[paid]
+        keys.sort()
+        first = np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])
+        sums = np.bincount(np.searchsorted(keys[first], paid_keys), rewards[paid], len(first))
+        counts = np.diff(first, append=len(keys)).astype(float)
+        return cls._from_keys(keys[first].astype(np.int64), counts, sums, starts, n_actions)
 
     @classmethod
     def _from_keys(
@@ -92,44 +107,24 @@ class Tally:
 
 
 @compiled
-def _count(
-    state: Ints,
-    action: Ints,
-    successor: Ints,
+def _pack(
+    ids: tuple[Ints, Ints, Ints],
+    flags: tuple[Bools, Bools, Bools],
     reward: Floats,
-    terminated: Bools,
-    truncated: Bools,
-    labelled: Bools,
     n_actions: int,
+    keys: Ints,
     starts: Floats,
-) -> tuple[Array, Array, Array, int]:
-    """Distinct keys with their counts and summed rewards, and the first bad row or −1.
-
-    One pass through a chained hash table: sorting would be slower, and carry no rewards along.
-    """
-    n, n_states = len(state), len(starts)
-    bits = int(np.log2(n + 16)) - 3
-    heads = np.full(1 << bits, -1, np.int32)
-    links, sums = np.empty((n, 2), np.int64), np.empty((n, 2))
-    used, bad_row, expected = 0, -1, -1
-    for row in range(n):
+) -> int:
+    """Fill in each row's key and count the starts, in one pass. Gives the first bad row, or −1."""
+    (state, action, successor), (terminated, truncated, labelled) = ids, flags
+    n_states, width, expected = len(starts), n_actions + 1, -1
+    for row in range(len(state)):
+        here, there = state[row], successor[row]
         label = action[row] + 1 if labelled[row] else 0
-        inside = 0 <= state[row] < n_states and 0 <= successor[row] < n_states
-        if not inside or (labelled[row] and not 0 < label <= n_actions):
-            bad_row = row
-            break
-        starts[state[row]] += state[row] != expected
-        expected = -1 if terminated[row] or truncated[row] else successor[row]
+        if not (0 <= here < n_states and 0 <= there < n_states and labelled[row] <= label < width):
+            return row
+        starts[np.uint64(here)] += here != expected
+        expected = -1 if terminated[row] or truncated[row] else there
         ending = UNREWARDED + int(np.sign(reward[row])) if terminated[row] else CONTINUES
-        key = (4 * (state[row] * n_states + successor[row]) + ending) * (n_actions + 1) + label
-        bucket = (np.uint64(key) * np.uint64(0x9E3779B97F4A7C15)) >> np.uint64(64 - bits)
-        entry = heads[bucket]
-        while entry >= 0 and links[entry, 0] != key:
-            entry = links[entry, 1]
-        if entry < 0:
-            entry, used = used, used + 1
-            links[entry, 0], links[entry, 1], heads[bucket] = key, heads[bucket], entry
-            sums[entry, 0] = sums[entry, 1] = 0.0
-        sums[entry, 0] += 1.0
-        sums[entry, 1] += reward[row]
-    return links[:used, 0], sums[:used, 0], sums[:used, 1], bad_row
+        keys[row] = (4 * (here * n_states + there) + ending) * width + label
+    return -1
