@@ -63,7 +63,8 @@ def estimated_image(
 def _merge(mdp: FiniteMDP, evidence: Evidence, z: float, reach: float) -> Homomorphism:
     """A split cannot be undone, so the clear ones all come before any that noise could decide."""
     tries = evidence.weights(mdp)
-    block, pair_block = np.unique(mdp.kinds, return_inverse=True)[1], np.zeros(tries.size, int)
+    block: Ints = np.unique(mdp.kinds, return_inverse=True)[1]
+    pair_block: Ints = np.zeros(tries.size, int)
     while True:
         intervals = Intervals(mdp, evidence, block, z, reach)
         pair_block = intervals.split(combined(pair_block, np.repeat(block, mdp.n_actions)))

@@ -45,7 +45,7 @@ class Homomorphism:
     def representatives(self) -> Ints:
         """`[d̄]`: the first state of each image state."""
         blocks, first = np.unique(self.state_map, return_index=True)
-        return first[blocks != UNSEEN]
+        return np.asarray(first[blocks != UNSEEN])
 
     def state_of(self, state: int) -> int:
         """f(s), for a state to act from."""
@@ -145,6 +145,5 @@ class Homomorphism:
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "Homomorphism":
-        return cls(
-            **(tree | {part: FiniteMDP.from_tree(tree[part]) for part in ("original", "image")})
-        )
+        original, image = (FiniteMDP.from_tree(tree[part]) for part in ("original", "image"))
+        return cls(original, image, tree["state_map"], tree["action_map"], tree["action_lift"])

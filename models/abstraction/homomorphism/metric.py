@@ -31,7 +31,7 @@ def lax_metric(mdp: FiniteMDP, discount: float = 0.9) -> Floats:
     exact = minimal_image(mdp)
     metric = _fixed_point(exact.image, discount)[np.ix_(exact.state_map, exact.state_map)]
     metric[exact.state_map == UNSEEN] = metric[:, exact.state_map == UNSEEN] = np.nan
-    return metric
+    return np.asarray(metric)
 
 
 def merge_within(mdp: FiniteMDP, radius: float, discount: float = 0.9) -> Homomorphism:
@@ -69,7 +69,7 @@ def _fixed_point(mdp: FiniteMDP, discount: float) -> Floats:
             metric, earlier = np.minimum(metric, np.maximum(directed, directed.T)), metric
             if (earlier - metric).max() <= settled:
                 if sweep == 0:
-                    return metric
+                    return np.asarray(metric)
                 break
 
 
@@ -90,4 +90,4 @@ def _leaders(metric: Floats, radius: float) -> Ints:
         leaders.append(int(np.where(uncovered, reach, -1).argmax()))
         covered = uncovered & near[leaders[-1]]
         uncovered, reach = uncovered & ~covered, reach - near[:, covered].sum(axis=1)
-    return np.array(leaders)[np.nanargmin(metric[:, leaders], axis=1)]
+    return np.take(leaders, np.nanargmin(metric[:, leaders], axis=1))

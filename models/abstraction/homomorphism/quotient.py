@@ -25,17 +25,15 @@ def quotient(
     leaders, state_map = np.unique(leader[mdp.present], return_inverse=True)
     block = np.full(mdp.n_states, UNSEEN)
     block[mdp.present] = state_map
-    members = leaders if weights is None else np.flatnonzero(mdp.present)
-    pairs = members[:, None] * mdp.n_actions + action_lift[members]
     if weights is None:
-        pairs, shares = mdp.pairs_of(leaders), np.ones(pairs.size)
+        members, pairs = leaders, mdp.pairs_of(leaders).ravel()
     else:
-        shares = weights.ravel()[pairs.ravel()]
+        members = np.flatnonzero(mdp.present)
+        pairs = (members[:, None] * mdp.n_actions + action_lift[members]).ravel()
+    shares = np.ones(len(pairs)) if weights is None else weights.ravel()[pairs]
     rows = mdp.pairs_of(block[members]).ravel()
     shape = (len(leaders) * mdp.n_actions, mdp.reward.size)
-    mixture = sparse.csr_array(
-        (shares / np.bincount(rows, shares)[rows], (rows, pairs.ravel())), shape
-    )
+    mixture = sparse.csr_array((shares / np.bincount(rows, shares)[rows], (rows, pairs)), shape)
     return Homomorphism(mdp, _image(mdp, block, leaders, mixture), block, action_map, action_lift)
 
 

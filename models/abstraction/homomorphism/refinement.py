@@ -28,8 +28,8 @@ class _Partition(NamedTuple):
     marked: Ints
     parent: Ints
     """The block that each was split from."""
-    count: Ints
-    """`[1]`: the number of blocks."""
+    n_blocks: Ints
+    """`[1]`, so that it can change."""
 
 
 def refine(mdp: FiniteMDP) -> tuple[Ints, Ints]:
@@ -91,7 +91,7 @@ def _stabilise(
 ) -> None:
     """The last four arrays are room to work in; `weight` is zero between splitters."""
     splitter = 0
-    while splitter < states.count[0]:
+    while splitter < states.n_blocks[0]:
         n = 0
         for place in range(states.first[splitter], states.end[splitter]):
             state = states.members[place]
@@ -104,9 +104,9 @@ def _stabilise(
         for place in range(n):
             level, weight[touched[place]] = weight[touched[place]], 0.0
             if place + 1 == n or weight[touched[place + 1]] > level * (1 + ROUNDING):
-                before = pairs.count[0]
+                before = pairs.n_blocks[0]
                 _separate(pairs, touched[begin : place + 1])
-                for part in range(before, pairs.count[0]):
+                for part in range(before, pairs.n_blocks[0]):
                     _split_owners(states, pairs, part, owners, keepers)
                 begin = place + 1
         splitter += 1
@@ -132,7 +132,7 @@ def _split_owners(
 @compiled
 def _separate(partition: _Partition, items: Ints) -> None:
     """Split every block into what is among the items, which may repeat, and what is not."""
-    block, members, place, first, end, marked, parent, count = partition
+    block, members, place, first, end, marked, parent, n_blocks = partition
     for item in items:
         front = first[block[item]] + marked[block[item]]
         if place[item] >= front:
@@ -141,7 +141,7 @@ def _separate(partition: _Partition, items: Ints) -> None:
             members[front], place[item] = item, front
             marked[block[item]] += 1
     for item in items:
-        old, new = block[item], count[0]
+        old, new = block[item], n_blocks[0]
         cut, marked[old] = first[old] + marked[old], 0
         if first[old] < cut < end[old]:
             if cut - first[old] <= end[old] - cut:
@@ -150,7 +150,7 @@ def _separate(partition: _Partition, items: Ints) -> None:
                 first[new], end[new], end[old] = cut, end[old], cut
             for position in range(first[new], end[new]):
                 block[members[position]] = new
-            parent[new], count[0] = old, new + 1
+            parent[new], n_blocks[0] = old, new + 1
 
 
 @compiled
