@@ -12,8 +12,11 @@ from ...contracts.errors import InvmdpError
 from ..networks.learner import Learner, seeded
 from ..networks.pair_classifier import PairClassifier
 from ..networks.training import fit
+from .counts import count_labelled
+from .generalising import predict_classes
 from .pairs import PairCounts, normalised
 from .protocol import FitContext, InverseTable
+from .unlabelled import can_share_out, one_outcome_each, share_out, shows_chance
 
 MAX_UPDATES = 20_000
 BATCH = 256
@@ -27,9 +30,17 @@ _PATIENCE, _SLOWEST_RATE = 2, 3e-5
 
 
 def fit_neural(pairs: PairCounts, context: FitContext) -> InverseTable:
-    """Fit B under a uniform π, and tabulate it on every pair that occurred."""
+    """Fit B under a uniform π, and tabulate it on every pair that occurred.
+
+    Where most transitions are unlabelled, and from the same policy, B is fitted to generalise
+    instead, and they are shared out among the actions by it.
+    """
     if not pairs.labelled.any():
         raise InvmdpError("no transition has a known action; label at least a few")
+    if pairs.unlabelled.sum() > pairs.labelled.sum() and can_share_out(pairs, context.monitor):
+        suggested, _ = predict_classes(pairs, context, "inverse")
+        shared = share_out(pairs, suggested, least=0.5)
+        return count_labelled(shared if shows_chance(pairs) else one_outcome_each(shared, pairs))
     tries = pairs.per_source(pairs.labelled)
     # Exploration tries some actions far more often than others; re-weighting undoes that.
     weights = pairs.labelled / np.maximum(tries, 1)[pairs.source]
@@ -44,8 +55,7 @@ def _tabulate(pairs: PairCounts, inverse: Floats, tries: Floats) -> InverseTable
     # An action is known in a state if it was taken there, or explains an unlabelled move from it.
     known = (tries > 0) | (pairs.per_source(credible * pairs.unlabelled[:, None]) > 0)
     inverse = inverse * known[pairs.source]
-    stochastic = (pairs.per_source((pairs.labelled > 0).astype(float)) > 1).any()
-    least = (NEGLIGIBLE if stochastic else CREDIBLE) * inverse.max(axis=1, keepdims=True)
+    least = (NEGLIGIBLE if shows_chance(pairs) else CREDIBLE) * inverse.max(axis=1, keepdims=True)
     inverse = normalised(np.where(inverse >= least, inverse, 0))
     policy = normalised((pairs.per_source(inverse) > 0).astype(float))
     samples = pairs.labelled.sum(axis=1) + pairs.unlabelled

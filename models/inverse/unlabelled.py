@@ -17,8 +17,6 @@ from ...contracts.monitor import Monitor
 from .pairs import PairCounts, normalised
 
 _SCALINGS = 100
-_SURELY_TAKEN = 3.0
-"""An action with no label in a state stays unknown unless so many samples are expected of it."""
 _NEGLIGIBLE = 0.1
 """A share below this much of one sample makes no edge."""
 _SIGMAS = 5.0
@@ -32,23 +30,24 @@ def can_share_out(pairs: PairCounts, monitor: Monitor) -> bool:
         return True
     monitor.note(
         "the unlabelled transitions follow another policy than the labelled ones, "
-        "so their frequencies are not used"
+        "so they do not correct the inverse model"
     )
     return False
 
 
-def share_out(pairs: PairCounts, suggested: Floats) -> PairCounts:
+def share_out(pairs: PairCounts, suggested: Floats, least: float = 3.0) -> PairCounts:
     """Give the unlabelled transitions fractional actions, where `suggested` `[m, k]` has any.
 
     Args:
         suggested: B, up to a factor for each pair. A pair with a row of zeros stays unlabelled.
+        least: An action with no label in a state stays unknown unless it gets so many samples.
     """
     tries = pairs.per_source(pairs.labelled)
     given = _scaled(pairs, normalised(suggested), tries)
     given *= (given >= _NEGLIGIBLE * np.minimum(given.max(axis=1, keepdims=True), 1)) | (
         pairs.labelled > 0
     )
-    given *= ((tries > 0) | (pairs.per_source(given) >= _SURELY_TAKEN))[pairs.source]
+    given *= ((tries > 0) | (pairs.per_source(given) >= least))[pairs.source]
     left = np.maximum(pairs.unlabelled - given.sum(axis=1), 0)
     return replace(pairs, labelled=pairs.labelled + given, unlabelled=left)
 
@@ -67,6 +66,20 @@ def _scaled(pairs: PairCounts, shares: Floats, tries: Floats) -> Floats:
         scale = (scale * (wanted + 1e-9) / (pairs.per_source(given) + 1e-9)) ** firmness
         scale = scale.clip(1e-30, 1e30)
     return given
+
+
+def shows_chance(pairs: PairCounts) -> bool:
+    """Whether an action was seen to have two outcomes, or a state more outcomes than actions."""
+    outcomes = pairs.per_source((pairs.labelled > 0).astype(float))
+    return bool(outcomes.max() > 1 or np.bincount(pairs.source).max() > outcomes.shape[1])
+
+
+def one_outcome_each(shared: PairCounts, original: PairCounts) -> PairCounts:
+    """Keep of each action its labelled outcome, or else the one that it was given most of."""
+    claims = np.where(original.labelled > 0, np.inf, shared.labelled)
+    strongest = np.zeros((shared.n_sources, claims.shape[1]))
+    np.maximum.at(strongest, shared.source, claims)
+    return replace(shared, labelled=shared.labelled * (claims >= strongest[shared.source]))
 
 
 def suggest_by_counts(pairs: PairCounts) -> Floats:

@@ -56,18 +56,23 @@ def noise(run: Run, seeds: Seeds) -> Iterator[Row]:
     slippery, teleport = worlds.rooms(slip=0.1), worlds.rooms("TeleportGrid")
     solvers: list[tuple[str, World, Callable[..., Solution]]] = [
         ("four rooms, slip 0.1", slippery, relax),
-        ("four rooms, slip 0.1", slippery, infer_dynamics),
+        ("dense, d = 16, k = 4", worlds.dense(16, 4, seeds(1)[0]), relax),
+        ("dense, d = 16, k = 4", worlds.dense(16, 4, seeds(1)[0]), infer_dynamics),
         ("teleport grid", teleport, infer_dynamics),
     ]
-    for name, world, solver in solvers:
+    for (name, world, solver), style in zip(solvers, ("o-", "s-", "^-", "x--"), strict=True):
         errors = [
             max(world.error(solver(**_noisy(world, level, seed))) for seed in seeds(2))
             for level in levels
         ]
-        right.loglog(levels, errors, "o-", label=f"{name}, {solver.__name__}")
+        right.loglog(levels, errors, style, label=f"{name}, {solver.__name__}")
         shown = {f"noise_{level:g}": error for level, error in zip(levels, errors, strict=True)}
         yield {"world": name, "solver": solver.__name__, **dict(list(shown.items())[1::2])}
-    left.set(xlabel="slip", ylabel="largest error in p(s' | s, a)", title="Noisy dynamics")
+    left.set(
+        xlabel="slip",
+        ylabel="largest error in p(s' | s, a)",
+        title="Noisy dynamics (0 drawn as 1e-17)",
+    )
     right.set(xlabel="relative noise in each probability", title="Noisy inverse models")
     left.legend()
     right.legend()

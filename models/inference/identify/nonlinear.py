@@ -46,8 +46,11 @@ class Problem:
             polytopes = Polytopes.simplices(support.reshape(d, k * d), np.ones(d))
         else:
             polytopes = Polytopes.simplices(support.reshape(d * k, d), evidence.policy.ravel())
-        counted = evidence.one_step.counts is not None
-        return cls(polytopes, evidence.models, successors=evidence.successors if counted else None)
+        if evidence.one_step.counts is None:
+            return cls(polytopes, evidence.models)
+        # A pair with an estimate can occur: a small pseudo-count keeps its J off zero.
+        seen = evidence.support * 0.02 if evidence.successors is None else evidence.successors
+        return cls(polytopes, evidence.models, successors=seen)
 
     def joint(self, points: Floats) -> Floats:
         if self.inverse is not None:
@@ -117,8 +120,8 @@ def _step(
     problem: Problem, points: Floats, misfit: Misfit, damping: float, budget: int
 ) -> tuple[Floats, float, int]:
     """The damped Gauss-Newton step, the decrease that it promises, and the products it used."""
-    # Halfway to Fisher's metric: small probabilities move by less, and the system stays well posed.
-    scale = points**0.25
+    # Small probabilities move by less. A likelihood takes Fisher's metric; squares go halfway to it.
+    scale = points ** (0.25 if problem.successors is None else 0.5)
     tangent = problem.polytopes.tangent(scale)
     slope = tangent(tangent(scale * problem.pull(misfit.gradient)))
     matrix = problem.restrict(misfit.curvature, scale, tangent)
