@@ -90,4 +90,4 @@ def _leaders(metric: Floats, radius: float) -> Ints:
         leaders.append(int(np.where(uncovered, reach, -1).argmax()))
         covered = uncovered & near[leaders[-1]]
         uncovered, reach = uncovered & ~covered, reach - near[:, covered].sum(axis=1)
-    return np.take(leaders, np.nanargmin(metric[:, leaders], axis=1))
+    return np.asarray(np.take(leaders, np.nanargmin(metric[:, leaders], axis=1)))
