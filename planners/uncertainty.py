@@ -11,45 +11,56 @@ from ..models.inverse.tally import Tally
 
 DISCOUNT = 0.99
 _UNTRIED_VALUE = 1 / (1 - DISCOUNT)
-_SWEEPS = 200
+_FIRST_SWEEPS, _LATER_SWEEPS = 200, 40
+_LEAST_STRETCH = 200
 
 
 def sample_uncertain(recorder: Recorder[int], tally: Tally, until: int) -> None:
     """Step until step `until`, maximising a discounted bonus of 1/N(s, a) under the model so far.
 
-    The look-ahead is planned once. The bonus of the next action follows the live counts, so the
-    walk does not dwell on one action.
+    The bonus of the next action follows the live counts. The look-ahead follows them after each
+    short stretch; planned only once, it would hold the walk where the bonus used to be.
     """
     k = tally.n_actions
-    counts = tally.by_state_and_action(tally.count)
-    ahead = dict(enumerate(_look_ahead(tally, counts).tolist()))
-    tries = dict(enumerate(counts.tolist()))
+    tries = dict(enumerate(tally.by_state_and_action(tally.count).tolist()))
+    look_ahead, known = _LookAhead(tally), range(len(tries))
     while recorder.steps < until:
-        state = recorder.reset() if recorder.ended else recorder.current
-        if state not in tries:
-            tries[state], ahead[state] = [0.0] * k, [0.0] * k
-        scores = [
-            1 / n + later if n else 2 * _UNTRIED_VALUE
-            for n, later in zip(tries[state], ahead[state], strict=True)
-        ]
-        action = scores.index(max(scores))
-        tries[state][action] += 1
-        recorder.step(action)
+        ahead = dict(enumerate(look_ahead(np.array([tries[state] for state in known])).tolist()))
+        stretch = max(_LEAST_STRETCH, len(known) * k)
+        for _ in range(min(stretch, until - recorder.steps)):
+            state = recorder.reset() if recorder.ended else recorder.current
+            counts = tries.get(state) or tries.setdefault(state, [0.0] * k)
+            scores = [
+                1 / n + later if n else 2 * _UNTRIED_VALUE
+                for n, later in zip(counts, ahead.get(state) or [0.0] * k, strict=True)
+            ]
+            action = scores.index(max(scores))
+            counts[action] += 1
+            recorder.step(action)
 
 
-def _look_ahead(tally: Tally, counts: Floats) -> Floats:
-    """`[n, k]`: the discounted bonus that can be expected after each action."""
-    pairs, endings = PairCounts.of(tally)
-    dynamics = infer(fit_counts(pairs), endings.terminal)
-    n, k = counts.shape
-    bonus = np.zeros((k, dynamics.n_states))
-    bonus[:, :n] = np.where(counts > 0, 1 / np.maximum(counts, 1), _UNTRIED_VALUE).T
-    # Rows by action first make the maximum over actions a few whole-array operations.
-    by_action = DISCOUNT * dynamics.transition[np.arange(bonus.size).reshape(-1, k).T.ravel()]
-    starts = tally.starts / tally.starts.sum()
-    values, later = np.zeros(dynamics.n_states), np.zeros_like(bonus)
-    for _ in range(_SWEEPS):
-        later = (by_action @ values).reshape(k, -1)
-        restart = starts @ values[:n]
-        values = np.where(dynamics.terminal, restart, (bonus + later).max(axis=0))
-    return later.T[:n]
+class _LookAhead:
+    """Value iteration on the bonus, each time from the values before."""
+
+    def __init__(self, tally: Tally) -> None:
+        pairs, endings = PairCounts.of(tally)
+        dynamics = infer(fit_counts(pairs), endings.terminal)
+        # Rows by action first make the maximum over actions a few whole-array operations.
+        rows = np.arange(dynamics.transition.shape[0]).reshape(-1, tally.n_actions).T.ravel()
+        self._by_action, self._terminal = DISCOUNT * dynamics.transition[rows], dynamics.terminal
+        self._starts = tally.starts / tally.starts.sum()
+        self._values: Floats = np.zeros(dynamics.n_states)
+        self._sweeps = _FIRST_SWEEPS
+
+    def __call__(self, counts: Floats) -> Floats:
+        """`[n, k]`: the discounted bonus that can be expected after each action."""
+        n, k = counts.shape
+        bonus = np.zeros((k, len(self._values)))
+        bonus[:, :n] = np.where(counts > 0, 1 / np.maximum(counts, 1), _UNTRIED_VALUE).T
+        later = np.zeros_like(bonus)
+        for _ in range(self._sweeps):
+            later = (self._by_action @ self._values).reshape(k, -1)
+            restart = self._starts @ self._values[:n]
+            self._values = np.where(self._terminal, restart, (bonus + later).max(axis=0))
+        self._sweeps = _LATER_SWEEPS
+        return later.T[:n]
