@@ -1,27 +1,30 @@
 """`discover_skills` and the agent that it returns."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
 from gymnasium import spaces
 
-from ..contracts.arrays import Action, Array, Floats, Observation, Tree
+from ..contracts.arrays import Action, Array, Floats, Ints, Observation, Tree
 from ..contracts.errors import InvmdpError
 from ..contracts.monitor import Monitor
-from ..envs.factory import step_limit
-from ..envs.recorder import Recorder, walk_uniformly
-from ..envs.source import DataLike, EnvLike, Source
+from ..envs.source import DataLike
 from ..envs.spaces import Env, Space, discrete_actions, space_from_tree, space_to_tree
+from ..models.abstraction.protocol import UNSEEN
 from ..skills.chaining import chain_skills
+from ..skills.evaluation import Limit, evaluate
 from ..skills.features import Feature, FeatureLike
 from ..skills.inferred import InferredSkills
+from ..skills.protocol import SkillsInTable
+from ..skills.rollouts import roll_out
 from .base import Agent
 from .goals import Goal, goal_rows, goal_states
-from .loading import load
 from .skills_settings import Discovery, SkillRequest, SkillSettings, Table, method_named
+from .skills_source import EnvsLike, prepare
 from .world import World
 
 
@@ -79,15 +82,35 @@ class SkillAgent(Agent):
         observations, and the chain is the one skill that the discriminator finds likeliest there.
         """
         start, world = self._state(observation), self.world
-        if world is None:
-            if goal is None or callable(goal):
-                raise InvmdpError("skills without a model need a goal observation; give one")
-            rows = goal_rows(goal, self.feature.codec)
+        if world is None or not isinstance(self.skills, SkillsInTable):
+            rows = self.goal_rows(goal)
             return [int(np.max([self.skills.posterior(start, row) for row in rows], 0).argmax())]
         distances = world.routes.distances_to(goal_states(goal, world))[0]
         if distances[start] == np.inf:
             raise world.routes.failure(int(start))
-        return chain_skills(getattr(self.skills, "ends"), int(start), distances, self.horizon)  # noqa: B009
+        return chain_skills(self.skills.ends, int(start), distances, self.horizon)
+
+    def goal_rows(self, goal: Goal) -> Array:
+        """`Codec` rows of a goal that is observations, or one observation's numbers as a text."""
+        codec = self.feature.codec
+        if isinstance(goal, str):
+            with suppress(ValueError):
+                return np.array(goal.strip(" ()[]").split(","), codec.dtype).reshape(
+                    1, *codec.shape
+                )
+        if goal is None or callable(goal) or isinstance(goal, str):
+            raise InvmdpError(
+                f"skills without a model need an observation as their goal, not {goal!r}; give "
+                f"its {codec.size} numbers, or train with --in-model"
+            )
+        return goal_rows(goal, codec)
+
+    def outcomes(self, rows: Array) -> Ints:
+        """Labels that tell `Codec` rows apart as the skills do. All unseen states share one."""
+        if self.table is None:
+            return self.feature.labels(rows)
+        states, labels = self.table.world.abstraction.encode(rows), self.table.outcomes
+        return np.where(states == UNSEEN, labels.max() + 1, labels[states])
 
     def replanned(self, horizon: int, skills: int | None = None) -> "SkillAgent":
         """Inferred skills of another horizon or number, from the same model and no new steps."""
@@ -138,71 +161,62 @@ class SkillAgent(Agent):
 
 
 def discover_skills(
-    env: EnvLike | Callable[[], Env] | Sequence[EnvLike] | None = None,
+    env: EnvsLike = None,
     *,
     feature: FeatureLike = None,
     data: DataLike | Sequence[DataLike] | None = None,
     monitor: Monitor | None = None,
+    evaluation_env: Env | None = None,
     **settings: Any,
 ) -> SkillAgent:
     """Discover skills that can be told apart by where they end. No reward is used.
 
     Args:
         env: What `invmdp.make` takes or returns. Neural skills learn faster on several: give a
-            name or a function, of which `num_envs` are made, or a list.
+            name or a function, of which `num_envs` are made, a list, or a vector env.
         feature: Measure information on this alone: `"position"`, a key of a Dict observation,
             columns such as `"0,1"`, or, with a model, a function of the observation.
         data: Saved experience. With it, the env is stepped only if `steps` is given.
         monitor: Receives progress and curves: a `Run`, for instance.
+        evaluation_env: Another copy, whose rollouts give neural training a true learning curve.
+            Nothing is learned from them.
         **settings: Those of `SkillSettings`: `method`, `skills`, `horizon`, `steps`, `seed`, …
     """
-    chosen, monitor = SkillSettings.of(settings), monitor or Monitor()
-    source = Source.of(env() if callable(env) else env, data)
-    method = chosen.method or _default_method(chosen, source)
-    if method != "inferred" and not chosen.in_model and isinstance(env, str | Path | Callable):  # type: ignore[arg-type]
-        more = [env() if callable(env) else env for _ in range(chosen.num_envs - 1)]
-        source = replace(source, envs=Source.of([*source.envs, *more]).envs)  # type: ignore[list-item]
-    horizon, probed = _horizon_allowed(source, chosen)
-    steps = chosen.steps and chosen.steps - probed
-    request = SkillRequest(
-        source,
-        replace(chosen, method=method, horizon=horizon, steps=steps),
-        Feature(source.observation_space, feature),
-        monitor,
-    )
-    found = method_named(method).discover(request)
-    if found.skills.horizon < chosen.horizon:
+    asked, monitor = SkillSettings.of(settings), monitor or Monitor()
+    source, chosen, probed = prepare(env, data, asked)
+    method, seen = str(chosen.method), Feature(source.observation_space, feature)
+    assembly = _Assembly(method, seen, source.action_space, probed, evaluation_env)
+    found = method_named(method).discover(SkillRequest(source, chosen, seen, monitor, assembly))
+    if found.skills.horizon < asked.horizon:
         monitor.note(
             f"Episodes end after {found.skills.horizon} steps, so that is the skills' horizon, "
-            f"not {chosen.horizon}."
+            f"not {asked.horizon}."
         )
-    found = replace(found, env_steps=found.env_steps + probed)
-    return SkillAgent(method, found, request.feature, source.action_space)
+    return assembly.agent(found)
 
 
-def _default_method(settings: SkillSettings, source: Source) -> str:
-    if settings.published or settings.in_model:
-        return "diayn"
-    if settings.start_from is not None:
-        return str(getattr(load(settings.start_from), "method", "inferred"))
-    if settings.abstraction or settings.model or source.data is not None:
-        return "inferred"
-    discrete = isinstance(source.action_space, spaces.Discrete)
-    return "inferred" if discrete and not Feature(source.observation_space).continuous else "diayn"
+@dataclass(frozen=True)
+class _Assembly:
+    method: str
+    feature: Feature
+    action_space: Space
+    steps_before: int
+    evaluation_env: Env | None
 
+    def agent(self, found: Discovery) -> SkillAgent:
+        counted = replace(found, env_steps=found.env_steps + self.steps_before)
+        return SkillAgent(self.method, counted, self.feature, self.action_space)
 
-def _horizon_allowed(source: Source, settings: SkillSettings) -> tuple[int, int]:
-    """The horizon, cut to the episode limit, and the steps spent looking for an undeclared one."""
-    limit = step_limit(source.envs[0]) if source.envs else None
-    budget = source.budget(settings.steps, 100_000) // 10
-    if limit is not None or not budget or settings.start_from is not None:
-        return min(settings.horizon, limit or settings.horizon), 0
-    recorder = Recorder(source.envs[0], lambda _: 0, settings.seed, min(budget, settings.horizon))
-    recorder.reset()
-    while not (recorder.ended or recorder.spent):
-        walk_uniformly(recorder, 1)
-    cut_short = recorder.transitions().truncated[-1]
-    return recorder.steps if cut_short else settings.horizon, recorder.steps
+    def keep(self, found: Discovery, folder: Path) -> None:
+        self.agent(found).save(folder)
+
+    def assess(self, found: Discovery) -> dict[str, float]:
+        if self.evaluation_env is None:
+            return {}
+        agent = self.agent(found)
+        played = roll_out(self.evaluation_env, agent, seed=0, rollouts=4, starts=1)
+        scored = evaluate(played, agent.outcomes, [Limit(None, None)])
+        return {"effective_skills": scored.effective_skills, "ends_covered": scored.ends_covered}
 
 
 def _require_index(name: str, value: object, size: int) -> None:

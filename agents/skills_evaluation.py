@@ -1,12 +1,10 @@
 """Evaluating a `SkillAgent` in the real env, beside what that env allows."""
 
 from contextlib import suppress
-from functools import partial
 
-import numpy as np
 from gymnasium import spaces
 
-from ..contracts.arrays import Array, Ints
+from ..contracts.arrays import Array
 from ..contracts.errors import InvmdpError, require_at_least
 from ..contracts.monitor import Monitor
 from ..envs.factory import make
@@ -35,7 +33,7 @@ def evaluate_skills(
     """Effective skills, their ceiling, coverage and a random-walk control, from real rollouts.
 
     Args:
-        rollouts: For each skill and start. By default up to 200, and fewer if they always end alike.
+        rollouts: For each skill and start. By default up to 200; fewer if they always end alike.
         feature: What tells ends apart, if not what the skills were discovered with.
     """
     require_at_least("rollouts", rollouts, 2)
@@ -45,24 +43,18 @@ def evaluate_skills(
     seen = agent.feature if feature is None else Feature(env.observation_space, feature)
     own = agent.table if feature is None else None
     played = roll_out(env, agent, seed, rollouts)
-    table = own or _survey(env, seen, seed)
+    table = own or _survey(env, seen, agent.horizon, seed)
     limits = [_limit(agent, table, seen, each.start) for each in played]
-    return evaluate(played, seen.labels if own is None else partial(_outcomes, own), limits)
+    return evaluate(played, agent.outcomes if feature is None else seen.labels, limits)
 
 
-def _outcomes(table: Table, rows: Array) -> Ints:
-    """Ends that were never seen in learning all count as one."""
-    states = table.world.abstraction.encode(rows)
-    return np.where(states == UNSEEN, table.outcomes.max() + 1, table.outcomes[states])
-
-
-def _survey(env: Env, feature: Feature, seed: int) -> Table | None:
+def _survey(env: Env, feature: Feature, horizon: int, seed: int) -> Table | None:
     """Explore a discrete world for the evaluation's sake, to count what can be reached."""
     if (
         isinstance(env.action_space, spaces.Discrete)
         and not Feature(env.observation_space).continuous
     ):
-        settings = SkillSettings(seed=seed, steps=SURVEY_STEPS)
+        settings = SkillSettings(seed=seed, horizon=horizon, steps=SURVEY_STEPS)
         # The explorer refuses a world whose observations never repeat.
         with suppress(InvmdpError):
             return SkillRequest(Source.of(env), settings, feature, Monitor()).learn_table()[0]

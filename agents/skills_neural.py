@@ -1,5 +1,6 @@
 """The neural methods: on real steps, or inside the inferred model."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -8,20 +9,20 @@ from gymnasium.wrappers import TimeLimit
 
 from ..contracts.arrays import Tree
 from ..contracts.errors import InvmdpError
-from ..models.control.loop import Envs, vectorise
+from ..models.control.loop import vectorise
 from ..models.inference.simulator import Simulator
 from ..models.networks.learner import seeded
 from ..models.networks.training import fit
 from ..skills.neural.design import Design
-from ..skills.neural.judges import Discriminator, ModelPosterior
+from ..skills.neural.judges import ModelPosterior
 from ..skills.neural.learner import SkillLearner, Training
-from ..skills.neural.networks import JudgedSkills, NeuralSkills, SkillsInModel
+from ..skills.neural.networks import JudgedSkills, SkillsInModel
 from .loading import load
 from .skills_settings import Discovery, SkillRequest, Table
 
 DEFAULT_SKILLS = 16
 MAX_DEFAULT_STEPS = 2_000_000
-_EPISODES_A_SKILL = {True: 2000, False: 500}
+_EPISODES_A_SKILL = {True: 1600, False: 500}
 """The default budget, for discrete actions and for continuous ones."""
 
 
@@ -40,7 +41,7 @@ def _on_real_steps(request: SkillRequest) -> Discovery:
     if source.data is not None or settings.abstraction or settings.model or settings.model_steps:
         raise InvmdpError(
             f"--data, --abstraction, --model and --model-steps shape a model, which "
-            f"{settings.method} does not use by default; add --in-model true"
+            f"{settings.method} does not use by default; add --in-model"
         )
     if callable(feature := request.feature.given):
         raise InvmdpError("a discriminator takes a feature by name or by columns, not a function")
@@ -50,8 +51,8 @@ def _on_real_steps(request: SkillRequest) -> Discovery:
         if settings.start_from is not None:
             _start_from(skills, settings.start_from)
         envs = vectorise([TimeLimit(env, design.horizon) for env in source.envs])
-        steps = _train(request, skills, skills.discriminator, envs, settings.steps)
-    return Discovery(skills, steps)
+        learner = SkillLearner(skills, skills.discriminator, envs, _plan(request, design))
+        return _train(request, learner, lambda: Discovery(skills, learner.env_steps))
 
 
 def _in_model(request: SkillRequest) -> Discovery:
@@ -69,8 +70,8 @@ def _in_model(request: SkillRequest) -> Discovery:
         skills = SkillsInModel(design, dynamics, table.outcomes)
         judge = ModelPosterior(design, dynamics, starts, table.outcomes)
         envs = Simulator(dynamics, settings.num_envs, drawn, horizon)
-        _train(request, skills, judge, envs, settings.model_steps)
-    return Discovery(skills, table.world.env_steps, table)
+        learner = SkillLearner(skills, judge, envs, _plan(request, design))
+        return _train(request, learner, lambda: Discovery(skills, table.world.env_steps, table))
 
 
 def _design(request: SkillRequest, discrete: bool = False) -> Design:
@@ -94,33 +95,36 @@ def _design(request: SkillRequest, discrete: bool = False) -> Design:
 def _start_from(skills: JudgedSkills, folder: str) -> None:
     earlier = getattr(load(folder), "skills", None)
     if not isinstance(earlier, JudgedSkills):
-        raise InvmdpError(f"{folder} holds no discriminator; to use its model, add --in-model true")
+        raise InvmdpError(f"{folder} holds no discriminator; to use its model, add --in-model")
     for name in skills.design.to_tree():
         if (saved := getattr(earlier.design, name)) != getattr(skills.design, name):
             raise InvmdpError(f"{folder} was trained with {name} {saved}; keep to that")
     skills.load_state_dict(earlier.state_dict())
 
 
-def _train(
-    request: SkillRequest,
-    skills: NeuralSkills,
-    judge: Discriminator | ModelPosterior,
-    envs: Envs,
-    steps: int | None,
-) -> int:
-    """Returns the steps taken."""
-    settings, design = request.settings, skills.design
-    one_each = design.n_skills * design.horizon
+def _plan(request: SkillRequest, design: Design) -> Training:
+    settings = request.settings
+    steps = settings.model_steps if settings.in_model else settings.steps
     if steps is None:
-        steps = min(MAX_DEFAULT_STEPS, _EPISODES_A_SKILL[design.discrete] * one_each)
-    plan = Training(
+        episodes = _EPISODES_A_SKILL[design.discrete] * design.n_skills
+        steps = min(MAX_DEFAULT_STEPS, episodes * design.horizon)
+    return Training(
         steps, settings.seed, settings.learning_rate, settings.batch_size, settings.updates_per_step
     )
-    learner = SkillLearner(skills, judge, envs, plan)
-    fit(learner, learner.rounds(steps), design.method, request.monitor, settings.trainer)
-    if not learner.gradient_steps and settings.start_from is None:
+
+
+def _train(
+    request: SkillRequest, learner: SkillLearner, found: Callable[[], Discovery]
+) -> Discovery:
+    settings, steps, watcher = request.settings, learner.plan.steps, request.watcher
+    if steps < 2 * learner.pace.warm_up and (steps or settings.start_from is None):
         raise InvmdpError(
-            f"{steps:,} steps are too few to learn anything: playing each skill once takes "
-            f"{learner.pace.warm_up:,}; allow many times more --steps"
+            f"{steps:,} steps are too few to learn from, as the first {learner.pace.warm_up:,} "
+            "only fill the replay buffer; allow many times more"
         )
-    return learner.env_steps
+    if watcher is not None:
+        learner.assess = lambda: watcher.assess(found())
+    keep = None if watcher is None else lambda folder: watcher.keep(found(), folder)
+    name = learner.skills.design.method
+    fit(learner, learner.rounds(steps), name, request.monitor, settings.trainer, keep)
+    return found()

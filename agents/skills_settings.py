@@ -1,6 +1,7 @@
 """The settings of `discover_skills`, and the contract of a skill method."""
 
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
 import numpy as np
@@ -20,6 +21,7 @@ from .settings import WorldSettings
 from .world import World, learn_world
 
 MAX_SKILLS = 1_000_000
+_COUNTS = ("skills", "horizon", "model_steps", "num_envs", "width", "batch_size")
 _CONFIRM_STEPS = 1_500
 """Chance too rare to show in this many steps hardly changes what skills can tell apart."""
 
@@ -32,15 +34,13 @@ class SkillSettings(WorldSettings):
     """How many skills. Without it, inferred skills learn their number and neural ones are 16."""
     horizon: int = 20
     """The steps that a skill lasts, or the episode limit if that is less."""
-    depth: int | None = None
-    """Explore only this far from a start, in a world too large to cover."""
     published: bool = False
     """Neural: the algorithm as published, without the exploration bonus."""
     in_model: bool = False
     """Neural: train inside the inferred model, with its posterior as the discriminator."""
     model_steps: int | None = None
-    """Neural: the steps to simulate inside the model."""
-    num_envs: int = 32
+    """Neural: the steps to simulate inside the model. They do not count as env steps."""
+    num_envs: int = 64
     """Neural: how many copies of the env to step together."""
     width: int | None = None
     """Neural: the networks' width. By default 128 for discrete actions and 64 for continuous."""
@@ -53,15 +53,7 @@ class SkillSettings(WorldSettings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in (
-            "skills",
-            "horizon",
-            "depth",
-            "model_steps",
-            "num_envs",
-            "width",
-            "batch_size",
-        ):
+        for name in _COUNTS:
             if not isinstance(value := getattr(self, name), int | np.integer | None):
                 raise InvmdpError(f"{name} must be a whole number, not {value!r}")
             require_at_least(name, getattr(self, name), 1)
@@ -91,18 +83,29 @@ class Discovery:
     """The world on whose state ids the skills act. Without one they act on observations."""
 
 
+class Watcher(Protocol):
+    """Is shown skills while they are still in training."""
+
+    def keep(self, found: Discovery, folder: Path) -> None:
+        """Save them as a usable agent."""
+
+    def assess(self, found: Discovery) -> dict[str, float]:
+        """Points for the learning curves."""
+
+
 @dataclass(frozen=True)
 class SkillRequest:
     source: Source
     settings: SkillSettings
     feature: Feature
     monitor: Monitor
+    watcher: Watcher | None = None
 
     def learn_table(self) -> tuple[Table, int]:
-        """Explore until all is covered. Gives the table, and the horizon that its episodes allow."""
+        """Explore until all is covered. Gives the table and the horizon that episodes allow."""
         settings = self.settings
         confirm_steps = Aim.confirm_steps if settings.steps else _CONFIRM_STEPS
-        aim = Aim(cover=True, depth=settings.depth, confirm_steps=confirm_steps)
+        aim = Aim(cover=True, depth=settings.horizon, confirm_steps=confirm_steps)
         world = learn_world(Request(self.source, settings, self.monitor, aim))
         if failure := world.report.get("failure"):
             raise InvmdpError(failure)

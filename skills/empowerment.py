@@ -1,8 +1,8 @@
 """Empowerment: the capacity of the channel from what the agent does to where it ends.
 
-Open-loop, the inputs are action sequences (Klyubin, Polani and Nehaniv, 2005). Closed-loop, they are
-policies (Gregor, Rezende and Wierstra, 2016). In a deterministic world both are the logarithm of the
-number of ends that can be reached.
+Open-loop, the inputs are action sequences (Klyubin, Polani and Nehaniv, 2005). Closed-loop, they
+are policies (Gregor, Rezende and Wierstra, 2016). In a deterministic world both are the logarithm
+of the number of ends that can be reached.
 """
 
 from dataclasses import dataclass

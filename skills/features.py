@@ -1,6 +1,7 @@
 """The part of an observation by which skills are told apart."""
 
 import re
+import zlib
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
@@ -52,12 +53,15 @@ class Feature:
         if callable(self.given):
             keys = [_hashable(self.given(self.codec.observation(row))) for row in rows]
         else:
-            keys = [values.tobytes() for values in self.values(rows, binned, fitted=True)]
+            keys = [values.tobytes() for values in self._values(rows, binned, fitted=True)]
         numbers: dict[object, int] = {}
         return np.array([numbers.setdefault(key, len(numbers)) for key in keys], int)
 
-    def values(self, rows: Array, binned: bool = True, fitted: bool = False) -> Array:
-        """`[n, columns]`. Unless `fitted` to the rows, unbounded axes have bins of a fixed width."""
+    def cells(self, rows: Array) -> Ints:
+        """`[n]`: a hash of each outcome, alike in every batch. Unbounded axes have bins of 0.2."""
+        return np.array([zlib.crc32(each.tobytes()) for each in self._values(rows, True, False)])
+
+    def _values(self, rows: Array, binned: bool, fitted: bool) -> Array:
         values = rows.reshape(len(rows), -1)[:, self.columns]
         if binned and self.continuous:
             values[:, self._real] = self._bins(values[:, self._real].astype(float), fitted)

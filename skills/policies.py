@@ -17,7 +17,7 @@ from .information import capacity, even_shares, improve_shares, mutual_informati
 _WORK = 3e8
 """Multiplications in one planning sweep, beyond which fewer targets are tried."""
 _OPTIMISM = (0.3, 0.3, 0.1, 0.1, 0.03, 0.03, 0.01, 0.01, 1e-3, 1e-3, 1e-4, 1e-4, 1e-6, 1e-6)
-"""Added to p(g | z) / p(g) in each round. Without it no skill would try an end that it never had."""
+"""Added to p(g | z) / p(g) in each round. Without it no skill would try a new end."""
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """What skills of any origin offer: on states to an agent, and on observations to its users."""
 
-from typing import Protocol
+from typing import Protocol, runtime_checkable
+
+from scipy import sparse
 
 from ..contracts.arrays import Action, Array, Floats, Observation, Tree
 
@@ -28,6 +30,12 @@ class SkillSet(Protocol):
         """`[n_skills]`: the skill inverse model p(z | s₀, s_H); NaN if no skill ends there."""
 
     def to_tree(self) -> Tree: ...
+
+
+@runtime_checkable
+class SkillsInTable(Protocol):
+    def ends(self, start: int) -> sparse.csr_array:
+        """`[n_skills, d]`: p(s_H | s₀, z) under the table's dynamics."""
 
 
 class Skilled(Protocol):

@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from itertools import count
 
 import numpy as np
 
@@ -70,18 +69,19 @@ class Starts:
         raise InvmdpError("a start of this env never came again; its resets must be independent")
 
 
-def roll_out(env: Env, agent: Skilled, seed: int, rollouts: int | None = None) -> list[Rollouts]:
+def roll_out(
+    env: Env, agent: Skilled, seed: int, rollouts: int | None = None, starts: int = MAX_STARTS
+) -> list[Rollouts]:
     """Play every skill from each start, or from a sample of eight.
 
     Args:
         rollouts: For each skill and start. By default up to 200, as 500,000 steps allow, and
             fewer if the first rollouts show that they always end alike.
     """
-    starts = Starts(env, seed)
+    drawn = Starts(env, seed)
     env.action_space.seed(seed)
-    return [
-        _Session(env, agent, starts, number).run(rollouts) for number in range(len(starts.weights))
-    ]
+    numbers = range(min(starts, len(drawn.weights)))
+    return [_Session(env, agent, drawn, number).run(rollouts) for number in numbers]
 
 
 class _Session:
@@ -100,8 +100,8 @@ class _Session:
         wanted = m * (rollouts or int(np.clip(affordable, 4, MAX_ROLLOUTS)))
         ends: list[bytes] = []
         repeatable, order = True, np.random.default_rng(0).permutation(m)
-        for done in count():
-            if done == wanted or (repeatable and rollouts is None and done == m + _REPEATS):
+        for done in range(wanted):
+            if repeatable and rollouts is None and done == m + _REPEATS:
                 break
             ends.append(self._play(int(self._skills[order[done % m]])))
             repeatable &= ends[-1] == ends[done % m]

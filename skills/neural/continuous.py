@@ -1,4 +1,4 @@
-"""Soft actor-critic (Haarnoja et al., 2018) for continuous actions, given the skill and the step."""
+"""Soft actor-critic (Haarnoja et al., 2018) for continuous actions, given skill and step."""
 
 import torch
 from torch import Tensor, nn

@@ -1,6 +1,7 @@
 """The learner that every neural skill method shares."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -17,7 +18,7 @@ from ...models.control.replay import ReplayBuffer
 from ..features import Feature
 from .discrete import DiscretePolicy
 from .judges import Discriminator, ModelPosterior
-from .memory import Balance, cells
+from .memory import Balance
 from .networks import NeuralSkills
 from .policy import Experience, Situation
 from .rewards import optimistic_reward, prior_loss, published_reward
@@ -59,7 +60,7 @@ class SkillLearner(OffPolicyLearner):
         capacity = max(min(plan.steps, room), envs.num_envs)
         warm_up = max(design.n_skills, envs.num_envs) * design.horizon
         super().__init__(envs, Pace(warm_up, plan.updates_per_step, capacity), plan.seed)
-        self.skills, self.judge, self._design, self._plan = skills, judge, design, plan
+        self.skills, self.judge, self._design, self.plan = skills, judge, design, plan
         self.updates_per_step = max(1, min(self.rounds(plan.steps) // 50, self.rounds(5000)))
         weights = design.objective.step_weights
         self._visit_rates = np.stack([weights, weights[::-1].cumsum()[::-1]]) / weights.max()
@@ -68,11 +69,13 @@ class SkillLearner(OffPolicyLearner):
         self._balance = Balance(self.replay, self.rng)
         self._first_action = discrete_actions(design.action_space)[0] if design.discrete else 0
         self._episodes = 0
+        self.assess: Callable[[], Metrics] = dict
+        """Gives further points for the curves, at every other review."""
         self.episodes_restarted()
 
     def build_optimisers(self) -> list[Optimizer]:
         weights = [each for each in self.parameters() if each.requires_grad]
-        return [Adam(weights, self._plan.learning_rate, fused=True)]
+        return [Adam(weights, self.plan.learning_rate, fused=True)]
 
     def episodes_restarted(self) -> None:
         self._starts = self.rollout.observations.copy()
@@ -91,14 +94,14 @@ class SkillLearner(OffPolicyLearner):
         if copies.any():
             self._visits.add({name: column.repeat(copies, 0) for name, column in after.items()})
         actions = step.actions - self._first_action
-        cell = cells(self._binning, step.observations)
+        cell = self._binning.cells(step.observations)
         columns = after | {
             "observations": step.observations,
             "steps": self._steps,
             "actions": actions,
             "terminated": step.terminated,
             "cell": cell + (actions << 32) if self._design.discrete else cell,
-            "end_cell": cells(self._binning, step.next_observations),
+            "end_cell": self._binning.cells(step.next_observations),
         }
         (self.replay if self._design.published else self._balance).add(columns)
         self._steps += 1
@@ -109,7 +112,7 @@ class SkillLearner(OffPolicyLearner):
         if not len(self._visits):
             return {}
         self._keep_up()
-        size, published = self._plan.batch_size, self._design.published
+        size, published = self.plan.batch_size, self._design.published
         numbers = self.replay.draw(size, self.rng) if published else self._balance.draw(size)
 
         def column(name: str) -> Tensor:
@@ -139,11 +142,12 @@ class SkillLearner(OffPolicyLearner):
         starts, ends, skills = (self._tensor(visits[name]) for name in ("starts", "ends", "skills"))
         drawn = self.skills.log_prior(starts) if self._draws_from_prior else self._log_uniform
         gains = published_reward(self.judge(starts, ends), drawn).gather(1, skills[:, None])
-        return {"own_estimate": gains.mean().exp()}
+        reviews_left = math.ceil((self.updates_wanted - self.updates_done) / self.updates_per_step)
+        return {"own_estimate": gains.mean().exp(), **({} if reviews_left % 2 else self.assess())}
 
     @property
     def _left(self) -> float:
-        return 1 - self.env_steps / self._plan.steps
+        return 1 - self.env_steps / self.plan.steps
 
     @property
     def _draws_from_prior(self) -> bool:
@@ -166,7 +170,7 @@ class SkillLearner(OffPolicyLearner):
 
     def _keep_up(self) -> None:
         for group in self.optimisers[0].param_groups:
-            group["lr"] = self._plan.learning_rate * min(1.0, 0.05 + self._left / _SETTLING)
+            group["lr"] = self.plan.learning_rate * min(1.0, 0.05 + self._left / _SETTLING)
         turn, phase = divmod(self.gradient_steps, _REFRESH_UPDATES)
         if isinstance(self.judge, ModelPosterior) and not phase:
             assert isinstance(self.skills.policy, DiscretePolicy)
@@ -177,8 +181,8 @@ class SkillLearner(OffPolicyLearner):
         if self._design.published:
             return published_reward(verdicts, self.skills.log_prior(starts))
         epoch = self.gradient_steps // _CLAIM_UPDATES
-        claims = _claims(self._plan.seed, epoch, self._design.n_skills).to(verdicts)
-        return optimistic_reward(verdicts, claims[end_cells % _CLAIM_TABLE])
+        claims = _claims(self.plan.seed, epoch, self._design.n_skills).to(verdicts)
+        return optimistic_reward(verdicts, claims[end_cells % _CLAIM_TABLE], self._design.discrete)
 
     def _tensor(self, array: Array) -> Tensor:
         return torch.as_tensor(array, device=self.device)
@@ -195,4 +199,6 @@ class SkillLearner(OffPolicyLearner):
 
 @lru_cache(1)
 def _claims(seed: int, epoch: int, skills: int) -> Tensor:
-    return torch.as_tensor(np.random.default_rng([seed, epoch, 4]).random((_CLAIM_TABLE, skills)))
+    """Most are above ½, which a vacancy must pay to draw away one of two skills that share."""
+    draws = np.random.default_rng([seed, epoch, 4]).random((_CLAIM_TABLE, skills))
+    return torch.as_tensor(np.sqrt(draws))

@@ -1,19 +1,11 @@
 """Replay in which a rare transition is drawn as often as a common one."""
 
-import zlib
-
 import numpy as np
 
 from ...contracts.arrays import Array, Ints
 from ...models.control.replay import ReplayBuffer
-from ..features import Feature
 
 _ROWS_A_CELL = 256
-
-
-def cells(feature: Feature, rows: Array) -> Ints:
-    """`[n]`: a hash of each row, with real numbers binned."""
-    return np.array([zlib.crc32(values.tobytes()) for values in feature.values(rows)])
 
 
 class Balance:

@@ -48,10 +48,13 @@ class NeuralSkills(nn.Module):
 
     @torch.no_grad()
     def prior(self, start: Array) -> Floats:
-        return self.log_prior(_batch(start))[0].double().softmax(dim=0).numpy()
+        return self.log_prior(self._batch(start))[0].double().softmax(dim=0).cpu().numpy()
 
     def action(self, start: Array, state: Array, skill: int, step: int) -> Action:
-        return self.policy.best(Situation(*map(_batch, (start, state, skill, step))))[0]
+        return self.policy.best(Situation(*map(self._batch, (start, state, skill, step))))[0]
+
+    def _batch(self, value: Array | int) -> Tensor:
+        return torch.tensor(np.asarray(value)[None], device=self.policy.weights.device)
 
     def to_tree(self) -> Tree:
         return {"design": self.design.to_tree(), "weights": weights_to_tree(self)}
@@ -66,10 +69,10 @@ class JudgedSkills(NeuralSkills):
 
     @torch.no_grad()
     def posterior(self, start: Array, end: Array) -> Floats:
-        logits = self.discriminator(_batch(start), _batch(end))[0, :-1].double()
+        logits = self.discriminator(self._batch(start), self._batch(end))[0, :-1].double()
         if not self.design.published:
-            logits += self.log_prior(_batch(start))[0]
-        return np.asarray(logits.softmax(dim=0).numpy())
+            logits += self.log_prior(self._batch(start))[0]
+        return np.asarray(logits.softmax(dim=0).cpu().numpy())
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "JudgedSkills":
@@ -103,7 +106,3 @@ class SkillsInModel(NeuralSkills):
             skills = cls(Design.from_tree(tree["design"]), dynamics, outcomes)
         load_weights(skills, tree["weights"])
         return skills
-
-
-def _batch(value: Array | int) -> Tensor:
-    return torch.tensor(np.asarray(value)[None])

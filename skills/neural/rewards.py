@@ -5,7 +5,6 @@ import math
 import torch
 from torch import Tensor
 
-_LOG_SHARE = 0.05
 _LEAST_LIFT = 1e-3
 _PULL_TO_UNIFORM = 0.05
 
@@ -15,18 +14,23 @@ def published_reward(verdicts: Tensor, log_prior: Tensor) -> Tensor:
     return (verdicts[:, :-1].log_softmax(dim=1) - log_prior).clamp(min=-20)
 
 
-def optimistic_reward(verdicts: Tensor, claims: Tensor) -> Tensor:
-    """`[n, skills]`: q + 0.05 log q, for the optimistic q = q(z | s) + u · q(vacant | s).
+def optimistic_reward(verdicts: Tensor, claims: Tensor, discrete: bool) -> Tensor:
+    """`[n, skills]`, from the optimistic posterior q = q(z | s) + u · q(vacant | s).
 
     A discriminator alone pays least for the states that a skill has yet to visit. Here a vacant
     state pays what it would once the skill held it. The claims u, between 0 and 1, are drawn at
     random for each skill and state, so that different skills want different vacancies.
 
-    Under the logarithm alone, sharing a state costs little beside the noise among hopeless states.
+    A continuous actor climbs gradients, which log q has even far from a skill's states. Q-learning
+    compares values, and is paid q itself: in logs, the noise among hopeless states would drown
+    the cost of sharing one.
     """
     chances = verdicts.exp()
     hoped = chances[:, :-1] + claims * chances[:, -1:]
-    return hoped + _LOG_SHARE * hoped.clamp(min=_LEAST_LIFT / claims.shape[1]).log()
+    if discrete:
+        return hoped
+    skills = claims.shape[1]
+    return (skills * hoped).clamp(min=_LEAST_LIFT).log() / math.log(max(skills, 2))
 
 
 def prior_loss(verdicts: Tensor, log_prior: Tensor, skills: Tensor, published: bool) -> Tensor:

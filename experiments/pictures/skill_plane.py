@@ -1,0 +1,93 @@
+"""The plane in which skills are drawn: the grid, two coordinates, or a projection."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from gymnasium import spaces
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from ...contracts.arrays import Array, Bools, Floats
+from ...skills.features import BINS, Feature
+from .maps import grid_cells
+
+_MOST_COORDINATES = 64
+_MOST_FITTED = 1000
+
+
+@dataclass(frozen=True)
+class Plane:
+    points: Callable[[Array], Floats]
+    """`Codec` rows → `[n, 2]`: x and y."""
+    edges: tuple[Floats, Floats]
+    """The borders of the cells along x and along y."""
+    names: tuple[str, str]
+    floor: Bools | None = None
+    """`[row, column]` on a grid: the cells that were ever seen."""
+
+    @property
+    def extent(self) -> tuple[float, float, float, float]:
+        x, y = self.edges
+        return (x[0], x[-1], y[0], y[-1]) if self.floor is None else (x[0], x[-1], y[-1], y[0])
+
+    def density(self, rows: Array, weights: Floats | None = None) -> Floats:
+        """`[y, x]`, top row first: the share of rows in each cell; NaN off a grid's floor."""
+        counts = np.histogram2d(*self.points(rows).T, self.edges, weights=weights)[0].T
+        counts /= max(counts.sum(), 1e-12)
+        return counts[::-1] if self.floor is None else np.where(self.floor, counts, np.nan)
+
+    def dress(self, axes: Axes) -> None:
+        """Limits, labels and, on a grid, grey for the cells that were never seen."""
+        if self.floor is not None:
+            axes.imshow(self.floor, cmap="gray", vmin=-2, vmax=1, zorder=0)
+            for axis in (axes.xaxis, axes.yaxis):
+                axis.set_major_locator(MaxNLocator(integer=True))
+        axes.set(xlim=self.extent[:2], ylim=self.extent[2:])
+        axes.set(xlabel=self.names[0], ylabel=self.names[1])
+
+
+def plane_for(feature: Feature, seen: Array) -> Plane:
+    """A plane that holds all the rows `seen`."""
+    codec = feature.codec
+    if (grid := grid_cells(codec, seen)) is not None:
+        cells, (height, width) = grid
+        floor = np.zeros((height, width), bool)
+        floor[tuple(cells.T)] = True
+        edges = (np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5)
+
+        def on_grid(rows: Array) -> Floats:
+            return (grid_cells(codec, rows) or grid)[0][:, ::-1].astype(float)
+
+        return Plane(on_grid, edges, ("column", "row"), floor)
+    points, names = _coordinates(feature, seen)
+    low, high = points(seen).min(axis=0), points(seen).max(axis=0)
+    if isinstance(codec.space, spaces.Box) and codec.shape == (2,) and codec.space.is_bounded():
+        low, high = codec.space.low, codec.space.high
+    x, y = np.linspace(low - 0.5 * (low == high), high + 0.5 * (low == high), BINS + 1).T
+    return Plane(points, (x, y), names)
+
+
+def _coordinates(
+    feature: Feature, seen: Array
+) -> tuple[Callable[[Array], Floats], tuple[str, str]]:
+    def flat(rows: Array) -> Floats:
+        return rows.reshape(len(rows), -1)[:, feature.columns].astype(float)
+
+    if len(feature.columns) == 1:
+        # One number is folded into rows, which for a square grid of ids gives back the grid.
+        space = feature.codec.space
+        side = np.ceil(np.sqrt(space.n)) if isinstance(space, spaces.Discrete) else None
+        if side is None:
+            return lambda rows: flat(rows).repeat(2, axis=1), ("observation", "observation")
+        names = (f"observation mod {side:g}", f"−(observation div {side:g})")
+        return lambda rows: np.hstack([flat(rows) % side, -(flat(rows) // side)]), names
+    if len(feature.columns) <= _MOST_COORDINATES:
+        first, second = (f"observation[{column}]" for column in feature.columns[:2])
+        return lambda rows: flat(rows)[:, :2], (first, second)
+    sample = flat(seen[:: -(-len(seen) // _MOST_FITTED)])
+    centre = sample.mean(axis=0)
+    mixes = np.linalg.eigh((sample - centre) @ (sample - centre).T)[1][:, ::-1][:, :2]
+    axes = (sample - centre).T @ mixes
+    axes /= np.maximum(np.linalg.norm(axes, axis=0), 1e-12)
+    return lambda rows: (flat(rows) - centre) @ axes, ("first component", "second component")
