@@ -44,13 +44,14 @@ def goal_states(goal: Goal, world: World) -> Ints:
     goal = _read_text(goal, codec)
     if goal is None:
         return task_goal(world)[0]
+    shown: Ints
     if callable(goal):
         examples = world.abstraction.examples()
         shown = np.flatnonzero([bool(goal(codec.observation(row))) for row in examples])
     else:
         shown = world.abstraction.encode(goal_rows(goal, codec))
     shown, n = np.unique(shown[shown != UNSEEN]), world.tally.n_states
-    return np.r_[shown, n + np.flatnonzero(np.isin(world.endings.shows[n:], shown))]
+    return np.append(shown, n + np.flatnonzero(np.isin(world.endings.shows[n:], shown)))
 
 
 def task_goal(world: World) -> tuple[Ints, str]:

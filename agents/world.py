@@ -98,7 +98,7 @@ class World:
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "World":
-        parts = {
+        parts: Tree = {
             "abstraction": GATHERERS[tree["abstraction_name"]].restore(tree["abstraction"]),
             "tally": Tally.from_tree(tree["tally"]),
             "dynamics": TabularDynamics.from_tree(tree["dynamics"]),

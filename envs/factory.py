@@ -39,7 +39,7 @@ def make(env: str | Path | Env, layout: int | None = None, **kwargs: Any) -> Env
         from .minigrid import MarkovGrid, skip_unused_view
 
         if named:
-            skip_unused_view(env.unwrapped)
+            skip_unused_view(env)
         return MarkovGrid(env, layout)
     if layout is not None:
         raise InvmdpError("--layout applies to plain MiniGrid envs only; leave it out")

@@ -7,6 +7,7 @@ from minigrid.minigrid_env import MiniGridEnv
 from scipy import sparse
 
 from .codec import Codec
+from .minigrid import world_of
 from .oracle import Truth
 from .spaces import Env, discrete_actions
 
@@ -30,7 +31,7 @@ def enumerate_layout(env: Env) -> Truth:
     """Every state of a deterministic env from `make`, nearest first, as `Codec` rows."""
     codec, actions = Codec(env.observation_space), discrete_actions(env.action_space)
     ids = {(codec.key(env.reset()[0]), False, False): 0}
-    rewinds: list[Callable[[], None] | None] = [bookmark(env.unwrapped)]
+    rewinds: list[Callable[[], None] | None] = [bookmark(world_of(env))]
     successors = []
     for state, rewind in enumerate(rewinds):
         if rewind is None:
@@ -42,7 +43,7 @@ def enumerate_layout(env: Env) -> Truth:
             key = (codec.key(observation), terminated, float(reward) > 0)
             successors.append(ids.setdefault(key, len(ids)))
             if len(ids) > len(rewinds):
-                rewinds.append(None if terminated else bookmark(env.unwrapped))
+                rewinds.append(None if terminated else bookmark(world_of(env)))
     keys, terminal, rewarded = zip(*ids, strict=True)
     n = len(successors)
     return Truth(

@@ -1,7 +1,7 @@
 """MiniGrid with a Markov observation."""
 
 from collections.abc import Callable
-from typing import Any, SupportsFloat
+from typing import Any, SupportsFloat, cast
 
 import gymnasium as gym
 import numpy as np
@@ -36,7 +36,7 @@ class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Env, layout: int | None = None) -> None:
         super().__init__(env)
         self.layout = layout
-        self._world: MiniGridEnv = env.unwrapped
+        self._world = world_of(env)
         self.observation_space = grid_space(self._world.height, self._world.width)
         self._chance = np.random.default_rng()
         self._cells: list[WorldObj | None] = []
@@ -101,9 +101,13 @@ def grid_space(rows: int, columns: int) -> Space:
     return spaces.Dict(parts)
 
 
-def skip_unused_view(world: MiniGridEnv) -> None:
+def world_of(env: Env) -> MiniGridEnv:
+    return cast(MiniGridEnv, env.unwrapped)
+
+
+def skip_unused_view(env: Env) -> None:
     """Build the 7×7 view, nine tenths of a step's cost, only if something reads it."""
-    world.gen_obs = _LazyViews(world)
+    world_of(env).gen_obs = _LazyViews(world_of(env))  # type: ignore[method-assign]
 
 
 class _LazyViews:

@@ -81,7 +81,7 @@ def _search(
     while head < size:
         state, further = queue[head], depth[head] + 1
         if targets[state]:
-            found = np.int64(head)
+            found = int(np.int64(head))
             break
         if further <= most_steps:
             for edge in range(first_edge[state], first_edge[state + one]):
@@ -96,7 +96,7 @@ def _search(
     else:
         for state in queue[:size]:
             seen[state] = False
-    return found, np.int64(size)
+    return found, int(np.int64(size))
 
 
 @compiled

@@ -62,13 +62,14 @@ class GoalPolicy:
     @property
     def chance(self) -> Floats:
         """`[d]`: the chance of arriving with no time limit."""
-        return self._unhurried[0][self._place, 0]
+        return np.asarray(self._unhurried[0][self._place, 0])
 
     @property
     def expected_cost(self) -> Floats:
         """`[d]`: the mean steps, or cost, of the episodes that arrive; infinite if none can."""
         chance, cost = self._unhurried[0][self._place].T
-        return np.divide(cost, chance, out=np.full(len(cost), np.inf), where=chance > 0)
+        hopeless = np.full(len(cost), np.inf)
+        return np.asarray(np.divide(cost, chance, out=hopeless, where=chance > 0))
 
     def _at_goal(self) -> Floats:
         values = np.zeros((len(self._order) + 1, 2))

@@ -5,7 +5,7 @@ from functools import cached_property
 import numpy as np
 from scipy import sparse
 
-from ..contracts.arrays import Bools, Floats, Ints
+from ..contracts.arrays import Array, Bools, Floats, Ints
 from ..contracts.compiled import compiled
 from ..contracts.errors import InvmdpError
 from ..models.inference.dynamics import States, TabularDynamics
@@ -82,7 +82,7 @@ class Routes:
         weights = np.repeat(table.ravel(), np.diff(matrix.indptr)) + surprise
         # Actions with the same successor are parallel edges, of which Dijkstra takes the lightest.
         graph = sparse.csr_array((weights, matrix.indices, matrix.indptr[::k].copy()), (d, d))
-        distance, parent = dijkstra(graph, indices=start, return_predecessors=True)
+        (distance,), (parent,) = dijkstra(graph, indices=[start], return_predecessors=True)
         path = [int(np.where(goals, distance, np.inf).argmin())]
         while path[-1] != start:
             path.append(int(parent[path[-1]]))
@@ -114,7 +114,8 @@ def arrival_chance(
     dynamics: TabularDynamics, start: int, goals: Bools, actions: tuple[int, ...]
 ) -> float:
     """The chance that the actions, taken blindly, meet a goal at some step."""
-    states, chances, arrived = np.array([start]), np.ones(1), float(goals[start])
+    chances: Array = np.ones(1)
+    states, arrived = np.array([start]), float(goals[start])
     for action in () if arrived else actions:
         outcomes = dynamics.successors(states)
         taken = outcomes.action == action

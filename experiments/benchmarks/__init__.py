@@ -1,7 +1,17 @@
 """`invmdp bench`: each feature timed beside its peer, on a small and a ten times larger input."""
 
-from ..cases import Case
-from . import commands, learners, stepping, tabular
+from collections.abc import Iterable
+
+from ..cases import Case, Row, Seeds
+from ..run import Run
+from . import commands, stepping, tabular
+
+
+def _learners(run: Run, seeds: Seeds) -> Iterable[Row]:
+    from .learners import lightning_overhead
+
+    return lightning_overhead(run, seeds)
+
 
 CASES: dict[str, Case] = {
     "collect": stepping.collecting,
@@ -11,7 +21,7 @@ CASES: dict[str, Case] = {
     "goal-query": tabular.goal_queries,
     "goal-policy": tabular.goal_policies,
     "first-action": tabular.first_actions,
-    "learners": learners.lightning_overhead,
+    "learners": _learners,
     "help": commands.help_text,
     "commands": commands.whole_commands,
 }

@@ -38,7 +38,7 @@ def draw_cells(axes: Axes, values: Floats, label: str) -> None:
     if max(values.shape) <= _MOST_LABELLED_SIDE:
         for row, column in np.argwhere(np.isfinite(values)):
             value = values[row, column]
-            colour = "black" if image.norm(value) > 0.6 else "white"
+            colour = "black" if np.greater(image.norm(value), 0.6) else "white"
             text = f"{value:.3g}" if value < 10 else f"{value:.0f}"
             axes.text(column, row, text, ha="center", va="center", color=colour, fontsize=7)
 

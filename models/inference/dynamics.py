@@ -181,10 +181,10 @@ class TabularDynamics:
         matrix = sparse.csr_array((data, indices, indptr), (len(indptr) - 1, len(tree["terminal"])))
         # Compiled loops trust these indices, so a damaged file must not get past here.
         matrix.check_format(full_check=True)
-        return cls(**(tree | {"transition": matrix}))
+        return cls(matrix, tree["terminal"], tree["unique"], tree["residual"], tree["behaviour"])
 
 
-def _tidy(matrix: sparse.sparray) -> sparse.csr_array:
+def _tidy(matrix: sparse.csr_array) -> sparse.csr_array:
     """Sorted, without duplicates or zeros, and with the one index type that is compiled for."""
     tidy = sparse.csr_array(matrix, dtype=float)
     tidy.sum_duplicates()

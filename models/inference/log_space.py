@@ -19,7 +19,7 @@ def log_product(matrix: sparse.csr_array, log_vector: Floats, times: int = 1) ->
     """
     nonzero = np.isfinite(log_vector)
     logs = np.where(nonzero, log_vector, 0)
-    depth = np.where(nonzero, logs // _LOG_UNIT, _ZERO_DEPTH).astype(np.int32)
+    depth: Ints = np.where(nonzero, logs // _LOG_UNIT, _ZERO_DEPTH).astype(np.int32)
     mantissa = np.exp(np.where(nonzero, logs - depth * _LOG_UNIT, -np.inf))
     # Unsigned indices spare the compiled loop its checks for negative ones.
     indptr, indices = (part.astype(np.uint32) for part in (matrix.indptr, matrix.indices))

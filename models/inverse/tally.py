@@ -4,7 +4,7 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from ...contracts.arrays import Bools, Floats, Ints, Tree
+from ...contracts.arrays import Array, Bools, Floats, Ints, Tree
 from ...contracts.compiled import compiled
 from ...contracts.errors import InvmdpError
 from ...contracts.limits import check_states
@@ -39,21 +39,15 @@ class Tally:
         possible_keys = 4 * n_states**2 * (n_actions + 1)
         if possible_keys >= 2**63:
             raise InvmdpError(f"{n_states:,} states with {n_actions:,} actions are too many")
-        state, action, successor = (
-            np.require(column, np.int64, "CW")
-            for column in (
-                experience.observations,
-                experience.actions,
-                experience.next_observations,
-            )
+        ids = (experience.observations, experience.actions, experience.next_observations)
+        state, action, successor = (np.require(column, np.int64, ["C", "W"]) for column in ids)
+        marks = (experience.terminated, experience.truncated, experience.labelled)
+        terminated, truncated, labelled = (np.require(mark, bool, ["C", "W"]) for mark in marks)
+        rewards = np.require(
+            experience.rewards, np.result_type(experience.rewards, "f"), ["C", "W"]
         )
-        terminated, truncated, labelled = (
-            np.require(column, bool, "CW")
-            for column in (experience.terminated, experience.truncated, experience.labelled)
-        )
-        rewards = np.require(experience.rewards, np.result_type(experience.rewards, "f"), "CW")
         # Narrow keys sort three times as fast.
-        keys = np.empty(len(state), np.uint32 if possible_keys < 2**32 else np.int64)
+        keys: Array = np.empty(len(state), np.uint32 if possible_keys < 2**32 else np.int64)
         starts, flags = np.zeros(n_states), (terminated, truncated, labelled)
         bad_row = _pack((state, action, successor), flags, rewards, n_actions, keys, starts)
         if bad_row >= 0:
@@ -66,7 +60,9 @@ class Tally:
         paid_keys = keys[paid]
         keys.sort()
         first = np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])
-        sums = np.bincount(np.searchsorted(keys[first], paid_keys), rewards[paid], len(first))
+        sums: Array = np.bincount(
+            np.searchsorted(keys[first], paid_keys), rewards[paid], len(first)
+        )
         counts = np.diff(first, append=len(keys)).astype(float)
         return cls._from_keys(keys[first].astype(np.int64), counts, sums, starts, n_actions)
 
