@@ -34,7 +34,7 @@ class _TakingTurns(Callback):
         self.updates = 0
         self._handed_back = 0.0
 
-    def on_train_batch_end(self, _: Trainer, learner: LightningModule, *__: Any) -> None:  # type: ignore[override]
+    def on_train_batch_end(self, _: Trainer, learner: LightningModule, *__: Any) -> None:
         assert isinstance(learner, Learner)
         began, self.updates = time.process_time(), learner.updates_per_step
         if self._handed_back:

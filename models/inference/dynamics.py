@@ -186,7 +186,7 @@ class TabularDynamics:
 
 def _tidy(matrix: sparse.csr_array) -> sparse.csr_array:
     """Sorted, without duplicates or zeros, and with the one index type that is compiled for."""
-    tidy = sparse.csr_array(matrix, dtype=float)
+    tidy = matrix.tocsr().astype(float)
     tidy.sum_duplicates()
     tidy.eliminate_zeros()
     tidy.indices, tidy.indptr = sparse.safely_cast_index_arrays(tidy, np.int32)
