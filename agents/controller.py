@@ -15,7 +15,7 @@ from ..envs.transitions import Transitions
 from ..models.abstraction.dhpg.diagnostics import Diagnosis, diagnose
 from ..models.abstraction.dhpg.learner import DHPG
 from ..models.abstraction.dhpg.networks import Networks
-from ..models.control.loop import vectorise
+from ..models.control.loop import IdleEnv, vectorise
 from ..models.networks.learner import seeded
 from ..models.networks.training import fit
 from .base import Agent
@@ -88,7 +88,7 @@ Watcher = Callable[[ControlAgent, int], bool | None]
 
 
 def train_controller(
-    env: EnvLike | Sequence[EnvLike],
+    env: EnvLike | Sequence[EnvLike] | None = None,
     *,
     data: DataLike | Sequence[DataLike] | None = None,
     monitor: Monitor | None = None,
@@ -99,67 +99,59 @@ def train_controller(
 
     Args:
         env: What `invmdp.make` takes or returns, or a list of copies to step together.
-        data: Saved experience to learn from first. The env is then stepped only if `steps` is given.
+        data: Saved experience to learn from first. The env is then stepped only for `steps`.
         monitor: Receives progress and curves: a `Run`, for instance.
         watch: Called with the agent and the steps so far, every 100 steps of each env. Training
             stops when it returns True.
         **settings: Those of `ControlSettings`: `seed`, `steps`, `gradient`, `width`, …
     """
     chosen = ControlSettings.of(settings)
-    return learn_control(Source.of(env, data), chosen, monitor or Monitor(), watch)
+    return learn_control(Source.of(env, data), chosen, monitor or Monitor(), watch, keep=True)
 
 
 def learn_control(
-    source: Source, settings: ControlSettings, monitor: Monitor, watch: Watcher | None = None
+    source: Source,
+    settings: ControlSettings,
+    monitor: Monitor,
+    watch: Watcher | None = None,
+    keep: bool = False,
 ) -> ControlAgent:
-    """`train_controller`, on arguments that are already checked."""
+    """`train_controller` on a `Source`. With `keep`, each checkpoint has an agent beside it."""
     _check_source(source)
     steps = source.budget(settings.steps, DEFAULT_STEPS)
+    envs = source.envs or (IdleEnv(source.observation_space, source.action_space),)
     with seeded(settings.seed):
         networks = _initial_networks(source, settings)
-        learner = DHPG(
-            vectorise(source.envs), networks, steps + len(source.data or ()), settings.seed
-        )
+        learner = DHPG(vectorise(envs), networks, steps + len(source.data or ()), settings.seed)
         if source.data is not None:
             learner.rehearse(source.data)
         if watch is not None:
             learner.watch = lambda done: bool(watch(ControlAgent(networks, {}), done))
-        fit(
-            learner,
-            learner.rehearsals + learner.rounds(steps),
-            "control",
-            monitor,
-            settings.trainer,
-        )
-    if not learner.gradient_steps and settings.start_from is None:
+        rounds = learner.rehearsals + learner.rounds(steps)
+        saving = (lambda folder: _agent_of(learner).save(folder)) if keep else None
+        fit(learner, rounds, "control", monitor, settings.trainer, saving)
+    if not learner.gradient_steps and (steps or settings.start_from is None):
         monitor.note(f"Nothing was learned: updates begin after {settings.warm_up:,} steps.")
-    report = {"env_steps": learner.env_steps, "updates": learner.gradient_steps}
-    agent = ControlAgent(networks.cpu(), report | learner.diagnostics())
+    agent = _agent_of(learner.cpu())
     agent.experience = learner.experience() if len(learner.replay) else None
     return agent
 
 
+def _agent_of(learner: DHPG) -> ControlAgent:
+    counts = {"env_steps": learner.env_steps, "updates": learner.gradient_steps}
+    return ControlAgent(learner.networks, counts | learner.diagnostics())
+
+
 def _check_source(source: Source) -> None:
-    if not source.envs:
-        raise InvmdpError(
-            "DHPG needs the env as well as the data, for its actions' bounds; name it"
-        )
-    if len(set(map(id, source.envs))) < len(source.envs):
+    spaces = [(env.observation_space, env.action_space) for env in source.envs]
+    if any(pair != spaces[0] for pair in spaces):
+        raise InvmdpError("the envs differ in their spaces; list copies of one env")
+    if len(set(map(id, source.envs))) < len(spaces):
         raise InvmdpError("the same env object is listed twice; make a new one for each entry")
-    for env in source.envs[1:]:
-        if (env.observation_space, env.action_space) != (
-            source.observation_space,
-            source.action_space,
-        ):
-            raise InvmdpError(
-                "envs that step together need the same spaces; list copies of one env"
-            )
-    if source.data is not None and len(source.envs) > 1:
-        raise InvmdpError(f"saved experience goes with one env, not {len(source.envs)}; use one")
+    if source.data is not None and len(spaces) > 1:
+        raise InvmdpError(f"saved experience goes with one env, not {len(spaces)}; use one")
     if source.data is not None and not source.data.labelled.all():
-        raise InvmdpError(
-            "DHPG needs every action, but some in the data are not labelled; drop those"
-        )
+        raise InvmdpError("DHPG needs every action, but the data lacks some; drop those rows")
 
 
 def _initial_networks(source: Source, settings: ControlSettings) -> Networks:
@@ -190,6 +182,6 @@ def _one_each(actions: Array, count: int, shape: tuple[int, ...]) -> Floats:
     given = np.asarray(actions, float)
     if given.shape != (count, *shape):
         raise InvmdpError(
-            f"actions have the shape {given.shape}; give one for each observation, {(count, *shape)}"
+            f"actions have the shape {given.shape}; give one an observation, as {(count, *shape)}"
         )
     return given

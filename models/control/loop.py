@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
 
+import gymnasium as gym
 import numpy as np
 from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorEnv
 from torch import Tensor
@@ -12,7 +13,7 @@ from torch import Tensor
 from ...contracts.arrays import Array, Tree
 from ...contracts.errors import InvmdpError
 from ...envs.codec import Codec
-from ...envs.spaces import Env
+from ...envs.spaces import Env, Space
 from ...envs.transitions import Transitions
 from ..networks.learner import Learner
 from .replay import ReplayBuffer
@@ -25,6 +26,16 @@ def vectorise(envs: Sequence[Env]) -> Envs:
     """Step these envs together; an env whose episode ends is reset in the same step."""
     makers = [partial(envs.__getitem__, index) for index in range(len(envs))]
     return SyncVectorEnv(makers, autoreset_mode=AutoresetMode.SAME_STEP)
+
+
+class IdleEnv(gym.Env[Any, Any]):
+    """Stands in for the env, with its spaces, while a learner has only saved experience."""
+
+    def __init__(self, observation_space: Space, action_space: Space) -> None:
+        self.observation_space, self.action_space = observation_space, action_space
+
+    def reset(self, **_: Any) -> tuple[Any, Tree]:
+        return self.observation_space.sample(), {}
 
 
 class Rollout:

@@ -10,6 +10,7 @@ from torch.optim import Adam, Optimizer
 from ....contracts.arrays import Array, Ints, Tree
 from ....envs.transitions import Transitions
 from ...control.critics import SlowCopy
+from ...control.curiosity import flatness
 from ...control.loop import Envs, Metrics, OffPolicyLearner, Pace
 from ...control.noise import PersistentNoise
 from .diagnostics import diagnose
@@ -46,6 +47,7 @@ class DHPG(OffPolicyLearner):
         self.rehearsals = 0
         """Rounds at the start that learn from saved experience and step no env."""
         self._calibrated = 0
+        self._curiosity = settings.curiosity
         self._untrained = not networks.features.count
         self._actor_weights = list(networks.actor.parameters())
 
@@ -93,7 +95,7 @@ class DHPG(OffPolicyLearner):
         with self._precision():
             batch = read_batch(networks, self.replay, numbers, self.rollout.envs.num_envs)
             mapped = None if image is None else image.map(batch.steps)
-            targets = value_targets(networks, self.slow_critics.net, batch)
+            targets = value_targets(networks, self.slow_critics.net, batch, self._curiosity)
             losses = critic_losses(networks, batch, mapped, targets)
         self.descend(torch.stack(list(losses.values())).sum(), self.optimisers[0])
         if self.gradient_steps % _ACTOR_DELAY == _ACTOR_DELAY - 1:
@@ -125,14 +127,17 @@ class DHPG(OffPolicyLearner):
         return Transitions(*(self.replay.read(f.name, numbers) for f in fields(Transitions)))
 
     def memory_to_tree(self) -> Tree:
-        return super().memory_to_tree() | {"calibrated": self._calibrated}
+        return super().memory_to_tree() | {
+            "calibrated": self._calibrated,
+            "curiosity": self._curiosity,
+        }
 
     def load_memory(self, tree: Tree) -> None:
         super().load_memory(tree)
-        self._calibrated = tree["calibrated"]
+        self._calibrated, self._curiosity = tree["calibrated"], tree["curiosity"]
 
     def _calibrate(self, rewards: Array, at_once: bool) -> None:
-        """Keep the units of rewards and features up with what has been seen."""
+        """Keep the units of rewards and features, and curiosity, up with what has been seen."""
         if (largest := float(abs(rewards).max())) > float(self.networks.reward_scale):
             self.networks.reward_scale.fill_(largest)
         fresh = self.replay.added - self._calibrated
@@ -140,6 +145,11 @@ class DHPG(OffPolicyLearner):
             rows = self.replay.read("observations", self.replay.numbers(fresh))
             self.networks.features.observe(rows)
             self._calibrated = self.replay.added
+            if self._curiosity:
+                seen = (
+                    self.replay.read(n, self.replay.numbers()) for n in ("rewards", "terminated")
+                )
+                self._curiosity = self.settings.curiosity * flatness(*seen)
 
     def _improve_actor(self, loss: torch.Tensor) -> None:
         self.optimisers[1].zero_grad()

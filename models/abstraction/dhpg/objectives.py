@@ -9,6 +9,7 @@ from torch.nn import functional
 
 from ....contracts.arrays import Ints
 from ...control.critics import Critics
+from ...control.curiosity import familiarity
 from ...control.replay import ReplayBuffer, look_ahead
 from .image import Mapped, Steps
 from .networks import Networks
@@ -42,11 +43,15 @@ def read_batch(networks: Networks, replay: ReplayBuffer, numbers: Ints, envs: in
 
 
 @torch.no_grad()
-def value_targets(networks: Networks, slow_critics: Critics, batch: Batch) -> Tensor:
+def value_targets(
+    networks: Networks, slow_critics: Critics, batch: Batch, curiosity: float
+) -> Tensor:
     """R + γⁿ min Q'(s', π(s') + ε): TD3's target (Fujimoto et al., 2018) over n steps."""
     actions = networks.actor(batch.later_features)
     noise = (_SMOOTHING * torch.randn_like(actions)).clamp(-_SMOOTHING_CLIP, _SMOOTHING_CLIP)
     later: Tensor = slow_critics(batch.later_features, (actions + noise).clamp(-1, 1))
+    if curiosity:
+        later = later - curiosity * networks.settings.lookahead * familiarity(batch.later_features)
     return batch.returns + batch.discounts * later.amin(dim=0)
 
 

@@ -44,6 +44,8 @@ class DHPGSettings:
     """The spread of the exploration noise, as a share of half an action's range."""
     bursts: float = 0.25
     """The share of steps in which a held random action replaces the actor's."""
+    curiosity: float = 0.3
+    """A penalty on familiar states while rewards are all but constant. Dense rewards turn it off."""
     precision: Precision = "float32"
     """bfloat16 is faster for wide networks, on processors that have it."""
 
@@ -57,7 +59,7 @@ class DHPGSettings:
             self._require(name, (getattr(self, name) or 0) <= most, f"at most {most:,}")
         for name in ("discount", "metric_discount"):
             self._require(name, 0 <= getattr(self, name) < 1, "at least 0 and below 1")
-        for name in ("noise", "bursts"):
+        for name in ("noise", "bursts", "curiosity"):
             self._require(name, 0 <= getattr(self, name) <= 1, "between 0 and 1")
         self._require("rate", 0 < self.rate <= 1, "above 0 and at most 1")
         self._require("updates_per_step", 0 < self.updates_per_step <= 1000, "in (0, 1000]")
