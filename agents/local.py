@@ -45,7 +45,7 @@ def train(request: Request) -> LocalNavigator:
             f"the local model reads the grid itself, so it takes no --abstraction "
             f"{settings.abstraction}; leave one of them out"
         )
-    own = LocalSettings.of(getattr(settings, "model_settings", {}))
+    own = LocalSettings.of(settings.model_settings)
     cap, actions = Cap(own.search_states, own.search_seconds), _actions_of(source)
     model = _first_model(settings.start_from, actions, own.radius)
     if source.data is not None:

@@ -12,6 +12,7 @@ from ..models.inference.local_dynamics import LocalDynamics
 from ..models.inference.local_outcomes import LocalOutcomes
 from ..models.inverse.local.frame import slot_name
 from ..models.inverse.local.model import LocalInverseModel
+from ..models.inverse.local.wording import rules_in_words
 from ..planners.plan import Plan, step_costs
 from ..planners.search import Cap
 from ..planners.search_layout import Predicate
@@ -55,6 +56,10 @@ class LocalNavigator:
         """The inferred dynamics of this observation's layout, starting from it."""
         return LocalDynamics(self._outcomes, checked_grid(observation))
 
+    def rules(self) -> str:
+        """What the model has learned about each action, in words."""
+        return rules_in_words(self.model)
+
     def plan(
         self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
     ) -> Plan:
@@ -65,7 +70,7 @@ class LocalNavigator:
                 f"the local model's plan arrives with probability {plan.probability:.3g}, not "
                 f"{probability}; use `act`, which plans again after a surprise, or pin a layout"
             )
-        closing = self.model.closing_action(observation["mission"])
+        closing = self.model.endings.closing_action(observation["mission"])
         if goal is None and closing is not None and plan.states is not None:
             states = np.vstack([plan.states, plan.states[-1]])
             plan = replace(plan, actions=(*plan.actions, closing), states=states)
@@ -90,7 +95,7 @@ class LocalNavigator:
     def _at_goal(self, observation: Observation, own_task: bool) -> int:
         """Claim a mission that does not end by itself, or else stay."""
         if own_task:
-            closing = self.model.closing_action(observation["mission"])
+            closing = self.model.endings.closing_action(observation["mission"])
             return self._explorer.wander(observation, False) if closing is None else closing
         dynamics = self.dynamics(observation)
         staying = np.zeros(self.model.n_actions)
@@ -117,7 +122,7 @@ class LocalNavigator:
 
     def _explore(self, observation: Observation, insist: bool) -> int:
         """Look for what the model lacks. A model that has learned nothing has nothing to go on."""
-        action = self._explorer.act(observation, insist) if self.model.n_steps else None
+        action = self._explorer.act(observation, insist) if self.model.steps else None
         if action is None:
             raise self._failure or NotExploredError("no way is known; learn for more --steps")
         self._in_play.update(steps_exploring_in_play=1)

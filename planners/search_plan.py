@@ -33,7 +33,7 @@ def plan_layout(
     prices: Sequence[float] | None = None,
 ) -> LayoutPlan:
     """A plan from `observation`. It is marked shortest if no search was pruned or cut short,
-    none met an unknown action, and no step is left to chance.
+    none met an unknown action, and nothing is left to chance.
 
     Raises:
         UnreachableError: No plan exists, and every context within reach has been tried.
@@ -47,7 +47,7 @@ def plan_layout(
         found = search_layout(dynamics, stage, cap, prices)
         if found.route is None:
             raise no_way(anything_untried(outcomes, observation)) if found.exact else _gave_up(cap)
-        proven &= found.exact and not dynamics.met_unknown
+        proven &= found.exact and not dynamics.met_unknown and not outcomes.model.drift.kinds
         chance *= _chance(dynamics, found.route)
         actions += found.route.actions
         expected += map(dynamics.parts, found.route.states[1:])

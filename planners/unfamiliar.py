@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ..contracts.arrays import Observation
+from ..envs.missions import Sought, read_mission
 from ..models.inference.local_dynamics import LocalDynamics
 from ..models.inference.local_outcomes import LocalOutcomes, Outcome
 from ..models.inverse.local.frame import frame_of
@@ -115,15 +116,31 @@ class Explorer:
     def _untried(self, dynamics: LocalDynamics, state: int, standard: _Standard) -> dict[int, int]:
         """The actions that fall short of the standard, with how much each is likely to upset."""
         model, context = self._model, dynamics.frame.context(*dynamics.parts(state))
+        if not self._in_play and self._unclaimed(dynamics, state):
+            standard = _ONCE_MORE
         usual = {each.action: each for each in dynamics.outcomes(state) if each.probability > USUAL}
         untried = {}
         for action in range(model.n_actions):
-            outcome = usual.get(action)
-            untested = outcome and not model.tested(outcome.effect, dynamics.mission)
-            barred = self._in_play and _upset(outcome) == _ENDING
-            if untested or (not barred and self._falls_short(context, action, standard)):
-                untried[action] = _upset(outcome)
+            upset = _upset(outcome := usual.get(action))
+            untested = outcome is not None and not model.endings.tested(
+                context, model.effects[outcome.effect], dynamics.mission
+            )
+            if self._in_play and upset == _ENDING:
+                # An ending learned under another mission is not the first thing to doubt.
+                wanted = untested and standard.coloured
+            else:
+                wanted = self._falls_short(context, action, standard)
+            if wanted or (untested and not self._in_play):
+                untried[action] = upset
         return untried
+
+    def _unclaimed(self, dynamics: LocalDynamics, state: int) -> bool:
+        """Whether the mission is met here, with no known way to end the episode by saying so."""
+        goal = read_mission(dynamics.mission)
+        unknown = self._model.endings.closing_action(dynamics.mission) is None
+        if not (unknown and isinstance(goal, Sought) and goal.place == "ahead"):
+            return False
+        return goal(dynamics.observation(state))
 
     def _falls_short(self, context: bytes, action: int, standard: _Standard) -> bool:
         effects = len(self._model.counts(context, action))

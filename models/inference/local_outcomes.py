@@ -44,7 +44,7 @@ class LocalOutcomes:
             writes = tuple((each.slot, each.of(context[each.source])) for each in effect.writes)
             writes = tuple((slot, value) for slot, value in writes if value != context[slot])
             fulfils = self._fulfils(context, effect, dict(writes), mission)
-            fatal = not fulfils and model.ends(context, action, index, mission)
+            fatal = not fulfils and model.endings.fatal(context, action, effect, mission)
             outcomes.append(Outcome(action, index, probability, writes, fatal, fulfils))
         return outcomes
 

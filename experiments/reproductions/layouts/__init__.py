@@ -1,0 +1,16 @@
+"""`invmdp reproduce layouts`: the local model on MiniGrid layouts that it has never seen."""
+
+from ...cases import Case
+from .families import families
+from .ppo import beside_ppo
+from .targets import alone, door_key, hard, transfer, variants
+
+CASES: dict[str, Case] = {
+    "door-key": door_key,
+    "hard": hard,
+    "transfer": transfer,
+    "alone": alone,
+    "variants": variants,
+    "ppo": beside_ppo,
+    "families": families,
+}

@@ -28,9 +28,13 @@ class _Variant(DoorKeyEnv):  # type: ignore[misc]
         self.action_space = spaces.Discrete(self.n_actions)
 
     def _gen_grid(self, width: int, height: int) -> None:
-        super()._gen_grid(width, height)
-        index = next(i for i, cell in enumerate(self.grid.grid) if isinstance(cell, Door))
-        self._furnish(index % width, index // width)
+        x = y = 0
+        # A room one cell wide could be blocked for good by a box or a second key.
+        while not 2 < x < width - 3:
+            super()._gen_grid(width, height)
+            cells = enumerate(self.grid.grid)
+            y, x = divmod(next(index for index, cell in cells if isinstance(cell, Door)), width)
+        self._furnish(x, y)
 
     def _furnish(self, x: int, y: int) -> None:
         """Change the level, given where its door is."""
@@ -86,12 +90,6 @@ class Sidestep(_Variant):
 
 class Push(_Variant):
     """A box fills the doorway. It cannot be lifted or opened, but moves if walked into."""
-
-    def _gen_grid(self, width: int, height: int) -> None:
-        super()._gen_grid(width, height)
-        # Behind a wall next to the last column, the box would have nowhere to go.
-        while any(isinstance(self.grid.get(width - 3, y), Box) for y in range(height)):
-            super()._gen_grid(width, height)
 
     def _furnish(self, x: int, y: int) -> None:
         self.grid.set(x, y, Box(self._rand_elem(COLOR_NAMES)))

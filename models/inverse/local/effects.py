@@ -7,7 +7,7 @@ import numpy as np
 
 from ....contracts.errors import InvmdpError
 from ....envs.missions import HEADINGS
-from .cells import CODES, pack
+from .cells import CODES, SHAPES, pack
 from .frame import Frame, slots_by_offset
 
 KEEP = -1
@@ -39,10 +39,14 @@ class Effect(NamedTuple):
         """The slot in which the agent ends."""
         return slots_by_offset(radius)[self.ahead, self.right]
 
-    def touched(self, radius: int) -> set[int]:
-        """The slots that it writes or moves into."""
-        entered = {self.landing(radius)} if self.ahead or self.right else set()
-        return entered | {write.slot for write in self.writes}
+    def touched(self, radius: int) -> list[int]:
+        """The slots that it moves into or writes."""
+        entered = [self.landing(radius)] if self.ahead or self.right else []
+        return entered + [write.slot for write in self.writes]
+
+    def shapes_touched(self, context: bytes, radius: int) -> bytes:
+        """The kind and state of each object that it would touch in this context."""
+        return bytes([SHAPES[context[slot]] for slot in self.touched(radius)])
 
 
 NOTHING = Effect()
@@ -63,11 +67,12 @@ def effect_between(frame: Frame, before: tuple[bytes, int], after: tuple[bytes, 
         )
     writes: tuple[Write, ...] = ()
     if before[0] != after[0]:
-        writes = _writes(frame.context(*before), frame.context(after[0], before[1]))
+        writes = writes_between(frame.context(*before), frame.context(after[0], before[1]))
     return Effect(ahead, right, (next_facing - facing) % 4, writes)
 
 
-def _writes(old: bytes, new: bytes) -> tuple[Write, ...]:
+def writes_between(old: bytes, new: bytes) -> tuple[Write, ...]:
+    """From one context to another. An object that left one slot and entered another has moved."""
     changed = [slot for slot in range(len(old)) if old[slot] != new[slot]]
     sources = {old[slot]: slot for slot in reversed(changed)}
     return tuple(

@@ -2,7 +2,8 @@
 
 from math import log
 
-from .rules import Question, Rule, induce
+from .induction import induce
+from .rules import Question, Rule
 
 _DOUBT_LIMIT = 8.0
 _DOUBT_PER_SAMPLE = 0.25
