@@ -1,0 +1,82 @@
+"""Gathering experience whose states are what the agent controls."""
+
+from dataclasses import asdict, fields, replace
+
+from ..contracts.arrays import Array, Tree
+from ..contracts.errors import InvmdpError
+from ..envs.recorder import walk_uniformly
+from ..envs.spaces import discrete_actions
+from ..envs.transitions import Transitions
+from ..models.abstraction.exbmdp.encoder import ControlledStates
+from ..models.abstraction.exbmdp.learner import MIN_STEPS, Draft, StateLearner
+from ..models.abstraction.exbmdp.settings import ExbmdpSettings
+from ..models.abstraction.exbmdp.steps import Steps, number_frames
+from ..models.inverse.tally import Tally
+from .exbmdp_exploration import FrameRecorder, explore
+from .gathering import Gathered, Request
+
+DEFAULT_BUDGET = 50_000
+
+restore = ControlledStates.from_tree
+
+
+def gather(request: Request) -> Gathered:
+    """Learn the encoder from the data and from any steps allowed, and count over its states."""
+    source, settings = request.source, request.settings
+    k = len(discrete_actions(source.action_space))
+    learner = StateLearner(
+        source.observation_space,
+        source.action_space,
+        _own_settings(settings.abstraction_settings),
+        settings.seed,
+        request.monitor,
+        settings.trainer,
+    )
+    frames, numbered, draft, env_steps = _experience(request, learner)
+    steps = Steps.of(numbered, k)
+    encoder = learner.finish(frames, steps, draft or learner.draft(frames, steps))
+    if encoder.check.verdict == "uncontrolled":
+        request.monitor.note(f"In {len(steps):,} steps, {encoder.check.reason}.")
+    tally = Tally.of(numbered.encoded(encoder.encode(frames).__getitem__), encoder.n_states, k)
+    return Gathered(encoder, tally, env_steps, report=_report(encoder))
+
+
+def _own_settings(given: Tree) -> ExbmdpSettings:
+    names = [field.name for field in fields(ExbmdpSettings)]
+    if unknown := sorted(set(given) - set(names)):
+        raise InvmdpError(f"exbmdp has no setting {unknown[0]!r}; choose from {', '.join(names)}")
+    return ExbmdpSettings(**given)
+
+
+def _experience(
+    request: Request, learner: StateLearner
+) -> tuple[Array, Transitions, Draft | None, int]:
+    """Frames, the transitions between them, any encoder made on the way, and the steps spent."""
+    source, settings = request.source, request.settings
+    budget = source.budget(settings.steps, DEFAULT_BUDGET)
+    usable = budget + (0 if source.data is None else int(source.data.labelled.sum()))
+    if usable < MIN_STEPS:
+        raise InvmdpError(
+            f"exbmdp needs at least {MIN_STEPS} steps with known actions, not {usable}; "
+            "allow more --steps, or give more --data"
+        )
+    if source.data is not None and not budget:
+        return *number_frames(source.data), None, 0
+    recorder, draft = FrameRecorder(source, settings.seed, budget), None
+    if settings.exploration == "uniform":
+        walk_uniformly(recorder, budget)
+    else:
+        aim = replace(request.aim, cover=request.aim.cover or request.is_goal is not None)
+        draft = explore(recorder, learner, aim, thorough=settings.steps is not None)
+    return recorder.frames, recorder.numbered(), draft, recorder.steps
+
+
+def _report(encoder: ControlledStates) -> Tree:
+    check = encoder.check
+    report = {"encoder": encoder.reader.kind, **asdict(check)}
+    if check.failed:
+        report["failure"] = (
+            f"the encoder is {check.verdict}: {check.reason}; "
+            "allow more --steps, or give more --data from a policy that ignores the distractors"
+        )
+    return report

@@ -1,0 +1,1 @@
+"""The state that actions control, found inside observations that are mostly distraction."""

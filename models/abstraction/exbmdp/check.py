@@ -1,0 +1,104 @@
+"""Judging an encoder without the true state."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from ....contracts.arrays import Array, Floats, Ints
+from .directions import unexplained_control
+from .reduction import reduce_clusters
+from .scores import control_gains, held_out, log_evidence, shows_control
+from .steps import Steps, renumbered, tally
+
+Verdict = Literal["consistent", "uncontrolled", "collapsed", "shattered"]
+
+_UNSEEN_SHARE = 0.25
+_FAULTY_SHARE = 0.02
+"""An encoder fails if its redundant or its ambiguous states hold more of the steps than this."""
+_MEMORY = 0.15
+_MEMORY_EVIDENCE = 10.0
+"""A state is ambiguous if the step before adds this many nats on the next: a visit, and in all."""
+
+
+@dataclass(frozen=True)
+class EncoderCheck:
+    """Losses are in nats a step, each step predicted from the other blocks of time."""
+
+    verdict: Verdict
+    reason: str
+    inverse_loss: float
+    """−log p(a | s, s')."""
+    policy_loss: float
+    """−log p(a | s): the inverse loss of an encoder that shows nothing."""
+    forward_loss: float
+    """−log p(s' | s, a)."""
+    consistency: float
+    """The share of steps that go where their (s, a) usually goes."""
+
+    @property
+    def failed(self) -> bool:
+        return self.verdict in ("collapsed", "shattered")
+
+
+def check_labels(labels: Ints, steps: Steps, seen: Array) -> EncoderCheck:
+    """Judge each frame's state.
+
+    Args:
+        seen: The frames as whitened points `[n, d]`, or as numbered categories `[n]`.
+    """
+    labels = renumbered(labels)
+    policy, inverse = control_gains(labels, steps)
+    pairs = labels[steps.sources] * steps.n_actions + steps.actions
+    forward, familiar = held_out(
+        pairs, labels[steps.targets], steps.sources, 1 / (labels.max() + 1)
+    )
+    usual = steps.counts(labels).max(axis=1).sum() / len(steps)
+    losses = (inverse.mean(), policy.mean(), -np.log(forward).mean(), usual)
+    verdict, reason = _diagnose(labels, steps, seen, forward, 1 - float(familiar.mean()))
+    return EncoderCheck(verdict, reason, *map(float, losses))
+
+
+def _diagnose(
+    labels: Ints, steps: Steps, seen: Array, forward: Floats, unseen: float
+) -> tuple[Verdict, str]:
+    if unseen > _UNSEEN_SHARE and not steps.is_deterministic(labels):
+        return "shattered", f"{unseen:.0%} of held-out steps make a move that occurs nowhere else"
+    if (share := _redundant_share(labels, steps)) > _FAULTY_SHARE:
+        return "shattered", f"{share:.0%} of frames are in states that only distractors set apart"
+    if (share := _ambiguous_share(labels, steps, forward)) > _FAULTY_SHARE:
+        return "collapsed", f"in {share:.0%} of steps the next state depends on the one before last"
+    if _hides_control(labels, steps, seen):
+        return "collapsed", "actions change something in the observations that the states omit"
+    if not labels.any():
+        return "uncontrolled", "actions have no detectable effect, so there is one state"
+    return "consistent", "the states are Markov, and no effect of the actions is left out"
+
+
+def _redundant_share(labels: Ints, steps: Steps) -> float:
+    """The share of frames outside the largest of the states that should be one."""
+    fewer = reduce_clusters(labels, steps)[labels] if shows_control(labels, steps) else 0 * labels
+    sizes = tally(fewer, labels, (int(fewer.max()) + 1, int(labels.max()) + 1))
+    return 1 - float(sizes.max(axis=1).sum()) / len(labels)
+
+
+def _ambiguous_share(labels: Ints, steps: Steps, forward: Floats) -> float:
+    earlier = steps.spans(2)
+    if not len(earlier):
+        return 0.0
+    now, frames = earlier + 1, steps.sources[earlier + 1]
+    history = renumbered(labels[frames - 1], labels[frames], steps.actions[now])
+    informed, _ = held_out(history, labels[frames + 1], frames, forward[now])
+    gains = np.bincount(labels[frames], np.log(informed / forward[now]))
+    visits = np.bincount(labels[frames])
+    return float(visits[gains > np.maximum(_MEMORY * visits, _MEMORY_EVIDENCE)].sum() / len(now))
+
+
+def _hides_control(labels: Ints, steps: Steps, seen: Array) -> bool:
+    if seen.ndim == 2:
+        return unexplained_control(seen.astype(np.float32, copy=False), labels, steps)
+    # Under each observation, does the next one say more on the action than its state does?
+    before, after = renumbered(seen[steps.sources]), renumbered(seen[steps.targets])
+    coarse, fine = renumbered(before, labels[steps.targets]), renumbered(before, after)
+    gain = log_evidence(fine, steps.actions, 0.5) - log_evidence(coarse, steps.actions, 0.5)
+    return gain > _MEMORY_EVIDENCE + 0.01 * len(steps)

@@ -1,0 +1,153 @@
+"""Merging states further: to drop a clock, or as far as a weaker objective allows."""
+
+from itertools import combinations
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import connected_components, shortest_path
+from scipy.special import xlogy
+
+from ....contracts.arrays import Floats, Ints
+from ....contracts.errors import InvmdpError
+from .steps import renumbered
+
+MAX_FOLDED_STATES = 200
+
+
+def drop_clock(counts: sparse.csr_array, exact: bool = False) -> Ints:
+    """Merge the states that differ only by a deterministic exogenous cycle.
+
+    Such a fold joins states of different phases only, so the time alone tells what it hides and
+    no inverse model changes. The parity of a world such as a ring, where every move can be undone
+    and none waits, is kept unless `exact`: a goal on the ring should not be confused with another.
+
+    Args:
+        counts: N[s·k + a, s'].
+        exact: `counts` are probabilities, which merged states must share exactly.
+    """
+    n = counts.shape[1]
+    graph = _graph(counts)
+    phases, best = _phases(graph), np.arange(n)
+    if not phases.any() or n > 25 * MAX_FOLDED_STATES:
+        return best
+    first = int(graph.sum(axis=1).argmax())
+    for second in np.flatnonzero(phases != phases[first]):
+        folded = _closure(counts, best, first, int(second), phases)
+        if folded is not None and _keeps_dynamics(counts, folded, exact):
+            best = folded
+    sources, targets = graph.nonzero()
+    undoable = not ((graph > 0) != (graph.T > 0)).nnz
+    waits = (best[sources] == best[targets]).any()
+    return np.arange(n) if undoable and not waits and not exact else best
+
+
+def fold(counts: sparse.csr_array, horizon: int, forward: bool) -> Ints:
+    """Merge greedily while the first-action inverse loss at lags 1…`horizon` does not rise.
+
+    That is AC-State's objective (Lamb et al.), or at horizon 1 the one-step model's. With
+    `forward` the latent forward loss may not rise either, which is ACDF (Levine et al.).
+    """
+    n = counts.shape[1]
+    if n > MAX_FOLDED_STATES:
+        raise InvmdpError(
+            f"{n} states are past the limit of {MAX_FOLDED_STATES} for a comparison objective; "
+            "use the default objective and horizon"
+        )
+    joints = _first_action_joints(counts, horizon)
+    # Estimated probabilities differ by chance; the edges of a deterministic world do not.
+    chance = (counts.nnz - np.count_nonzero(counts.sum(axis=1))) / counts.sum()
+    labels, loss = np.arange(n), _inverse_loss(joints, np.arange(n))
+    for p, q in combinations(range(n), 2):
+        if labels[p] == labels[q]:
+            continue
+        joined = renumbered(np.where(labels == labels[q], labels[p], labels))
+        merged = _closure(counts, labels, p, q, np.arange(n)) if forward else joined
+        if merged is None or (forward and not _keeps_dynamics(counts, merged, exact=False)):
+            continue
+        if all(
+            _inverse_loss(joints[:lags], merged).sum() <= loss[:lags].sum() + 1e-10 + lags * chance
+            for lags in (1, horizon)
+        ):
+            labels = merged
+    return labels
+
+
+def _graph(counts: sparse.csr_array) -> sparse.csr_array:
+    edges, n = counts.tocoo(), counts.shape[1]
+    sources = edges.coords[0] // (counts.shape[0] // n)
+    return sparse.csr_array((edges.data, (sources, edges.coords[1])), (n, n))
+
+
+def _phases(graph: sparse.csr_array) -> Ints:
+    """Each state's distance from the most visited one, modulo the graph's period."""
+    depths = shortest_path(graph, unweighted=True, indices=int(graph.sum(axis=1).argmax()))
+    if not np.isfinite(depths).all():
+        return np.zeros(len(depths), np.int64)
+    sources, targets = graph.nonzero()
+    period = np.gcd.reduce((depths[sources] + 1 - depths[targets]).astype(np.int64))
+    return np.asarray(depths.astype(np.int64) % max(period, 1))
+
+
+def _closure(counts: sparse.csr_array, labels: Ints, p: int, q: int, phases: Ints) -> Ints | None:
+    """Merge p and q, then their likeliest successors, and so on; `None` if two share a phase."""
+    n = len(labels)
+    k = counts.shape[0] // n
+    tried = np.flatnonzero(np.diff(counts.indptr))
+    # Only a clear favourite is sure to correspond between two copies of a state.
+    top, likeliest = counts.max(axis=1).toarray()[tried], counts.argmax(axis=1)[tried]
+    clear = _runner_up(counts)[tried] < top * (1 - 1e-9)
+    tried, likeliest = tried[clear], likeliest[clear]
+    links = np.array([[p], [q]])
+    while (labels[links[0]] != labels[links[1]]).any():
+        joins = sparse.csr_array((np.ones(links.shape[1]), labels[links]), (labels.max() + 1,) * 2)
+        labels = connected_components(joins, directed=False)[1][labels]
+        if renumbered(labels, phases).max() < n - 1:
+            return None
+        _, firsts, pairs = np.unique(labels[tried // k] * k + tried % k, True, True)
+        links = np.array([likeliest, likeliest[firsts][pairs]])
+    return labels
+
+
+def _runner_up(counts: sparse.csr_array) -> Floats:
+    rest = counts.astype(float)
+    rows = np.flatnonzero(np.diff(counts.indptr))
+    rest[rows, counts.argmax(axis=1)[rows]] = 0
+    return np.asarray(rest.max(axis=1).toarray())
+
+
+def _keeps_dynamics(counts: sparse.csr_array, labels: Ints, exact: bool) -> bool:
+    """Whether merged states agree on p(next block | state, action), by a G-test."""
+    n = len(labels)
+    k = counts.shape[0] // n
+    into = counts @ sparse.csr_array((np.ones(n), (np.arange(n), labels)))
+    rows = (labels[:, None] * k + np.arange(k)).ravel()
+    pooled = sparse.csr_array((np.ones(n * k), (rows, np.arange(n * k)))) @ into
+    (apart, free), (together, fewer) = _log_likelihood(into), _log_likelihood(pooled)
+    freedom = max(free - fewer, 0)
+    return apart - together <= 1e-9 + (0 if exact else freedom + 3 * np.sqrt(freedom))
+
+
+def _log_likelihood(counts: sparse.csr_array) -> tuple[float, int]:
+    totals = counts.sum(axis=1)
+    likelihood = xlogy(counts.data, counts.data).sum() - xlogy(totals, totals).sum()
+    return float(likelihood), counts.nnz - int(np.count_nonzero(totals))
+
+
+def _first_action_joints(counts: sparse.csr_array, horizon: int) -> Floats:
+    """[lag, a, s, g]: p(s_t, a_t, s_{t+lag}) under uniform actions among those tried."""
+    n = counts.shape[1]
+    table = counts.toarray().reshape(n, -1, n).transpose(1, 0, 2)
+    tries = table.sum(axis=2, keepdims=True)
+    moves = table / np.maximum(tries, 1) / np.maximum((tries > 0).sum(axis=0), 1)
+    joints = [moves * tries.sum(axis=0) / tries.sum()]
+    for _ in range(horizon - 1):
+        joints.append(joints[-1] @ moves.sum(axis=0))
+    return np.array(joints)
+
+
+def _inverse_loss(joints: Floats, labels: Ints) -> Floats:
+    """H(a_t | f(s_t), f(s_{t+lag})) for each lag."""
+    members = np.eye(labels.max() + 1)[labels]
+    merged = members.T @ joints @ members
+    pairs = merged.sum(axis=1)
+    return np.asarray(xlogy(pairs, pairs).sum(axis=(1, 2)) - xlogy(merged, merged).sum((1, 2, 3)))

@@ -1,0 +1,131 @@
+"""Growing a few controlled states into all of them.
+
+Each round regresses the frames on what the current states predict of them, clusters the result
+finely, and reduces the clusters to states by their dynamics. States next to known ones show up
+in the predictions, so knowledge spreads along the world's graph.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from ....contracts.arrays import Floats, Ints
+from .clustering import overcluster
+from .directions import dense_seed, predictable_part, sparse_seed, unexplained_control
+from .reduction import reduce_clusters
+from .scores import acdf_losses, predictive_information, shows_control
+from .steps import Steps, class_means, renumbered
+from .whitening import Whitened
+
+MAX_CLUSTERS = 1500
+_SPARE_CLUSTERS = 18
+_MAX_ROUNDS = 100
+_PATIENCE = 4
+_RESEEDS = 2
+_CHANCE = 8.0
+_PROGRESS = 3.0
+"""The gain in nats for which a round counts as progress."""
+
+
+@dataclass(frozen=True)
+class Partition:
+    """A frame's state is `states[c]` for the centre c nearest to its point times `weights`."""
+
+    weights: Floats
+    centres: Floats
+    states: Ints
+    labels: Ints
+    """Each frame's state, from a regression that left the frame's block of time out."""
+    score: float
+
+
+def find_partition(
+    whitened: Whitened, steps: Steps, start: Ints | None, rng: np.random.Generator
+) -> Partition:
+    """Grow from the labels `start`, then from new seeds while control remains unexplained."""
+    width = whitened.points.shape[1]
+    nothing = np.zeros(steps.n_frames, np.int64)
+    best = Partition(np.zeros((width, 0), "f4"), np.zeros((1, 0), "f4"), nothing[:1], nothing, 0.0)
+    if not width:
+        return best
+    if start is not None and start.min() < start.max():
+        best = _grow(whitened, steps, renumbered(start), best, rng)
+    for _ in range(_RESEEDS):
+        known = best
+        if known.states.any() and not unexplained_control(whitened.points, known.labels, steps):
+            break
+        for seed, points in ((sparse_seed, whitened.standardised), (dense_seed, whitened.points)):
+            clusters = overcluster(seed(points, known.labels, steps), nothing, _SPARE_CLUSTERS, rng)
+            if (states := reduce_clusters(clusters, steps)).any():
+                best = _grow(whitened, steps, renumbered(best.labels, states[clusters]), best, rng)
+        if best.score <= known.score + _PROGRESS:
+            break
+    return best
+
+
+def _grow(
+    whitened: Whitened, steps: Steps, labels: Ints, best: Partition, rng: np.random.Generator
+) -> Partition:
+    """Rounds until they stop gaining; the best of them, or `best` if that is better still."""
+    record, waited = -np.inf, 0
+    for _ in range(_MAX_ROUNDS):
+        found = _regroup(whitened, steps, labels, rng)
+        if found is None:
+            break
+        if _improves(found, best, steps):
+            best = found
+        waited = 0 if found.score > record + _PROGRESS else waited + 1
+        unchanged = renumbered(labels, found.labels).max() == labels.max() == found.labels.max()
+        if waited == _PATIENCE or (unchanged and waited):
+            break
+        record, labels = max(record, found.score), found.labels
+    return best
+
+
+def _improves(found: Partition, best: Partition, steps: Steps) -> bool:
+    """Exact dynamics are not given up for more states: those could only be distractors."""
+    exact = best.states.any() and steps.is_deterministic(best.labels)
+    if found.score <= best.score or (exact and not steps.is_deterministic(found.labels)):
+        return False
+    return shows_control(found.labels, steps)
+
+
+def _regroup(
+    whitened: Whitened, steps: Steps, labels: Ints, rng: np.random.Generator
+) -> Partition | None:
+    targets = predictable_part(whitened.points, labels, steps)
+    n_states = int(labels.max()) + 1
+    if not targets.shape[1] or n_states >= MAX_CLUSTERS:
+        return None
+    weights, embedded = whitened.regress(targets)
+    spare = min(max(targets.shape[1], n_states) + _SPARE_CLUSTERS, MAX_CLUSTERS - n_states)
+    clusters = overcluster(embedded, labels, spare, rng)
+    states = reduce_clusters(clusters, steps, labels)
+    states = _absorb_strays(states[clusters], embedded, steps)[states]
+    score = predictive_information(states[clusters], steps)
+    return Partition(weights, class_means(clusters, embedded), states, states[clusters], score)
+
+
+def _absorb_strays(labels: Ints, points: Floats, steps: Steps) -> Ints:
+    """Join each small state to the one most like it, if that makes the dynamics more certain.
+
+    Among hundreds of tests a few split a state by chance. Left alone, such a stray would serve
+    as an instrument for the distractors.
+    """
+    counts, sizes = steps.counts(labels).tocoo(), np.bincount(labels)
+    means = class_means(labels, points)
+    gaps = cdist(means, means, "cosine")
+    merged = np.arange(len(sizes))
+    inverse, forward = acdf_losses(counts, merged)
+    for state in np.argsort(sizes, kind="stable"):
+        larger = np.flatnonzero(sizes > sizes[state])
+        if forward > 0 and len(larger):
+            twin = larger[np.nan_to_num(gaps[state, larger], nan=np.inf).argmin()]
+            if not (gaps[state, twin] < 0.5 or sizes[state] < 0.03 * np.median(sizes)):
+                continue
+            joined = np.where(merged == merged[state], merged[twin], merged)
+            losses = acdf_losses(counts, joined)
+            if losses[0] < inverse + _CHANCE and losses[1] < forward - 1e-6:
+                merged, (inverse, forward) = joined, losses
+    return renumbered(merged)

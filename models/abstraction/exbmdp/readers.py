@@ -1,0 +1,70 @@
+"""The two forms of a fitted encoder: a table of observations, or nearest centres."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....contracts.arrays import Array, Floats, Ints, Tree
+from ....envs.spaces import Space
+from ..identity import Identity
+from ..protocol import UNSEEN
+from .clustering import nearest
+from .features import Features, PlainFeatures
+
+_CHUNK = 2048
+
+
+@dataclass(frozen=True)
+class TableReader:
+    """For observations that repeat: each has its state listed."""
+
+    observations: Identity
+    states: Ints
+    kind = "table"
+
+    def __call__(self, rows: Array) -> Ints:
+        found = self.observations.encode(rows)
+        return np.where(found == UNSEEN, UNSEEN, self.states[found])
+
+    def to_tree(self) -> Tree:
+        return {"observations": self.observations.to_tree(), "states": self.states}
+
+
+@dataclass(frozen=True)
+class CentreReader:
+    """The state of the centre nearest to `(features[columns] − origin) @ weights`."""
+
+    features: Features
+    columns: Ints
+    origin: Floats
+    weights: Floats
+    centres: Floats
+    states: Ints
+
+    @property
+    def kind(self) -> str:
+        return self.features.kind
+
+    def __call__(self, rows: Array) -> Ints:
+        states = np.empty(len(rows), np.int64)
+        for start in range(0, len(rows), _CHUNK):
+            values = np.take(self.features(rows[start : start + _CHUNK]), self.columns, axis=1)
+            points = (values.astype(np.float32) - self.origin) @ self.weights
+            states[start : start + _CHUNK] = self.states[nearest(points, self.centres)[0]]
+        return states
+
+    def to_tree(self) -> Tree:
+        return vars(self) | {"features": self.features.to_tree()}
+
+
+def reader_from_tree(tree: Tree, space: Space) -> TableReader | CentreReader:
+    if "observations" in tree:
+        return TableReader(Identity.from_tree(tree["observations"]), tree["states"])
+    features: Features
+    if tree["features"]["kind"] == "neural":
+        from .network import NeuralFeatures
+
+        features = NeuralFeatures.from_tree(tree["features"], space)
+    else:
+        features = PlainFeatures(**tree["features"])
+    return CentreReader(**(tree | {"features": features}))

@@ -1,0 +1,194 @@
+"""From clusters of observations to controlled states, by merging and splitting on counts.
+
+Two clusters differ only in their distractors if they follow the same clusters and the action
+says nothing on which of the two comes: p(a | u, p) = p(a | u, q). Merging such siblings removes
+the exogenous factor. Blocks are then split until their members have the same future. Clusters
+that never share a parent are never merged, so periodic worlds keep their phases.
+"""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+from scipy import sparse
+from scipy.special import gammaln, xlogy
+
+from ....contracts.arrays import Bools, Floats, Ints
+from ....contracts.compiled import compiled
+from .steps import Steps, renumbered, tally
+
+_ACTION_PRIOR = 0.5
+_AGREEMENT = 0.1
+_LEAST_OVERLAP = 0.6
+"""Nats a frame of the smaller sibling. Less may be the work of a few misplaced frames."""
+_NEGLIGIBLE_CONTROL = 0.05
+"""Siblings merge if the action explains less than this share of the choice between them."""
+_SPLIT_EVIDENCE = 4.0
+_NEGLIGIBLE_DIFFERENCE = 0.05
+"""A split needs `_SPLIT_EVIDENCE` nats, and this share of what perfect separation would give."""
+
+
+def reduce_clusters(clusters: Ints, steps: Steps, earlier: Ints | None = None) -> Ints:
+    """The controlled state of each cluster, given each frame's cluster (numbered without gaps).
+
+    Args:
+        earlier: Each frame's state in the round before. It marks the clusters as estimates.
+    """
+    blocks = renumbered(merge_siblings(clusters, steps, earlier), _usual_ending(clusters, steps))
+    return split_by_future(clusters, blocks, steps)
+
+
+def merge_siblings(clusters: Ints, steps: Steps, earlier: Ints | None = None) -> Ints:
+    """Each cluster's block, once no two blocks are siblings that actions cannot choose between."""
+    parents, children = clusters[steps.sources], clusters[steps.targets]
+    least_overlap = 0.0 if earlier is None else _LEAST_OVERLAP
+
+    def against(given: Ints, blocks: Ints) -> sparse.csr_array:
+        return _against_siblings(
+            given, blocks[children], steps, np.bincount(blocks[clusters]), least_overlap
+        )
+
+    def against_pooled(given: Ints, blocks: Ints) -> sparse.csr_array:
+        # Pooled parents reveal more siblings, but must not drown a conflict under one parent.
+        pooled, vetoed = against(given, blocks), against(parents, blocks) > _SPLIT_EVIDENCE / 2
+        return sparse.csr_array(pooled - pooled.multiply(vetoed))
+
+    blocks = _agglomerate(np.arange(clusters.max() + 1), partial(against, parents))
+    if earlier is not None:
+        blocks = _agglomerate(blocks, partial(against_pooled, earlier[steps.sources]))
+    return _agglomerate(blocks, lambda blocks: against_pooled(blocks[parents], blocks))
+
+
+def _against_siblings(
+    parents: Ints, children: Ints, steps: Steps, sizes: Ints, least_overlap: float
+) -> sparse.csr_array:
+    """Negative for two children that follow the same (parent, action) and show no conflict."""
+    contrast = _Contrast(parents, children, steps.actions, len(sizes))
+    overlap = contrast.overlap().tocoo()
+    smaller = np.minimum(sizes[overlap.coords[0]], sizes[overlap.coords[1]])
+    overlap.data[overlap.data < least_overlap * smaller] = 0
+    evidence = contrast.evidence(_ACTION_PRIOR, steps.n_actions, _NEGLIGIBLE_CONTROL)
+    evidence -= overlap.minimum(2 * _SPLIT_EVIDENCE) / 2
+    return sparse.csr_array(evidence.maximum(0) + evidence.minimum(0).multiply(overlap > 0))
+
+
+def split_by_future(clusters: Ints, blocks: Ints, steps: Steps) -> Ints:
+    """Refine `blocks` until p(next block | cluster, action) is the same within each."""
+    while True:
+        finer = _split_once(clusters, blocks, steps)
+        if finer.max() == blocks.max():
+            return blocks
+        blocks = finer
+
+
+def _split_once(clusters: Ints, blocks: Ints, steps: Steps) -> Ints:
+    shared = np.bincount(blocks)[blocks] > 1
+    rows = shared[clusters[steps.sources]]
+    members, outcomes = clusters[steps.sources[rows]], blocks[clusters[steps.targets[rows]]]
+    k, actions, n_blocks = steps.n_actions, steps.actions[rows], int(blocks.max()) + 1
+    given = blocks[members] * k + actions
+
+    def against(parts: Ints) -> sparse.csr_array:
+        n_parts = int(parts.max()) + 1
+        contrast = _Contrast(given, parts[members] * k + actions, outcomes, n_parts * k)
+        by_action = contrast.evidence(1 / n_blocks, n_blocks, _NEGLIGIBLE_DIFFERENCE).tocoo()
+        # Agreement under most actions must not outweigh a difference under one.
+        weighed = np.where(by_action.data > 0, by_action.data, _AGREEMENT * by_action.data)
+        pairs = tuple(axis // k for axis in by_action.coords)
+        evidence = sparse.csr_array((weighed, pairs), (n_parts, n_parts))
+        inside = (tally(blocks, parts, (n_blocks, n_parts)) > 0).astype(float)
+        together = sparse.triu(inside.T @ inside, 1)
+        return sparse.csr_array(evidence - _SPLIT_EVIDENCE * together)
+
+    return _agglomerate(np.arange(len(blocks)), against)
+
+
+def _usual_ending(clusters: Ints, steps: Steps) -> Ints:
+    shape = (int(clusters.max()) + 1, 3)
+    return np.argmax(tally(clusters[steps.targets], steps.endings, shape).toarray(), axis=1)
+
+
+class _Contrast:
+    """Compares every two items' outcomes, in each condition under which both occur."""
+
+    def __init__(self, conditions: Ints, items: Ints, outcomes: Ints, n_items: int) -> None:
+        cells = conditions * (outcomes.max(initial=0) + 1) + outcomes
+        if cells.max(initial=0) > 50 * len(cells):
+            cells = renumbered(cells)
+        self._totals = tally(conditions, items, (conditions.max(initial=0) + 1, n_items))
+        self._cells = tally(cells, items, (cells.max(initial=0) + 1, n_items))
+
+    def evidence(self, prior: float, n_outcomes: int, negligible: float) -> sparse.csr_array:
+        """log p(counts | they differ) / p(counts | they agree) for items p < q.
+
+        Outcomes have a symmetric Dirichlet prior. `negligible` times the entropy of "p or q"
+        is taken off, so that a slight difference does not count however much data shows it.
+        """
+        n = np.arange(2 * self._totals.data.max(initial=0) + 1)
+        mass = prior * n_outcomes
+        per_total = gammaln(mass) - gammaln(mass + n) + negligible * xlogy(n, n)
+        per_cell = gammaln(prior + n) - gammaln(prior)
+        return _pair_sums(self._totals, per_total) + _pair_sums(self._cells, per_cell)
+
+    def overlap(self) -> sparse.csr_array:
+        """The entropy of "p or q" given the condition and outcome, in nats over all samples."""
+        n = np.arange(2 * self._cells.data.max(initial=0) + 1)
+        return _pair_sums(self._cells, -xlogy(n, n))
+
+
+def _pair_sums(counts: sparse.csr_array, g: Floats) -> sparse.csr_array:
+    """Σ over rows of g(c_p) + g(c_q) − g(c_p + c_q), for columns p < q."""
+    columns = counts.tocsc()
+    n = counts.shape[1]
+    indptr, indices, data = _sum_over_rows(
+        *(part.astype(np.int64) for part in (counts.indptr, counts.indices, counts.data)),
+        *(part.astype(np.int64) for part in (columns.indptr, columns.indices, columns.data)),
+        g,
+    )
+    return sparse.csr_array((data, indices, indptr), shape=(n, n))
+
+
+@compiled
+def _sum_over_rows(
+    row_starts: Ints, items: Ints, counts: Ints, starts: Ints, rows: Ints, own: Ints, g: Floats
+) -> tuple[Ints, Ints, Floats]:
+    n = len(starts) - 1
+    room = min(n * n // 2, int(((row_starts[1:] - row_starts[:-1]) ** 2).sum()) // 2)
+    indptr, indices, data = np.zeros(n + 1, np.int64), np.empty(room, np.int64), np.zeros(room)
+    slots, used = np.full(n, -1), 0
+    for p in range(n):
+        for i in range(starts[p], starts[p + 1]):
+            for j in range(row_starts[rows[i]], row_starts[rows[i] + 1]):
+                q = items[j]
+                if q > p:
+                    if slots[q] < indptr[p]:
+                        slots[q], indices[used] = used, q
+                        used += 1
+                    data[slots[q]] += g[own[i]] + g[counts[j]] - g[own[i] + counts[j]]
+        indptr[p + 1] = used
+    return indptr, indices[:used], data[:used]
+
+
+def _agglomerate(blocks: Ints, against: Callable[[Ints], sparse.csr_array]) -> Ints:
+    """Merge disjoint pairs with negative evidence against, the surest first, until none is left."""
+    while True:
+        pairs = against(blocks).tocoo()
+        wanted: Bools = pairs.data < -1e-9
+        if not wanted.any():
+            return blocks
+        order = np.flatnonzero(wanted)[np.argsort(pairs.data[wanted], kind="stable")]
+        firsts, seconds = (axis[order].astype(np.int64) for axis in pairs.coords)
+        blocks = renumbered(_match(firsts, seconds, pairs.data[order], pairs.shape[0]))[blocks]
+
+
+@compiled
+def _match(firsts: Ints, seconds: Ints, evidence: Floats, n: int) -> Ints:
+    """A block whose much better partner is taken waits for the next round."""
+    merged, best, taken = np.arange(n), np.zeros(n), np.zeros(n, np.bool_)
+    for i in range(len(firsts)):
+        p, q = firsts[i], seconds[i]
+        best[p], best[q] = min(best[p], evidence[i]), min(best[q], evidence[i])
+        if not (taken[p] or taken[q]) and evidence[i] <= 0.6 * min(best[p], best[q]):
+            merged[q] = p
+            taken[p] = taken[q] = True
+    return merged
