@@ -1,7 +1,7 @@
 """One- and two-step inverse models learned from experience, as `infer_dynamics` takes them."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -94,8 +94,7 @@ def _number_states(experience: Transitions) -> tuple[Array, Transitions]:
     _, first, ids = np.unique(keys, return_index=True, return_inverse=True)
     order = np.lexsort(flat[first].T[::-1])
     before, after = np.argsort(order)[ids].reshape(2, -1)
-    numbered = experience.columns() | {"observations": before, "next_observations": after}
-    return both[first[order]], Transitions(**numbered)
+    return both[first[order]], replace(experience, observations=before, next_observations=after)
 
 
 def _count_windows(steps: Transitions, d: int, k: int, first_only: bool) -> PairCounts:

@@ -89,7 +89,8 @@ def suggest_by_counts(pairs: PairCounts) -> Floats:
     # Half the fitted weight, since the scaling that follows spreads mass as well.
     weight = concentration(pairs.labelled, chain, tries)[0] / 2
     outcomes = (pairs.labelled + weight * chain) / (tries + weight)[pairs.source]
-    return outcomes * (estimate_policy(tries)[0] * tries.any(axis=1, keepdims=True))[pairs.source]
+    policy = estimate_policy(tries)[0] * tries.any(axis=1, keepdims=True)
+    return np.asarray(outcomes * policy[pairs.source])
 
 
 def estimate_policy(tries: Floats) -> tuple[Floats, Floats]:

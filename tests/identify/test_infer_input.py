@@ -68,6 +68,17 @@ def test_lists_of_rounded_numbers_give_the_same_world():
     assert world.error(result) < 1e-4
 
 
+@pytest.mark.parametrize(("d", "k", "horizon"), [(3, 5, 1), (8, 2, 2)])
+def test_float32_that_was_widened_and_normalised_again_is_still_solved(d, k, horizon):
+    world = worlds.dense(d, k, 0)
+    given = worlds.cast(worlds.cast(world.given(horizon), "float32"), "float64")
+    given["inverse"] /= given["inverse"].sum(axis=0)
+    given["longer"] = {i: model / model.sum(axis=(0, 1)) for i, model in given["longer"].items()}
+    result = infer_dynamics(**given | {"policy": world.policy})
+    assert result.verdict in ("unique", "locally unique")
+    assert world.error(result) < 1e-5
+
+
 def infer(folder, *arguments):
     status = main(["infer", *map(str, arguments), "--out", str(folder / "run")])
     summary = folder / "run" / "summary.json"

@@ -105,7 +105,9 @@ def _walk_errors(env: Env, walk: Transitions) -> dict[str, float]:
     forward = np.nan_to_num(models.inverse) * models.counts[1]
     found = {
         "one step alone": infer_dynamics(models.inverse, models.policy).transition,
-        "two steps, unweighted": infer_dynamics(**alone | {"counts": None}).transition,
+        "two steps, unweighted": infer_dynamics(
+            models.inverse, models.policy, models.inverse2
+        ).transition,
         "two steps, weighted by counts": infer_dynamics(**alone).transition,
         "two steps and successor counts": infer_dynamics(**models.arguments()).transition,
         "counted forward model": normalised(forward),

@@ -17,8 +17,8 @@ _STATES, _ACTIONS = (2, 4, 8, 16, 32, 64), (2, 3, 4, 6, 8)
 _SOLVERS: dict[str, Callable[[World], Solution]] = {
     "one step": lambda world: infer_dynamics(**world.given(1)),
     "relaxation": lambda world: relax(**world.given(2)),
-    "non-linear, sequences": lambda world: infer_dynamics(**world.given(2)),
-    "non-linear, first actions": lambda world: infer_dynamics(**world.given(2, first_only=True)),
+    "+ non-linear, sequences": lambda world: infer_dynamics(**world.given(2)),
+    "+ non-linear, first actions": lambda world: infer_dynamics(**world.given(2, first_only=True)),
 }
 _FLOOR = 1e-17
 """Where an error of exactly zero is drawn on a logarithmic axis."""
@@ -28,7 +28,7 @@ def dimension_law(run: Run, seeds: Seeds) -> Iterator[Row]:
     figure, sizes = Figure(figsize=(6, 4), layout="constrained"), np.arange(2, 21)
     axes = figure.subplots()
     for k in (2, 4, 8, 12):
-        drawn = [[worlds.dense(d, k, seed) for d in sizes] for seed in seeds(3)]
+        drawn = [[worlds.dense(d, k, seed) for d in sizes.tolist()] for seed in seeds(3)]
         found = np.array([[_dimension(world) for world in row] for row in drawn])
         law = sizes * np.maximum(sizes - k, 0)
         (line,) = axes.plot(sizes, law, label=f"k = {k}")

@@ -82,7 +82,7 @@ def awkward(seed: int) -> World:
     transition = rng.dirichlet(np.full(d, rng.choice([0.1, 1, 20])), (k, d)) + 1e-30
     if kind in (1, 2):
         kept = rng.random((k if kind == 1 else 1, d, d)) < rng.choice([0.0, 0.15, 0.4])
-        kept |= np.eye(d, dtype=bool)[rng.integers(d, size=kept.shape[:2])]
+        kept |= np.eye(int(d), dtype=bool)[rng.integers(d, size=kept.shape[:2])]
         transition *= kept
     transition /= transition.sum(axis=2, keepdims=True)
     if kind == 3:

@@ -54,7 +54,7 @@ def check_distributions(
     """
     check_entries(name, array, undefined=True)
     sums = array.sum(axes, dtype=np.float64)
-    needed = ~np.isnan(array).all(axes) if needed is None else needed
+    needed = np.asarray(~np.isnan(array).all(axes)) if needed is None else needed
     departure = np.where(needed, np.abs(sums - 1), 0.0)
     bad = ~(departure <= SUM_TOLERANCE + slack)
     if bad.any():
@@ -76,7 +76,8 @@ def rounding_error(array: Array) -> float:
 
 
 def _fits(array: Floats, dtype: str) -> bool:
-    return bool(((array.astype(dtype) == array) | np.isnan(array)).all())
+    with np.errstate(over="ignore"):
+        return bool(((array.astype(dtype) == array) | np.isnan(array)).all())
 
 
 def _fault(total: float) -> str:

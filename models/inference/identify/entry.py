@@ -8,10 +8,10 @@ from numpy.typing import ArrayLike
 
 from ....contracts.errors import InvmdpError, require_at_least
 from . import sampled
-from .analysis import Finding, analyse_longer, analyse_one_step
+from .analysis import Finding, analyse_one_step
 from .evidence import Evidence, GivenModel, read_counts, read_evidence
-from .misfit import residual
-from .questions import FIRST_OF_THREE, FIRST_OF_TWO, SEQUENCES, about, about_dynamics
+from .longer import analyse_longer
+from .questions import answer_questions
 from .records import Answer, Inference, Solution, Verdict
 from .relaxation import Relaxation, relaxed_pairs, solve_relaxation
 from .search import Fit
@@ -74,7 +74,7 @@ def relax(
             "the relaxation needs the policy and models at two consecutive horizons; "
             "give them, or use infer_dynamics"
         )
-    return solve_relaxation(evidence, evidence.support.any(1))
+    return solve_relaxation(evidence, evidence.live)
 
 
 def _by_horizon(
@@ -89,7 +89,9 @@ def _by_horizon(
 def _from_exact(
     evidence: Evidence, rng: np.random.Generator, known: Fit | None = None
 ) -> Inference:
-    solutions, precision = SolutionSet(evidence), evidence.precision
+    solutions = SolutionSet(evidence)
+    if (coarser := evidence.coarsened(solutions.residual)) is not evidence:
+        return _from_exact(coarser, rng, known)
     single = analyse_one_step(replace(evidence, longer=()), solutions, rng)
     whole = analyse_longer(evidence, solutions, rng, known) if evidence.longer else single
 
@@ -98,22 +100,6 @@ def _from_exact(
             return whole
         return analyse_longer(replace(evidence, longer=(model,)), solutions, rng, whole.fit)
 
-    answers = {
-        "i": about_dynamics(single),
-        "iii": about(SEQUENCES, single, precision),
-        "v": about(FIRST_OF_TWO, single, precision),
-    }
-    for model in (model for model in evidence.longer if model.horizon == 2):
-        finding = given(model)
-        if not model.first_only:
-            answers |= {"ii": about_dynamics(finding), "iv": about(SEQUENCES, finding, precision)}
-            finding = given(model.first_actions(evidence.n_actions))
-        answers["vi"] = about(FIRST_OF_THREE, finding, precision)
-    if answers["iii"].verdict == Verdict.UNIQUE:  # More evidence cannot reopen a settled question.
-        for number in answers.keys() & {"iv", "vi"}:
-            if answers[number].verdict in (Verdict.LOCALLY_UNIQUE, Verdict.UNDECIDED):
-                reason = "the one-step model already determines it"
-                answers[number] = replace(answers[number], verdict=Verdict.UNIQUE, reason=reason)
     return Inference(
         transition=whole.fit.solution.transition,
         policy=whole.fit.solution.policy,
@@ -122,7 +108,7 @@ def _from_exact(
         residual=whole.fit.residual,
         method=whole.method,
         reason=whole.reason,
-        answers=dict(sorted(answers.items())),
+        answers=answer_questions(evidence, single, given),
         alternative=whole.others[0].solution if whole.others else None,
         determined=solutions.determined | (whole.verdict == Verdict.UNIQUE),
     )
@@ -132,15 +118,14 @@ def _from_samples(evidence: Evidence, rng: np.random.Generator) -> Inference:
     """Fit by likelihood. Samples prove no rank, but an equally likely second world is a fact."""
     joint = sampled.most_likely(evidence)
     ideal = _from_exact(sampled.idealised(evidence, joint), rng, Fit(joint, 0.0))
-    world, error = Solution.from_joint(joint), residual(joint, evidence)
+    world, error = Solution.from_joint(joint), sampled.typical_residual(evidence, joint)
 
-    def weaken(verdict: Verdict) -> str:
-        return f"samples prove no rank; the fitted world's exact models give: {verdict}"
+    caveat = "samples prove no rank; from exact models of the fitted world it would be"
 
     def weakened(answer: Answer) -> Answer:
         if answer.verdict == Verdict.AMBIGUOUS:
             return replace(answer, residual=error)
-        return Answer(Verdict.UNDECIDED, weaken(answer.verdict), answer.dimension, error)
+        return Answer(Verdict.UNDECIDED, f"{caveat} {answer.verdict}", answer.dimension, error)
 
     ambiguous = ideal.verdict == Verdict.AMBIGUOUS and evidence.successors is None
     pair = (ideal, ideal.alternative) if ambiguous and ideal.alternative else ()
@@ -152,7 +137,7 @@ def _from_samples(evidence: Evidence, rng: np.random.Generator) -> Inference:
         dimension=ideal.dimension if evidence.successors is None else 0,
         residual=error,
         method="likelihood",
-        reason=ideal.reason if ambiguous else weaken(ideal.verdict),
+        reason=ideal.reason if ambiguous else f"{caveat} {ideal.verdict}",
         answers={number: weakened(answer) for number, answer in ideal.answers.items()},
         alternative=None if other is None else Solution(other.transition, other.policy),
         determined=np.zeros(len(joint), dtype=bool),

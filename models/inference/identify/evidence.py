@@ -90,8 +90,19 @@ class Evidence:
         return self.one_step.defined
 
     @property
+    def live(self) -> Bools:
+        """[state]: whether it has a successor."""
+        return np.asarray(self.support.any(1))
+
+    @property
     def n_actions(self) -> int:
         return int(self.one_step.probability.shape[1])
+
+    def coarsened(self, residual: float) -> "Evidence":
+        """Put a residual up to 1e-6 down to digits that the input lost before it was handed in."""
+        if not 30 * self.precision.noise < residual <= 1e-6:
+            return self
+        return replace(self, precision=replace(self.precision, tolerance=residual))
 
     def reach(self, steps: int) -> Bools:
         """[state, end]: whether a path of exactly so many steps joins them."""
@@ -115,7 +126,7 @@ def read_evidence(
     models, precisions = [model for model, _ in read], [precision for _, precision in read]
     rows = None
     if policy is not None:
-        rows, precision = read_policy(policy, models[0].probability.any(2), tolerance)
+        rows, precision = read_policy(policy, models[0].probability.sum(2) > 0, tolerance)
         precisions.append(precision)
     rounding = max(precision.rounding for precision in precisions)
     departure = max(precision.tolerance for precision in precisions)
@@ -125,7 +136,7 @@ def read_evidence(
 
 def read_policy(policy: ArrayLike, moves: Bools, tolerance: float) -> tuple[Floats, Precision]:
     """Check π[s, a], at those states that have one of the `moves` [state, action]."""
-    array, live = checks.numeric("policy", policy), moves.any(1)
+    array, live = checks.numeric("policy", policy), np.asarray(moves.any(1))
     checks.check_shape("policy", array, ("[s, a]", moves.shape))
     rounding = checks.rounding_error(array)
     slack = moves.shape[1] * tolerance + rounding

@@ -53,8 +53,8 @@ def first_actions(joint: Floats, horizon: int) -> Floats:
         while steps:
             paths = _log_product(paths, power) if steps % 2 else paths
             power, steps = _log_product(power, power), steps // 2
-        paths = paths.reshape(joint.shape)
-        return _posterior(np.exp(paths - paths.max(1, keepdims=True)))
+        logs = paths.reshape(joint.shape)
+        return _posterior(np.exp(logs - logs.max(1, keepdims=True)))
 
 
 def extend(paths: Floats, step: Floats) -> Floats:

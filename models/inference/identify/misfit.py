@@ -34,7 +34,7 @@ class Prediction:
         for prefix in self._prefixes:
             paths = extend(paths, self._step)
             paths += extend(prefix, step)
-        return (paths - self.probability * paths.sum(1, keepdims=True)) * self._scale
+        return np.asarray((paths - self.probability * paths.sum(1, keepdims=True)) * self._scale)
 
     def backward(self, slope: Floats) -> Floats:
         """The gradient in W of a function whose gradient in the prediction is `slope`."""

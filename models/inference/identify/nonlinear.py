@@ -120,7 +120,7 @@ def _step(
     problem: Problem, points: Floats, misfit: Misfit, damping: float, budget: int
 ) -> tuple[Floats, float, int]:
     """The damped Gauss-Newton step, the decrease that it promises, and the products it used."""
-    # Small probabilities move by less. A likelihood takes Fisher's metric; squares go halfway to it.
+    # Small probabilities move by less. Likelihoods take Fisher's metric; squares go halfway.
     scale = points ** (0.25 if problem.successors is None else 0.5)
     tangent = problem.polytopes.tangent(scale)
     slope = tangent(tangent(scale * problem.pull(misfit.gradient)))

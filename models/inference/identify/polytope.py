@@ -50,7 +50,7 @@ class Polytopes:
     def tangent(self, scale: Floats) -> Callable[[Floats], Floats]:
         """The orthogonal projection onto the z for which the move `scale` ⊙ z keeps Q x = t."""
         scaled = self.normals * scale[:, None]
-        normals = np.linalg.qr(scaled.mT).Q.mT * self.normals.any(2)[:, :, None]
+        normals = np.linalg.qr(scaled.mT).Q.mT * self.normals.any(2, keepdims=True)
         movable = self.support & (self.dimensions > 0)[:, None]
         return lambda z: movable * (z - np.vecmat(np.matvec(normals, movable * z), normals))
 

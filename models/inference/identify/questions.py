@@ -11,11 +11,14 @@ import numpy as np
 
 from ....contracts.arrays import Floats
 from .analysis import Finding
-from .evidence import Precision
+from .evidence import Evidence, GivenModel, Precision
 from .exact import first_actions
 from .records import Answer, Verdict
 
-_LONGEST_COMPARED = 2000
+
+def _compared_horizons(n_states: int) -> int:
+    """All 2d² that a proof needs, as far as a few seconds allow."""
+    return min(2 * n_states**2, 2000, max(8, 4 * 10**9 // n_states**3))
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,7 @@ def _sequence_gap(first: Floats, second: Floats, enough: float) -> float:
     rng, (d, k, _) = np.random.default_rng(0), first.shape
     joints, gap = np.stack([first, second]), 0.0
     chains, weighted, plain = joints.sum(2), np.eye(d), np.eye(d)
-    for _ in range(min(2 * d * d, _LONGEST_COMPARED)):
+    for _ in range(_compared_horizons(d)):
         weighted = weighted @ np.vecmat(rng.uniform(0.1, 1.0, k), joints)
         plain = plain @ chains
         weighted, plain = (
@@ -60,10 +63,36 @@ def _sequence_gap(first: Floats, second: Floats, enough: float) -> float:
 
 
 SEQUENCES = Asked(
-    "the sequence model at some horizon", _sequence_gap, lambda d: 2 * d * d <= _LONGEST_COMPARED
+    "the sequence model at some horizon",
+    _sequence_gap,
+    lambda d: _compared_horizons(d) == 2 * d * d,
 )
 FIRST_OF_TWO = Asked("p(a | s, s'')", lambda x, y, _: _first_action_gap(x, y, 2))
 FIRST_OF_THREE = Asked("p(a | s, s''')", lambda x, y, _: _first_action_gap(x, y, 3))
+
+
+def answer_questions(
+    evidence: Evidence, single: Finding, given: Callable[[GivenModel], Finding]
+) -> dict[str, Answer]:
+    """`single` is the finding from one step, and `given` finds what one longer model adds."""
+    precision = evidence.precision
+    answers = {
+        "i": about_dynamics(single),
+        "iii": about(SEQUENCES, single, precision),
+        "v": about(FIRST_OF_TWO, single, precision),
+    }
+    for model in (model for model in evidence.longer if model.horizon == 2):
+        finding = given(model)
+        if not model.first_only:
+            answers |= {"ii": about_dynamics(finding), "iv": about(SEQUENCES, finding, precision)}
+            finding = given(model.first_actions(evidence.n_actions))
+        answers["vi"] = about(FIRST_OF_THREE, finding, precision)
+    for number in answers.keys() & {"iv", "vi"}:
+        unproved = answers[number].verdict in (Verdict.LOCALLY_UNIQUE, Verdict.UNDECIDED)
+        if unproved and answers["iii"].verdict == Verdict.UNIQUE:
+            reason = "the one-step model already determines it"
+            answers[number] = replace(answers[number], verdict=Verdict.UNIQUE, reason=reason)
+    return dict(sorted(answers.items()))
 
 
 def about_dynamics(finding: Finding) -> Answer:

@@ -49,7 +49,7 @@ class Solution:
 
     def to_dynamics(self) -> TabularDynamics:
         """The table that planners and horizon queries take. A dead end is terminal in it."""
-        dynamics = TabularDynamics.given(self.transition, terminal=~self.policy.any(1))
+        dynamics = TabularDynamics.given(self.transition, terminal=self.policy.sum(1) == 0)
         return dynamics.with_policy(self.policy)
 
     def distance(self, other: "Solution") -> float:
@@ -80,7 +80,7 @@ class Inference(Solution):
     dimension: int | None
     """Of the solution set; None if it is empty or its dimension is not known."""
     residual: float
-    """The largest difference between a given probability and this world's."""
+    """The largest gap between a given probability and this world's; with counts, the mean."""
     method: str
     """`one step`, `relaxation`, `non-linear` or `likelihood`."""
     reason: str

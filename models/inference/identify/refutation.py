@@ -27,7 +27,7 @@ def impossible_mixture(evidence: Evidence, rng: np.random.Generator) -> str | No
     """p(actions | s, e) must be a mixture, over the state before e, of shorter models' products."""
     for before, model in relaxed_pairs(evidence):
         middles = evidence.reach(before.horizon)
-        pairs = np.argwhere(model.defined & (before.defined >= middles).all(1)[:, None])
+        pairs = np.argwhere(model.defined & (before.defined >= middles).all(1, keepdims=True))
         slack = evidence.precision.slack(model.probability.shape[1])
         for start, end in rng.permutation(pairs)[:_MOST_BLOCKS]:
             through = np.flatnonzero(middles[start] & evidence.support[:, end])

@@ -44,10 +44,10 @@ def relaxed_pairs(evidence: Evidence) -> list[tuple[GivenModel, GivenModel]]:
 
 def solve_relaxation(evidence: Evidence, wanted: Bools) -> Relaxation:
     """Look at the `wanted` states from one start after another, until each is determined."""
-    live, accuracy = evidence.support.any(1), evidence.precision.accuracy
+    live, accuracy = evidence.live, evidence.precision.accuracy
     bounds, total, consistent = np.where(live, np.inf, 0.0), np.zeros(evidence.support.shape), True
     for before, model in relaxed_pairs(evidence) if evidence.policy is not None else ():
-        views, middles = np.zeros(len(live), dtype=int), evidence.reach(before.horizon)
+        views, middles = np.zeros(len(live), dtype=np.int64), evidence.reach(before.horizon)
         for start in np.flatnonzero((before.defined >= middles).all(1)):
             seen = middles[start].copy()
             seen[start] |= model.horizon == 2

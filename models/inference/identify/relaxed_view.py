@@ -63,7 +63,7 @@ class _Directions:
 def view_from(
     evidence: Evidence, before: GivenModel, model: GivenModel, start: int, reached: Bools
 ) -> View | None:
-    middles = np.flatnonzero(reached & evidence.support.any(1))
+    middles = np.flatnonzero(reached & evidence.live)
     ends = np.flatnonzero(evidence.support[middles].any(0))
     edges = evidence.support[np.ix_(middles, ends)]
     n_classes, n_balances = model.probability.shape[1], (evidence.n_actions - 1) * len(middles)
@@ -151,7 +151,7 @@ def _solve(
 
 def _normalised_fit(matrix: Floats, totals: Floats, noise: float) -> tuple[Floats, Floats, float]:
     """The x with totals · x = 1 and least ‖matrix x‖, a root of its covariance, and that norm."""
-    offset, basis = totals / max(totals @ totals, 1e-30), null_space(totals[None])
+    offset, basis = totals / max(float(totals @ totals), 1e-30), null_space(totals[None])
     left, values, right = np.linalg.svd(matrix @ basis, full_matrices=False)
     damped = values**2 + noise**2
     weights = offset - basis @ (right.T @ (values / damped * (left.T @ (matrix @ offset))))

@@ -31,6 +31,8 @@ def with_counts(evidence: Evidence, counts: Mapping[int, ArrayLike]) -> Evidence
         replace(model, counts=read_counts(counts_name(model.horizon), counts[model.horizon], d))
         for model in evidence.models
     )
+    if not np.asarray(one_step.counts)[one_step.defined].any():
+        raise InvmdpError("counts is 0 wherever inverse is defined; give each pair's samples")
     if evidence.successors is not None:
         one_step = _widen(one_step, evidence)
     return replace(evidence, one_step=one_step, longer=tuple(longer))
@@ -48,6 +50,16 @@ def most_likely(evidence: Evidence) -> Floats:
     chain = evidence.support * (1.0 if evidence.successors is None else evidence.successors + 0.5)
     start = smoothed * (chain / np.maximum(chain.sum(1, keepdims=True), 1e-300))[:, None]
     return problem.joint(descend(problem, start.reshape(problem.polytopes.support.shape)))
+
+
+def typical_residual(evidence: Evidence, joint: Floats) -> float:
+    """The mean over samples of their pair's largest error. The worst pair has a single sample."""
+    errors, counts = [], []
+    for model in evidence.models:
+        assert model.counts is not None
+        errors.append(np.abs(Prediction(joint, model).probability - model.probability).max(1))
+        counts.append(model.counts * model.defined)
+    return float(np.average(errors, weights=counts))
 
 
 def idealised(evidence: Evidence, joint: Floats) -> Evidence:

@@ -27,7 +27,7 @@ class SolutionSet:
         support = evidence.support
         if evidence.policy is None:
             self._matrices: Floats = support[:, None].astype(np.float64)
-            self._sums: Floats = support.any(1, keepdims=True).astype(np.float64)
+            self._sums: Floats = evidence.live[:, None].astype(np.float64)
         else:
             self._matrices, self._sums = self._inverse, evidence.policy
         self._vertex = self._best_fit()
@@ -147,7 +147,7 @@ class SolutionSet:
         left, values, right = np.linalg.svd(self._matrices, full_matrices=False)
         size = np.sqrt(support.sum(1, keepdims=True) * self._matrices.shape[1])
         kept = values > 5 * precision.rounding * values[:, :1] + precision.tolerance * size
-        kept[:, 0] = support.any(1)
+        kept[:, 0] = self._evidence.live
         normals = right * kept[:, :, None] * support[:, None]
         return normals, (normals / np.where(kept, values, 1.0)[:, :, None]).mT @ left.mT
 

@@ -45,7 +45,8 @@ def tangent_at(
     movable = np.flatnonzero(support * (problem.polytopes.dimensions > 0)[:, None])
     if len(movable) > min(_MOST_UNKNOWNS, 3 * problem.product_budget):
         return Tangent(None, project(lost))
-    columns = [matrix(np.eye(1, chain.size, i).reshape(chain.shape)).flat[movable] for i in movable]
+    units = (np.eye(1, chain.size, i).reshape(chain.shape) for i in movable.tolist())
+    columns = [matrix(unit).flat[movable] for unit in units]
     values, vectors = np.linalg.eigh(np.array(columns))
     strong = vectors[:, values > max(weak, 1e-13 * values[-1])]
     probe.flat[movable] -= strong @ (probe.flat[movable] @ strong)

@@ -1,0 +1,123 @@
+"""Picks the method for longer inverse models, and says what they prove about the dynamics."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from ....contracts.arrays import Floats
+from . import refutation
+from .analysis import Finding
+from .evidence import Evidence
+from .records import Verdict
+from .relaxation import solve_relaxation
+from .search import Fit, Search
+from .solutions import SolutionSet
+
+
+@dataclass(frozen=True)
+class _Linear:
+    """What the linear methods say."""
+
+    chain: Floats
+    """The best estimate of J."""
+    bounds: Floats
+    """[s]: its error; infinite where it is left open."""
+    method: str
+    refuted: str | None
+
+
+def analyse_longer(
+    evidence: Evidence, solutions: SolutionSet, rng: np.random.Generator, known: Fit | None = None
+) -> Finding:
+    """Try the linear methods, then the non-linear one. `known` is a world that is likely to fit."""
+    search, linear = Search(evidence, solutions, rng), _linear_stage(evidence, solutions)
+    if linear.bounds.max() <= evidence.precision.accuracy:
+        finding = _check_candidate(evidence, search, linear, solutions.joint(linear.chain), rng)
+    else:
+        start = search.measure(known.joint if known else solutions.joint(linear.chain))
+        finding = _search_from(evidence, solutions, search, linear, start, rng)
+    if finding.verdict == Verdict.UNDECIDED and not search.fits(finding.fit):
+        coarser = evidence.coarsened(finding.fit.residual)
+        if coarser is not evidence:
+            return analyse_longer(coarser, SolutionSet(coarser), rng, finding.fit)
+    return finding
+
+
+def _linear_stage(evidence: Evidence, solutions: SolutionSet) -> _Linear:
+    bounds = np.where(solutions.polytopes.dimensions > 0, np.inf, solutions.error_bounds)
+    wanted = bounds > evidence.precision.accuracy
+    refuted = refutation.unreachable_end(evidence)
+    if not solutions.consistent:
+        refuted = "the one-step model already contradicts the policy"
+    if not wanted.any():
+        return _Linear(solutions.centre, bounds, "one step", refuted)
+    relaxed = solve_relaxation(evidence, wanted)
+    if not relaxed.consistent:
+        refuted = refuted or "the linear relaxation has no solution"
+    better = relaxed.error_bounds < np.minimum(bounds, 0.1)
+    chain = np.where(better[:, None], relaxed.chain, solutions.centre)
+    return _Linear(chain, np.minimum(bounds, relaxed.error_bounds), "relaxation", refuted)
+
+
+def _check_candidate(
+    evidence: Evidence, search: Search, linear: _Linear, joint: Floats, rng: np.random.Generator
+) -> Finding:
+    """The linear equations leave one world, which may still fail the non-linear ones."""
+    fit, bound = search.measure(joint), float(linear.bounds.max())
+    refuted = linear.refuted or refutation.only_candidate_fails(evidence, joint, bound)
+    if not search.fits(fit):
+        refuted, fit = refuted or refutation.impossible_mixture(evidence, rng), search.polish(fit)
+    if refuted:
+        return Finding(Verdict.INCONSISTENT, refuted, linear.method, fit)
+    if (
+        search.fits(fit)
+        or refutation.weighted_residual(evidence, fit.joint) <= evidence.precision.fit
+    ):
+        system = "linear relaxation" if linear.method == "relaxation" else "one-step system"
+        return Finding(Verdict.UNIQUE, f"the {system} has full rank", linear.method, fit, 0)
+    reason = "the only possible world misses the longer models, but by too little to refute them"
+    return Finding(Verdict.UNDECIDED, reason, linear.method, fit)
+
+
+def _search_from(
+    evidence: Evidence,
+    solutions: SolutionSet,
+    search: Search,
+    linear: _Linear,
+    fit: Fit,
+    rng: np.random.Generator,
+) -> Finding:
+    refuted = linear.refuted
+    if not search.fits(fit):
+        refuted = refuted or refutation.impossible_mixture(evidence, rng)
+        fit = search.settle(fit.joint.sum(1)) if solutions.consistent else fit
+        fit = fit if refuted else search.restart(fit)
+        fit = fit if search.fits(fit) else search.polish(fit)
+    if refuted:
+        return Finding(Verdict.INCONSISTENT, refuted, "non-linear", fit)
+    if not search.fits(fit):
+        reason = "the solver found no world that fits, which does not prove that there is none"
+        return Finding(Verdict.UNDECIDED, reason, "non-linear", fit)
+    error = np.minimum(linear.bounds, solutions.error_bounds).max()
+    return _look_around(search, fit, sharp=bool(error <= 10 * evidence.precision.accuracy))
+
+
+def _look_around(search: Search, fit: Fit, sharp: bool) -> Finding:
+    """Decide between one isolated solution and several. `sharp`: noise moves it by little."""
+    tangent = search.tangent(fit)
+    nearby = [] if tangent.dimension == 0 else search.nearby(fit, tangent)
+    others, dimension = (*nearby, *search.distant(fit)), tangent.dimension
+    if nearby and dimension is not None:
+        # A symmetric start can end where the solution set crosses itself and the nullity is higher.
+        dimension = min(dimension, search.tangent(others[-1]).dimension or dimension)
+    if others:
+        reason, explored = (
+            "a second world fits all the given models",
+            bool(nearby) or dimension == 0,
+        )
+        return Finding(Verdict.AMBIGUOUS, reason, "non-linear", fit, dimension, others, explored)
+    if dimension == 0 and sharp:
+        reason = "the residual's Jacobian has full column rank at this solution"
+        return Finding(Verdict.LOCALLY_UNIQUE, reason, "non-linear", fit, 0)
+    reason = "the residual's Jacobian is close to singular, but no second solution was found"
+    return Finding(Verdict.UNDECIDED, reason, "non-linear", fit, dimension)
