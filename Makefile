@@ -17,6 +17,9 @@ lint: $(INSTALLED) .typing/invmdp
 types: $(INSTALLED) .typing/invmdp
 	$(BIN)/mypy
 
+wheel-check: $(INSTALLED)
+	.ci/wheel-check
+
 $(INSTALLED): constraints.txt
 	python3 -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"

@@ -27,7 +27,7 @@ class CollectSettings(Settings):
     seed: int = 0
     """Seeds the env and the actions."""
     steps: int | None = None
-    """A ceiling on the environment steps. Uniform exploration takes them all: by default 100,000."""
+    """A ceiling on the environment steps. By default, uniform exploration takes 100,000."""
     exploration: str = "uniform"
     """uniform: take random actions. planned: head for what is untried, until nothing is."""
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from ..contracts.errors import InvmdpError
 from ..contracts.limits import check_memory
@@ -24,13 +24,14 @@ EXPERIENCE_FILE = "experience.npz"
 
 
 def save_transitions(path: str | Path, experience: Transitions, env: Env | None = None) -> None:
-    """Write an `.npz` atomically. With `env`, it holds the spaces, and actions as `env` took them."""
+    """Write an `.npz` atomically. With `env` it has the spaces, and the env's own actions."""
     npz.write(path, experience, env and (env.observation_space, env.action_space))
 
 
 def load_transitions(data: DataLike | Sequence[DataLike], env: Env | None = None) -> Transitions:
     """Checked experience, from one source or from several in turn."""
-    return load_with_spaces(list(data) if isinstance(data, list | tuple) else [data], env)[0]  # type: ignore[list-item]
+    several = isinstance(data, Sequence) and not isinstance(data, str)
+    return load_with_spaces(cast(Sequence[DataLike], data if several else [data]), env)[0]
 
 
 def load_with_spaces(data: Sequence[DataLike], env: Env | None) -> tuple[Transitions, Space, Space]:

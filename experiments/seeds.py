@@ -68,7 +68,11 @@ class SeedJob:
 def fan_out(options: EnvOptions, config: Tree, run: Run) -> None:
     """Run each seed in `seed-N` inside the run's folder. A failed seed does not stop the rest."""
     seeds, folder = read_seeds(options.seeds, config.get("seed", 0)), run.folder.resolve()
+    options.make_env()  # A misspelled env is refused once, here, and not in every job.
     executor, at_once = _executor(options, folder / "jobs")
+    if options.cluster == "local":
+        threads = max(1, (os.cpu_count() or 1) // min(at_once, len(seeds)))
+        os.environ.setdefault("OMP_NUM_THREADS", str(threads))
     shared = folder / "jobs" / CONFIG_FILE
     write_text(shared, config_text({k: v for k, v in config.items() if k not in _FAN_OUT}))
     wandb = saved_state(folder)

@@ -47,16 +47,17 @@ class Tracker:
     def start(self, folder: Path, job: str, config: Tree) -> None:
         import wandb
 
-        project = os.environ.get("WANDB_PROJECT", "invmdp")
+        # wandb's service outlives a change of directory, so it gets full paths.
+        folder, project = folder.resolve(), os.environ.get("WANDB_PROJECT", "invmdp")
         # The seeds of a run join the group that it founds.
-        founded = f"{folder.resolve().name}-{int(time.time())}" if config.get("seeds") else None
+        founded = f"{folder.name}-{int(time.time())}" if config.get("seeds") else None
         try:
             self._run = wandb.init(
                 project=self._earlier.get("project", project),
                 id=self._earlier.get("id"),
                 resume="allow" if self._earlier else None,
                 group=self._earlier.get("group", founded),
-                name=folder.resolve().name,
+                name=folder.name,
                 job_type=f"{job}-summary" if founded else job,
                 config=config,
                 allow_val_change=True,
@@ -91,7 +92,7 @@ class Tracker:
         self.log({path.stem: media})
 
     def model(self, path: Path) -> None:
-        self._run.log_artifact(str(path), name=f"model-{self._run.id}", type="model")
+        self._run.log_artifact(path.resolve(), name=f"model-{self._run.id}", type="model")
 
     def finish(self, summary: Tree, failed: bool) -> None:
         self._run.summary.update({"error": None} if self._earlier else {})

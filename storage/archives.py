@@ -37,6 +37,8 @@ def write_npz(path: str | Path, arrays: Mapping[str, Array], comment: bytes = b"
 def read_npz(path: str | Path, choose: Choice = list) -> dict[str, Array]:
     """The chosen arrays, by name. Sizes are checked before anything is unpacked."""
     with _opened(path) as archive:
+        for member in archive.infolist():
+            archive.open(member).close()  # A damaged name would otherwise just go missing.
         names = choose(name[:-4] for name in archive.namelist() if name.endswith(".npy"))
         _check_size(path, sum(_declared_bytes(archive, name) for name in names))
         return {name: npy.read_array(archive.open(f"{name}.npy")) for name in names}

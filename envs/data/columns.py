@@ -45,7 +45,7 @@ class Recording:
 
     @classmethod
     def of(cls, given: Mapping[str, Any]) -> "Recording":
-        """From arrays by name. A Dict's or Tuple's parts are nested, or named `observations/KEY`."""
+        """From arrays by name. An observation's parts are nested, or named `observations/KEY`."""
         found = _by_column(given)
         observations, successors = found.pop("observations"), found.pop("next_observations", None)
         if nested := [name for name, parts in found.items() if set(parts) != {()}]:

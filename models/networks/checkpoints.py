@@ -2,9 +2,11 @@
 
 import time
 import zlib
+from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 from typing import TypeAlias
+from weakref import WeakKeyDictionary
 
 import torch
 from lightning.pytorch import Callback, Trainer
@@ -19,14 +21,21 @@ Keep: TypeAlias = Callable[[Path], object]
 CHECKPOINT_SECONDS = 10.0
 _SAVING_SHARE = 0.05
 """A large replay buffer is saved less often, so that saving takes at most this share of time."""
+_COMPLETED: WeakKeyDictionary[Monitor, Counter[str]] = WeakKeyDictionary()
+"""A monitor that sees a name again, as in a loop over envs, is watching another learner."""
 
 
 class Checkpoints(Callback):
     """A checkpoint holds the curves too, so a resumed run logs what an unbroken one would."""
 
-    def __init__(self, learner: Learner, name: str, monitor: Monitor, keep: Keep | None) -> None:
+    def __init__(
+        self, learner: Learner, name: str, monitor: Monitor, keep: Keep | None, every: float | None
+    ) -> None:
+        self._every = every
         self._learner, self._name, self._monitor, self._keep = learner, name, monitor, keep
-        self._path = monitor.checkpoints and monitor.checkpoints / f"{name}.safetensors"
+        earlier = _COMPLETED.setdefault(monitor, Counter())[name]
+        file = f"{name}.{earlier + 1}.safetensors" if earlier else f"{name}.safetensors"
+        self._path = monitor.checkpoints and monitor.checkpoints / file
         self._task = _task_digest(learner) if self._path else 0
         self._curves: list[dict[str, float]] = []
         self._saved_updates = -1
@@ -38,7 +47,7 @@ class Checkpoints(Callback):
         tree = load_tree(self._path)
         if tree.get("task") != self._task:
             self._monitor.note(
-                f"The checkpoint of {self._name} was made on other experience, so it starts anew."
+                f"The checkpoint of {self._name} has another seed or other data; starting anew."
             )
             return
         try:
@@ -59,7 +68,11 @@ class Checkpoints(Callback):
         if self._keep is not None:
             self._keep(self._path.parent)
         self._saved_updates, now = self._learner.updates_done, time.monotonic()
-        self._due = now + max(CHECKPOINT_SECONDS, (now - began) / _SAVING_SHARE)
+        usual = max(CHECKPOINT_SECONDS, (now - began) / _SAVING_SHARE)
+        self._due = now + (usual if self._every is None else self._every)
+
+    def complete(self) -> None:
+        _COMPLETED[self._monitor][self._name] += 1
 
     def on_train_batch_end(self, trainer: Trainer, *_: object, **__: object) -> None:
         learner = self._learner
@@ -78,8 +91,8 @@ class Checkpoints(Callback):
 
 
 def _task_digest(learner: Learner) -> int:
-    """A checksum of the buffers that are not saved, which is where learners hold their data."""
-    saved, digest = learner.state_dict().keys(), 0
+    """A checksum of the seed and the unsaved buffers, which is where learners hold their data."""
+    saved, digest = learner.state_dict().keys(), zlib.crc32(str(torch.initial_seed()).encode())
     for name, buffer in learner.named_buffers(remove_duplicate=False):
         if name not in saved:
             digest = zlib.crc32(buffer.detach().cpu().flatten().view(torch.uint8).numpy(), digest)

@@ -1,5 +1,6 @@
 """Running a `Learner` under Lightning, so that it can be stopped and resumed at any time."""
 
+import math
 import signal
 import threading
 from collections.abc import Mapping
@@ -32,18 +33,22 @@ def fit(
     effect once a checkpoint is saved.
 
     Args:
-        name: Labels the progress bar, the curves and the checkpoint. Unique within a run.
-        trainer_options: Passed to Lightning's `Trainer`. Its `max_steps` counts updates.
+        name: Labels the progress bar, the curves and the checkpoint.
+        trainer_options: Passed to Lightning's `Trainer`. Its `max_steps` counts updates, and
+            `checkpoint_seconds` sets the time between checkpoints.
         keep: Called with the checkpoint folder after each checkpoint, to save a usable agent.
     """
     options = dict(trainer_options or {})
-    if not isinstance(ceiling := options.pop("max_steps", -1), int):
-        raise InvmdpError(f"the trainer's max_steps must be a whole number, not {ceiling!r}")
-    checkpoints = Checkpoints(learner, name, monitor, keep)
+    ceiling, every = (_take_number(options, key) for key in ("max_steps", "checkpoint_seconds"))
+    checkpoints = Checkpoints(learner, name, monitor, keep, every)
     checkpoints.resume()
-    learner.updates_wanted = updates if ceiling < 0 else min(updates, ceiling)
-    if learner.finished or learner.updates_done >= learner.updates_wanted:
-        return
+    learner.updates_wanted = updates if ceiling is None else min(updates, int(ceiling))
+    if not learner.finished and learner.updates_done < learner.updates_wanted:
+        _train(learner, name, options, checkpoints)
+    checkpoints.complete()
+
+
+def _train(learner: Learner, name: str, options: dict[str, Any], checkpoints: Checkpoints) -> None:
     steps = (learner.updates_wanted - learner.updates_done) // learner.updates_per_step + 2
     with quiet_lightning(), _HeldSignals(learner) as held:
         trainer = build_trainer(options, [held, checkpoints], rank=0)
@@ -58,6 +63,13 @@ def fit(
                 trainer.fit(learner, train_dataloaders=range(steps))
         except MisconfigurationException as error:
             raise refusal(options, error) from error
+
+
+def _take_number(options: dict[str, Any], name: str) -> float | None:
+    """Lightning writes "no limit" as −1."""
+    if not isinstance(value := options.pop(name, None), int | float | None):
+        raise InvmdpError(f"the trainer's {name} must be a number, not {value!r}")
+    return value if value is not None and 0 <= value < math.inf else None
 
 
 class _HeldSignals(Callback):

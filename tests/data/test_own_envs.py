@@ -1,0 +1,88 @@
+"""Vector envs under each autoreset mode, and env objects with bad habits."""
+
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
+
+import invmdp
+
+
+def lake():
+    return gym.make("FrozenLake-v1", is_slippery=False, max_episode_steps=12)
+
+
+class Counted(VectorWrapper):
+    steps = 0
+
+    def step(self, actions):
+        self.steps += self.num_envs
+        return super().step(actions)
+
+
+def assert_true_edges(experience):
+    truth = lake().unwrapped.P
+    assert experience.terminated.any()
+    for row in zip(*experience.columns().values(), strict=True):
+        _, successor, reward, terminated = truth[row[0]][row[1]][0]
+        assert row[0] not in (5, 7, 11, 12, 15)
+        assert row[2:5] == (successor, reward, terminated)
+
+
+@pytest.mark.parametrize("wrapped", [False, True])
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_no_autoreset_mode_invents_an_edge(mode, wrapped):
+    envs = SyncVectorEnv([lake] * 3, autoreset_mode=mode)
+    envs = Counted(envs) if wrapped else envs
+    assert_true_edges(invmdp.collect_experience(envs, steps=600))
+    assert not wrapped or envs.steps == 600
+    assert len(invmdp.train_planner(envs, steps=1500).plan(0).actions) == 6
+
+
+@pytest.mark.parametrize("mode", AutoresetMode)
+def test_lanes_that_end_at_other_times(mode):
+    lanes = [lake, lambda: gym.wrappers.TimeLimit(lake(), 2)]
+    envs = Counted(SyncVectorEnv(lanes, autoreset_mode=mode))
+    assert_true_edges(invmdp.collect_experience(envs, steps=600))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_an_async_vector_env():
+    envs = AsyncVectorEnv([lake] * 2)
+    try:
+        assert len(invmdp.train_planner(envs, steps=500).plan(0).actions) == 6
+    finally:
+        envs.close()
+
+
+class Corridor:
+    """No Gymnasium base class, actions from −1, and one observation buffer for every step."""
+
+    observation_space = gym.spaces.Box(0, 4, (1,), np.float32)
+    action_space = gym.spaces.Discrete(3, start=-1)
+
+    def __init__(self, reward=1.0):
+        self.place, self.reward = np.zeros(1, np.float32), reward
+
+    def reset(self, seed=None):
+        self.place[:] = 0
+        return self.place, {}
+
+    def step(self, action):
+        assert type(action) is int
+        self.place[:] = np.clip(self.place + action, 0, 4)
+        return self.place, self.reward * (self.place[0] == 4), self.place[0] == 4, False, {}
+
+
+def test_any_object_with_an_envs_methods():
+    assert invmdp.train_planner(Corridor(), steps=300).plan(np.zeros(1)).actions == (1, 1, 1, 1)
+    experience = invmdp.collect_experience(Corridor(), steps=100)
+    moved = np.clip(experience.observations[:, 0] + experience.actions - 1, 0, 4)
+    assert (moved == experience.next_observations[:, 0]).all()
+
+
+def test_a_nan_from_the_env_and_a_non_env_are_named():
+    with pytest.raises(invmdp.InvmdpError, match="the reward nan at step 1"):
+        invmdp.train_planner(Corridor(np.nan))
+    with pytest.raises(invmdp.InvmdpError, match="a function is not an env"):
+        invmdp.train_planner(lake)
