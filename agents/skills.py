@@ -12,6 +12,7 @@ from gymnasium import spaces
 from ..contracts.arrays import Action, Array, Floats, Ints, Observation, Tree
 from ..contracts.errors import InvmdpError
 from ..contracts.monitor import Monitor
+from ..envs.codec import Codec
 from ..envs.source import DataLike
 from ..envs.spaces import Env, Space, discrete_actions, space_from_tree, space_to_tree
 from ..models.abstraction.protocol import UNSEEN
@@ -25,6 +26,7 @@ from .base import Agent
 from .goals import Goal, goal_rows, goal_states
 from .skills_settings import Discovery, SkillRequest, SkillSettings, Table, method_named
 from .skills_source import EnvsLike, prepare
+from .skills_starts import StartMemory
 from .world import World
 
 
@@ -39,7 +41,7 @@ class SkillAgent(Agent):
         self.method, self.feature, self.action_space = method, feature, action_space
         self.skills, self.table, self.env_steps = found.skills, found.table, found.env_steps
         self.n_skills, self.horizon = found.skills.n_skills, found.skills.horizon
-        self._starts: dict[int, Array] = {}
+        self._starts = StartMemory(self.world)
 
     @property
     def world(self) -> World | None:
@@ -60,15 +62,13 @@ class SkillAgent(Agent):
         """The action of `skill` at `step`, which counts from 0.
 
         Args:
-            start: Where the skill began. By default, where this skill last had its step 0.
+            start: Where the skill began. By default, where it last had its step 0; so give it
+                when one skill is under way from several starts at once.
         """
         _require_index("skill", skill, self.n_skills)
         _require_index("step", step, self.horizon)
         state = self._state(observation)
-        if start is not None:
-            began = self._state(start)
-        else:
-            began = self._starts[skill] = self._starts.get(skill, state) if step else state
+        began = self._starts.began(skill, state, step) if start is None else self._state(start)
         action = self.skills.action(began, state, int(skill), int(step))
         if self.table is not None:
             return self.table.world.abstraction.lift_action(observation, int(action))
@@ -83,27 +83,12 @@ class SkillAgent(Agent):
         """
         start, world = self._state(observation), self.world
         if world is None or not isinstance(self.skills, SkillsInTable):
-            rows = self.goal_rows(goal)
+            rows = observations_of(goal, self.feature.codec)
             return [int(np.max([self.skills.posterior(start, row) for row in rows], 0).argmax())]
         distances = world.routes.distances_to(goal_states(goal, world))[0]
         if distances[start] == np.inf:
             raise world.routes.failure(int(start))
         return chain_skills(self.skills.ends, int(start), distances, self.horizon)
-
-    def goal_rows(self, goal: Goal) -> Array:
-        """`Codec` rows of a goal that is observations, or one observation's numbers as a text."""
-        codec = self.feature.codec
-        if isinstance(goal, str):
-            with suppress(ValueError):
-                return np.array(goal.strip(" ()[]").split(","), codec.dtype).reshape(
-                    1, *codec.shape
-                )
-        if goal is None or callable(goal) or isinstance(goal, str):
-            raise InvmdpError(
-                f"skills without a model need an observation as their goal, not {goal!r}; give "
-                f"its {codec.size} numbers, or train with --in-model"
-            )
-        return goal_rows(goal, codec)
 
     def outcomes(self, rows: Array) -> Ints:
         """Labels that tell `Codec` rows apart as the skills do. All unseen states share one."""
@@ -217,6 +202,19 @@ class _Assembly:
         played = roll_out(self.evaluation_env, agent, seed=0, rollouts=4, starts=1)
         scored = evaluate(played, agent.outcomes, [Limit(None, None)])
         return {"effective_skills": scored.effective_skills, "ends_covered": scored.ends_covered}
+
+
+def observations_of(goal: Goal, codec: Codec) -> Array:
+    """`Codec` rows of a goal that is observations, or one observation's numbers as a text."""
+    if isinstance(goal, str):
+        with suppress(ValueError):
+            return np.array(goal.strip(" ()[]").split(","), codec.dtype).reshape(1, *codec.shape)
+    if goal is None or callable(goal) or isinstance(goal, str):
+        raise InvmdpError(
+            f"skills without a model need an observation as their goal, not {goal!r}; give "
+            f"its {codec.size} numbers, or train with --in-model"
+        )
+    return goal_rows(goal, codec)
 
 
 def _require_index(name: str, value: object, size: int) -> None:

@@ -21,7 +21,8 @@ from .loading import load
 from .skills_settings import Discovery, SkillRequest, Table
 
 DEFAULT_SKILLS = 16
-MAX_DEFAULT_STEPS = 2_000_000
+DEFAULT_STEPS = (50_000, 2_000_000)
+"""The least and the most."""
 _EPISODES_A_SKILL = {True: 1600, False: 500}
 """The default budget, for discrete actions and for continuous ones."""
 
@@ -107,7 +108,7 @@ def _plan(request: SkillRequest, design: Design) -> Training:
     steps = settings.model_steps if settings.in_model else settings.steps
     if steps is None:
         episodes = _EPISODES_A_SKILL[design.discrete] * design.n_skills
-        steps = min(MAX_DEFAULT_STEPS, episodes * design.horizon)
+        steps = int(np.clip(episodes * design.horizon, *DEFAULT_STEPS))
     return Training(
         steps, settings.seed, settings.learning_rate, settings.batch_size, settings.updates_per_step
     )

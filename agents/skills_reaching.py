@@ -6,7 +6,7 @@ from ..contracts.arrays import Observation
 from ..envs.spaces import Env
 from ..skills.playing import play_skill
 from .goals import Goal, goal_states
-from .skills import SkillAgent
+from .skills import SkillAgent, observations_of
 
 
 @dataclass
@@ -26,7 +26,10 @@ def reach(
     A skill is broken off if it passes through the goal.
     """
     if (world := agent.world) is None:
-        label, wanted = agent.feature.cells, agent.feature.cells(agent.goal_rows(goal))
+        label, wanted = (
+            agent.feature.cells,
+            agent.feature.cells(observations_of(goal, agent.feature.codec)),
+        )
     else:
         label, wanted = world.abstraction.encode, world.endings.shows[goal_states(goal, world)]
 

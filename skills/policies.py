@@ -4,6 +4,7 @@ With the skills' policies, the skill inverse model p(z | s₀, g) ∝ p(z) p(g |
 needs no discriminator. Planning on the reward log p(z | s₀, g) alternates with choosing p(z).
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -16,6 +17,7 @@ from .information import capacity, even_shares, improve_shares, mutual_informati
 
 _WORK = 3e8
 """Multiplications in one planning sweep, beyond which fewer targets are tried."""
+_MOST_RESTARTS = 4
 _OPTIMISM = (0.3, 0.3, 0.1, 0.1, 0.03, 0.03, 0.01, 0.01, 1e-3, 1e-3, 1e-4, 1e-4, 1e-6, 1e-6)
 """Added to p(g | z) / p(g) in each round. Without it no skill would try a new end."""
 
@@ -66,10 +68,23 @@ def end_states(arena: Arena, actions: Ints, start: int = 0) -> Floats:
 
 
 def plan_policies(arena: Arena, targets: Ints, skills: int | None) -> tuple[Policies, Floats]:
-    """One policy for each target, and their weights: multiples of 1/`skills`, or else learned."""
-    rewards = (arena.outcomes[:, None] == arena.outcomes[targets]).astype(float)
-    shares = even_shares(skills or 1, len(targets))
-    most = -1.0
+    """One policy for each target, and their weights: multiples of 1/`skills`, or else learned.
+
+    The alternation finds a local optimum, so in a small arena it also starts from noisy targets.
+    """
+    wanted = (arena.outcomes[:, None] == arena.outcomes[targets]).astype(float)
+    restarts = min(_MOST_RESTARTS, affordable(arena) // (200 * len(targets)))
+    noise = np.random.default_rng(0).random((restarts, arena.outcomes.max() + 1, len(targets)))
+    beginnings = [wanted, *(wanted + 2 * each[arena.outcomes] for each in noise)]
+    rounds = (found for rewards in beginnings for found in _alternate(arena, rewards, skills))
+    return max(rounds, key=lambda found: found[0])[1:]
+
+
+def _alternate(
+    arena: Arena, rewards: Floats, skills: int | None
+) -> Iterator[tuple[float, Policies, Floats]]:
+    """Each round's information, policies and weights."""
+    shares = even_shares(skills or 1, rewards.shape[1])
     for optimism in _OPTIMISM:
         actions = best_responses(arena, rewards)[0]
         ends = end_states(arena, actions)
@@ -79,8 +94,10 @@ def plan_policies(arena: Arena, targets: Ints, skills: int | None) -> tuple[Poli
         else:
             shares = improve_shares(channel, shares)
             weights = shares / skills
-        if (information := mutual_information(channel, weights)) > most:
-            most, best = information, (Policies(actions, sparse.csr_array(ends)), weights)
+        yield (
+            mutual_information(channel, weights),
+            Policies(actions, sparse.csr_array(ends)),
+            weights,
+        )
         lift = channel / (weights @ channel + 1e-9)
         rewards = np.log(lift + optimism).T[arena.outcomes]
-    return best

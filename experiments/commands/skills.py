@@ -2,7 +2,8 @@
 
 from dataclasses import dataclass
 
-from ...agents.skills import SkillAgent, discover_skills
+from ...agents.goals import goal_predicate
+from ...agents.skills import SkillAgent, discover_skills, observations_of
 from ...agents.skills_evaluation import evaluate_skills
 from ...agents.skills_reaching import reach
 from ...agents.skills_settings import SkillSettings, Table
@@ -11,6 +12,7 @@ from ...envs.factory import make
 from ...envs.spaces import Env
 from ...skills.arena import Arena
 from ...skills.empowerment import empowerment
+from ...skills.features import Feature
 from ...skills.policies import affordable
 from ..options import EnvOptions
 from ..run import Run
@@ -39,6 +41,8 @@ class Options(SkillSettings, EnvOptions):
 
 def execute(options: Options, run: Run) -> None:
     env, name = options.make_env(), options.env
+    if env is not None and options.goal is not None:
+        _check_goal(options.goal, env)
     agent = discover_skills(
         None if name is None else lambda: make(name, options.layout, **options.kwargs),
         feature=options.feature,
@@ -61,6 +65,15 @@ def execute(options: Options, run: Run) -> None:
         attempt = reach(agent, env, env.reset(seed=options.seed)[0], options.goal)
         chain = " ".join(map(str, attempt.skills))
         run.report({"goal_reached": attempt.success, "goal_steps": attempt.steps, "chain": chain})
+
+
+def _check_goal(goal: str, env: Env) -> None:
+    """A mistyped goal should fail before training, not after it."""
+    feature = Feature(env.observation_space)
+    if feature.continuous:
+        observations_of(goal, feature.codec)
+    else:
+        goal_predicate(goal, feature.codec)
 
 
 def _evaluate(agent: SkillAgent, env: Env, options: Options, run: Run) -> None:

@@ -1,5 +1,6 @@
 """The plane in which skills are drawn: the grid, two coordinates, or a projection."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from gymnasium import spaces
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ...contracts.arrays import Array, Bools, Floats
+from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...skills.features import BINS, Feature
 from .maps import grid_cells
 
@@ -51,21 +52,25 @@ def plane_for(feature: Feature, seen: Array) -> Plane:
     """A plane that holds all the rows `seen`."""
     codec = feature.codec
     if (grid := grid_cells(codec, seen)) is not None:
-        cells, (height, width) = grid
-        floor = np.zeros((height, width), bool)
-        floor[tuple(cells.T)] = True
-        edges = (np.arange(width + 1) - 0.5, np.arange(height + 1) - 0.5)
-
-        def on_grid(rows: Array) -> Floats:
-            return (grid_cells(codec, rows) or grid)[0][:, ::-1].astype(float)
-
-        return Plane(on_grid, edges, ("column", "row"), floor)
+        return _on_grid(lambda rows: (grid_cells(codec, rows) or grid)[0], seen, ("column", "row"))
+    if isinstance(space := codec.space, spaces.Discrete):
+        # Ids are folded into a square, which for a square grid gives back the grid.
+        side = math.isqrt(int(space.n) - 1) + 1
+        names = (f"observation mod {side}", f"observation div {side}")
+        return _on_grid(lambda rows: np.stack(np.divmod(rows - space.start, side), 1), seen, names)
     points, names = _coordinates(feature, seen)
     low, high = points(seen).min(axis=0), points(seen).max(axis=0)
     if isinstance(codec.space, spaces.Box) and codec.shape == (2,) and codec.space.is_bounded():
         low, high = codec.space.low, codec.space.high
     x, y = np.linspace(low - 0.5 * (low == high), high + 0.5 * (low == high), BINS + 1).T
     return Plane(points, (x, y), names)
+
+
+def _on_grid(cells: Callable[[Array], Ints], seen: Array, names: tuple[str, str]) -> Plane:
+    floor = np.zeros(cells(seen).max(axis=0) + 1 + (cells(seen).min(axis=0) > 0), bool)
+    floor[tuple(cells(seen).T)] = True
+    edges = (np.arange(floor.shape[1] + 1) - 0.5, np.arange(floor.shape[0] + 1) - 0.5)
+    return Plane(lambda rows: cells(rows)[:, ::-1].astype(float), edges, names, floor)
 
 
 def _coordinates(
@@ -75,13 +80,7 @@ def _coordinates(
         return rows.reshape(len(rows), -1)[:, feature.columns].astype(float)
 
     if len(feature.columns) == 1:
-        # One number is folded into rows, which for a square grid of ids gives back the grid.
-        space = feature.codec.space
-        side = np.ceil(np.sqrt(space.n)) if isinstance(space, spaces.Discrete) else None
-        if side is None:
-            return lambda rows: flat(rows).repeat(2, axis=1), ("observation", "observation")
-        names = (f"observation mod {side:g}", f"−(observation div {side:g})")
-        return lambda rows: np.hstack([flat(rows) % side, -(flat(rows) // side)]), names
+        return lambda rows: flat(rows).repeat(2, axis=1), ("observation", "observation")
     if len(feature.columns) <= _MOST_COORDINATES:
         first, second = (f"observation[{column}]" for column in feature.columns[:2])
         return lambda rows: flat(rows)[:, :2], (first, second)

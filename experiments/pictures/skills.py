@@ -87,6 +87,7 @@ def film(plane: Plane, rollouts: Rollouts) -> list[Array]:
     """All traced skills at once, as RGB frames."""
     figure, paths = Figure(figsize=(4.8, 4.8), dpi=90), _paths(plane, rollouts)
     canvas, axes = FigureCanvasAgg(figure), figure.subplots()
+    figure.subplots_adjust(left=0.16, right=0.96)
     plane.dress(axes)
     canvas.draw()
     backdrop, frames = canvas.copy_from_bbox(figure.bbox), []

@@ -61,7 +61,8 @@ class ContinuousPolicy(Policy):
 
     def _features(self, now: Situation, encoder: nn.Module | None = None) -> Tensor:
         state = (encoder or self.target_encoder.net)(now.starts, now.observations)
-        skill = functional.one_hot(now.skills, self.design.n_skills)
+        # As loud as the state, so that skills differ from the first step and can be told apart.
+        skill = functional.one_hot(now.skills, self.design.n_skills) * self.design.width**0.5
         return torch.cat([state, skill, 2 * now.steps[:, None] / self.design.horizon - 1], dim=1)
 
     def _relabelled(self, now: Situation) -> Situation:

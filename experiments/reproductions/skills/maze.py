@@ -14,7 +14,7 @@ from ...cases import Row, Seeds
 from ...run import Run
 
 MAZE = "invmdp/SparseMaze-v0"
-STEP_LIMIT = 400_000
+STEP_LIMIT = 150_000
 _ENVS, _WINDOW, _GOOD_ENOUGH = 8, 50, 0.9
 
 
@@ -25,21 +25,31 @@ class Tuning:
     learning_rate: float
 
 
-FLAT = {"flat": Tuning(2048, 3e-4), "flat, tuned": Tuning(512, 3e-3)}
-OVER_SKILLS = Tuning(128, 3e-3)
+TUNINGS = (Tuning(2048, 3e-4), Tuning(512, 3e-3), Tuning(64, 1e-2))
+"""Stable-Baselines3's default, and two bolder ones. Every contender gets all three."""
 
 
 def sparse_maze(run: Run, seeds: Seeds) -> Iterator[Row]:
     """Env steps until 90% of the last 50 training episodes succeed, discovery included."""
-    skilled = [_over_skills(seed) for seed in seeds(5)]
-    yield _row("over skills", OVER_SKILLS, skilled, skilled)
-    for name, tuning in FLAT.items():
-        flat = [steps_to_succeed(partial(make, MAZE), tuning, seed) for seed in seeds(5)]
-        yield _row(name, tuning, flat, skilled)
+    contenders: dict[str, Callable[[Tuning, int], int]] = {
+        "16 skills": partial(_over_skills, 16),
+        "a skill for each cell": partial(_over_skills, None),
+        "flat": partial(steps_to_succeed, partial(make, MAZE)),
+    }
+    for name, contender in contenders.items():
+        for tuning in TUNINGS:
+            steps = [contender(tuning, seed) for seed in seeds(5)]
+            yield {
+                "actions": name,
+                "decisions an update": tuning.decisions,
+                "learning rate": tuning.learning_rate,
+                "env steps": _shown(round(median(steps))),
+                "by seed": " ".join(map(_shown, steps)),
+            }
 
 
-def _over_skills(seed: int, tuning: Tuning = OVER_SKILLS) -> int:
-    agent = discover_skills(MAZE, seed=seed)
+def _over_skills(skills: int | None, tuning: Tuning, seed: int) -> int:
+    agent = discover_skills(MAZE, skills=skills, seed=seed)
     return agent.env_steps + steps_to_succeed(lambda: SkillEnv(make(MAZE), agent), tuning, seed)
 
 
@@ -64,12 +74,5 @@ def steps_to_succeed(make_env: Callable[[], Env], tuning: Tuning, seed: int) -> 
     return min(steps, STEP_LIMIT)
 
 
-def _row(name: str, tuning: Tuning, steps: list[int], skilled: list[int]) -> Row:
-    return {
-        "PPO": name,
-        "decisions an update": tuning.decisions,
-        "learning rate": tuning.learning_rate,
-        "env steps": round(median(steps)),
-        "by seed": " ".join(f"{'>' * (each == STEP_LIMIT)}{each}" for each in steps),
-        "times as many": median(steps) / median(skilled),
-    }
+def _shown(steps: int) -> str:
+    return f"{steps:,}" if steps < STEP_LIMIT else f">{STEP_LIMIT:,}"
