@@ -149,6 +149,7 @@ def discover_skills(
     env: EnvsLike = None,
     *,
     feature: FeatureLike = None,
+    goal: Goal = None,
     data: DataLike | Sequence[DataLike] | None = None,
     monitor: Monitor | None = None,
     evaluation_env: Env | None = None,
@@ -161,6 +162,7 @@ def discover_skills(
             name or a function, of which `num_envs` are made, a list, or a vector env.
         feature: Measure information on this alone: `"position"`, a key of a Dict observation,
             columns such as `"0,1"`, or, with a model, a function of the observation.
+        goal: What `abstraction="homomorphism"` preserves. By default, the env's task.
         data: Saved experience. With it, the env is stepped only if `steps` is given.
         monitor: Receives progress and curves: a `Run`, for instance.
         evaluation_env: Another copy, whose rollouts give neural training a true learning curve.
@@ -171,7 +173,9 @@ def discover_skills(
     source, chosen, probed = prepare(env, data, asked)
     method, seen = str(chosen.method), Feature(source.observation_space, feature)
     assembly = _Assembly(method, seen, source.action_space, probed, evaluation_env)
-    found = method_named(method).discover(SkillRequest(source, chosen, seen, monitor, assembly))
+    found = method_named(method).discover(
+        SkillRequest(source, chosen, seen, monitor, assembly, goal)
+    )
     if found.skills.horizon < asked.horizon:
         monitor.note(
             f"Episodes end after {found.skills.horizon} steps, so that is the skills' horizon, "

@@ -7,7 +7,6 @@ from gymnasium import spaces
 from ..contracts.arrays import Array
 from ..contracts.errors import InvmdpError, require_at_least
 from ..contracts.monitor import Monitor
-from ..envs.factory import make
 from ..envs.source import EnvLike, Source
 from ..envs.spaces import Env, require_same_space
 from ..models.abstraction.protocol import UNSEEN
@@ -37,7 +36,7 @@ def evaluate_skills(
         feature: What tells ends apart, if not what the skills were discovered with.
     """
     require_at_least("rollouts", rollouts, 2)
-    env = make(env)
+    env = Source.of(env).env
     require_same_space(agent.action_space, env.action_space, "action")
     require_same_space(agent.feature.codec.space, env.observation_space, "observation")
     seen = agent.feature if feature is None else Feature(env.observation_space, feature)

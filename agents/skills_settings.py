@@ -17,6 +17,8 @@ from ..skills.features import Feature
 from ..skills.neural.objective import OBJECTIVES
 from ..skills.protocol import SkillSet
 from .gathering import Request
+from .goals import Goal
+from .image import ImageSettings, learn_original, task_image
 from .settings import WorldSettings
 from .world import World, learn_world
 
@@ -100,21 +102,33 @@ class SkillRequest:
     feature: Feature
     monitor: Monitor
     watcher: Watcher | None = None
+    goal: Goal = None
 
     def learn_table(self) -> tuple[Table, int]:
         """Explore until all is covered. Gives the table and the horizon that episodes allow."""
         settings = self.settings
         confirm_steps = Aim.confirm_steps if settings.steps else _CONFIRM_STEPS
         aim = Aim(cover=True, depth=settings.horizon, confirm_steps=confirm_steps)
-        world = learn_world(Request(self.source, settings, self.monitor, aim))
+        request = Request(self.source, settings, self.monitor, aim)
+        in_image = settings.abstraction == "homomorphism"
+        if in_image and self.feature.given is not None:
+            raise InvmdpError("ends are told apart by a homomorphism or a --feature; leave one out")
+        world = learn_original(request) if in_image else learn_world(request)
         if failure := world.report.get("failure"):
             raise InvmdpError(failure)
-        outcomes = world.endings.shows
-        if self.feature.given is not None:
-            outcomes = self.feature.labels(
-                world.rows(), binned=world.abstraction_name != "identity"
-            )
-        return Table(world, outcomes), min(settings.horizon, world.step_limit or settings.horizon)
+        table = Table(world, self._image_states(world) if in_image else self._features(world))
+        return table, min(settings.horizon, world.step_limit or settings.horizon)
+
+    def _features(self, world: World) -> Ints:
+        if self.feature.given is None:
+            return world.endings.shows
+        return self.feature.labels(world.rows(), binned=world.abstraction_name != "identity")
+
+    def _image_states(self, world: World) -> Ints:
+        """Skills over an image are the original world's skills for the feature f(s)."""
+        settings = ImageSettings.of(self.settings.abstraction_settings)
+        merged = task_image(world, self.goal, settings)[0].state_map[world.endings.shows]
+        return np.unique(merged, return_inverse=True)[1]
 
 
 class Method(Protocol):

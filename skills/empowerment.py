@@ -100,7 +100,8 @@ def _open_loop(arena: Arena) -> tuple[float, float]:
     n, k = arena.n_states, arena.n_actions
     steps = [arena.moves[action::k].T for action in range(k)]
     room = max(k, min(MAX_INPUTS, _MAX_ENTRIES // n))
-    beliefs, complete = np.eye(1, n), True
+    beliefs: Floats = np.eye(1, n)
+    complete = True
     for _ in range(arena.horizon):
         if not complete or len(beliefs) * k > room:
             beliefs, complete = _most_pointed(beliefs, room // k), False
@@ -128,7 +129,7 @@ def _every_policy(arena: Arena) -> Floats | None:
     options = list(arena.pooling.toarray()[:, None])
     for step in reversed(range(arena.horizon)):
         earlier = []
-        for place in np.flatnonzero(arena.depth <= step):
+        for place in np.flatnonzero(arena.depth <= step).tolist():
             rows = [_entries(arena, place * k + action) for action in range(k)]
             if sum(prod(len(options[state]) for state, _ in row) for row in rows) > room:
                 return None

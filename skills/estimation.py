@@ -15,8 +15,8 @@ def estimate_information(counts: sparse.csr_array, prior: Floats) -> tuple[float
 
     The plain frequencies would flatter: with few rollouts, chance ends look like signatures.
     """
-    totals = counts.sum(axis=1)
-    lonely = prior @ ((counts == 1).sum(axis=1) / totals)
+    entries, totals = counts.tocoo(), counts.sum(axis=1)
+    lonely = (prior / totals)[entries.row] @ (entries.data == 1)
     if lonely > _WELL_SAMPLED:
         return held_out_information(counts, prior), True
     mixture = (prior / totals) @ counts
@@ -25,8 +25,10 @@ def estimate_information(counts: sparse.csr_array, prior: Floats) -> tuple[float
 
 def plain_information(counts: sparse.csr_array, prior: Floats) -> float:
     """The information in the frequencies as they are: exact where rollouts always repeat."""
-    channel = sparse.coo_array(counts / counts.sum(axis=1)[:, None])
-    return max(0.0, float(entr(prior @ channel).sum() - prior[channel.row] @ entr(channel.data)))
+    entries = counts.tocoo()
+    chances: Floats = entries.data / counts.sum(axis=1)[entries.row]
+    mixture: Floats = np.bincount(entries.col, prior[entries.row] * chances).astype(float)
+    return max(0.0, float(entr(mixture).sum() - prior[entries.row] @ entr(chances)))
 
 
 def held_out_information(counts: sparse.csr_array, prior: Floats) -> float:

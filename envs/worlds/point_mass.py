@@ -30,4 +30,6 @@ class PointMass(gym.Env[Array, Array]):
         return self._position.copy(), 0.0, False, False, {}
 
 
-gym.register("invmdp/PointMass-v0", PointMass, max_episode_steps=20, disable_env_checker=True)
+gym.register(
+    "invmdp/PointMass-v0", f"{__name__}:PointMass", max_episode_steps=20, disable_env_checker=True
+)

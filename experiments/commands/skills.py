@@ -28,7 +28,8 @@ class Options(SkillSettings, EnvOptions):
     """open or closed: the loop of the empowerment map. By default it is drawn only in a
     deterministic world, where it is quick and both are the same."""
     goal: str | None = None
-    """Afterwards, chain skills to this goal, in a mission's words or as ROW,COLUMN."""
+    """Afterwards, chain skills to this goal, in a mission's words or as ROW,COLUMN. It is also
+    what a homomorphism preserves."""
     rollouts: int | None = None
     """Evaluation rollouts for each skill. By default up to 200; fewer if they always end alike."""
 
@@ -46,6 +47,7 @@ def execute(options: Options, run: Run) -> None:
     agent = discover_skills(
         None if name is None else lambda: make(name, options.layout, **options.kwargs),
         feature=options.feature,
+        goal=options.goal,
         data=options.data,
         monitor=run,
         evaluation_env=env,

@@ -34,7 +34,8 @@ class Plane:
 
     def density(self, rows: Array, weights: Floats | None = None) -> Floats:
         """`[y, x]`, top row first: the share of rows in each cell; NaN off a grid's floor."""
-        counts = np.histogram2d(*self.points(rows).T, self.edges, weights=weights)[0].T
+        x, y = self.points(rows).T
+        counts: Floats = np.histogram2d(x, y, self.edges, weights=weights)[0].T
         counts /= max(counts.sum(), 1e-12)
         return counts[::-1] if self.floor is None else np.where(self.floor, counts, np.nan)
 

@@ -42,8 +42,9 @@ def trajectories(plane: Plane, rollouts: Rollouts) -> Figure:
     axes, paths = figure.subplots(), _paths(plane, rollouts)
     plane.dress(axes)
     axes.add_collection(LineCollection(list(paths), colors=_colours(paths), alpha=0.7, lw=1.2))
-    axes.scatter(*paths[:, -1].T, c=_colours(paths), s=45, ec="black", zorder=3, clip_on=False)
-    axes.scatter(*plane.points(rollouts.start[None]).T, c="black", marker="*", s=160, zorder=4)
+    (x, y), start = paths[:, -1].T, plane.points(rollouts.start[None])[0]
+    axes.scatter(x, y, c=_colours(paths), s=45, ec="black", zorder=3, clip_on=False)
+    axes.scatter(start[0], start[1], c="black", marker="*", s=160, zorder=4)
     axes.set_title(f"One rollout each of {_how_many(len(paths), rollouts)}, from the star")
     return figure
 
@@ -92,7 +93,8 @@ def film(plane: Plane, rollouts: Rollouts) -> list[Array]:
     canvas.draw()
     backdrop, frames = canvas.copy_from_bbox(figure.bbox), []
     trails = axes.add_collection(lines := LineCollection([], colors=_colours(paths), alpha=0.5))
-    heads = axes.scatter(*paths[:, 0].T, c=_colours(paths), s=40, ec="black", clip_on=False)
+    x, y = paths[:, 0].T
+    heads = axes.scatter(x, y, c=_colours(paths), s=40, ec="black", clip_on=False)
     caption = figure.text(0.5, 0.92, "", ha="center")
     for step in np.unique(np.linspace(0, paths.shape[1] - 1, _MOST_FRAMES).round().astype(int)):
         lines.set_segments(list(paths[:, : step + 1]))

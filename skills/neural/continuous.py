@@ -39,7 +39,7 @@ class ContinuousPolicy(Policy):
         now = batch.before if self.design.published else self._relabelled(batch.before)
         taken = torch.as_tensor(self.scale.to_unit(batch.actions.cpu().numpy())).to(self.weights)
         values = self.critics(self._features(now, self.encoder), taken)
-        errors = values - self._targets(batch._replace(before=now))
+        errors: Tensor = values - self._targets(batch._replace(before=now))
         # The actor climbs the frozen target critics, so one backward pass serves both losses.
         return errors.square().mean(dim=1).sum() - self._soft_values(now).mean()
 

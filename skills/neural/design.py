@@ -39,4 +39,5 @@ class Design:
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "Design":
-        return cls(**(tree | {name: space_from_tree(tree[name]) for name in _SPACES}))
+        restored: Tree = {name: space_from_tree(tree[name]) for name in _SPACES}
+        return cls(**(tree | restored))

@@ -22,7 +22,8 @@ class Balance:
     def add(self, batch: dict[str, Array]) -> None:
         """Store rows. One whose cell is full replaces a random row of that cell."""
         luck = self._rng.integers(_ROWS_A_CELL, size=len(batch["cell"])).tolist()
-        fresh, replacing, replaced = [], [], []
+        fresh: list[int] = []
+        replacing, replaced = [], []
         for row, cell in enumerate(batch["cell"].tolist()):
             group = self._group(cell)
             if len(group) < _ROWS_A_CELL:

@@ -51,7 +51,8 @@ class NeuralSkills(nn.Module):
         return self.log_prior(self._batch(start))[0].double().softmax(dim=0).cpu().numpy()
 
     def action(self, start: Array, state: Array, skill: int, step: int) -> Action:
-        return self.policy.best(Situation(*map(self._batch, (start, state, skill, step))))[0]
+        batch = self._batch
+        return self.policy.best(Situation(batch(start), batch(state), batch(skill), batch(step)))[0]
 
     def _batch(self, value: Array | int) -> Tensor:
         return torch.tensor(np.asarray(value)[None], device=self.policy.weights.device)

@@ -148,6 +148,13 @@ def test_skills_over_a_learned_abstraction_ignore_the_noise():
     assert evaluate_skills(agent, env).effective_skills == 5
 
 
+def test_skills_over_a_homomorphism_count_mirror_images_as_one():
+    env = TextMapEnv("S..\n...\n..G", stay=False)
+    agent = discover_skills(env, abstraction="homomorphism", horizon=6)
+    ends = {tuple(sorted(end_of(env, agent, skill))) for skill in range(agent.n_skills)}
+    assert len(ends) == evaluate_skills(agent, env).effective_skills == 6
+
+
 def test_a_partly_explored_world_claims_no_ceiling():
     env = invmdp.make("invmdp/ClassicRooms-v0")
     scored = evaluate_skills(discover_skills(env, steps=150), env)

@@ -46,7 +46,7 @@ def truly_effective(agent: SkillAgent, truth: Truth) -> float:
     prior = agent.prior(shown[start])
     channel = np.zeros((len(prior), len(shown)))
     channel[:, start] = 1
-    for skill in np.flatnonzero(prior):
+    for skill in np.flatnonzero(prior).tolist():
         for step in range(agent.horizon):
             live = np.flatnonzero(channel[skill])
             actions = [
