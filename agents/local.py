@@ -33,7 +33,7 @@ class LocalSettings(Settings):
         super().__post_init__()
         wanted = {"radius": int | None, "search_states": int, "search_seconds": int | float}
         for name, kind in wanted.items():
-            if not isinstance(value := getattr(self, name), kind):  # type: ignore[arg-type]
+            if not isinstance(value := getattr(self, name), kind):
                 number = "a number" if name == "search_seconds" else "a whole number"
                 raise InvmdpError(f"{name} must be {number}, not {value!r}")
 

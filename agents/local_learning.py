@@ -1,7 +1,8 @@
 """Learning a local model by reward-free play on one or several grids."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import cycle
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,14 +12,20 @@ from ..envs.codec import Codec
 from ..envs.recorder import Recorder
 from ..envs.spaces import Env
 from ..envs.transitions import Transitions
+from ..models.inference.local_dynamics import LocalDynamics
 from ..models.inference.local_outcomes import LocalOutcomes
 from ..models.inverse.local.model import LocalInverseModel
+from ..planners.search_layout import mission_ruled_out
 from ..planners.unfamiliar import Explorer
 
 _PATIENCE = 10
 """Learning ends once this many episodes in a row, on every env, have brought nothing new."""
+_BAFFLED_WEIGHT = 0.2
+"""An episode counts for less if the model rules its mission out: a rare effect may be missing."""
 _WANDER = 15
 """Random steps that end each episode: they can meet what no view of a context singles out."""
+
+_Policy: TypeAlias = Callable[[Observation], int | None]
 
 
 def learn_local(
@@ -33,13 +40,16 @@ def learn_local(
     rng, outcomes = np.random.default_rng(seed), LocalOutcomes(model)
     # Seeds drawn at random keep the training layouts apart from those of small seeds.
     recorders = [Recorder(env, _same, int(rng.integers(2**30, 2**31)), budget) for env in envs]
-    spent = quiet = 0
+    spent, quiet = 0, 0.0
     for recorder in cycle(recorders):
         if spent >= budget or (planned and quiet >= _PATIENCE * len(envs)):
             break
         known = model.discoveries
-        spent += _play(model, recorder, Explorer(outcomes, rng) if planned else rng, budget - spent)
-        quiet = quiet + 1 if model.discoveries == known else 0
+        model.begin_episode()
+        baffled = mission_ruled_out(LocalDynamics(outcomes, recorder.reset()))
+        policy = _exploring(Explorer(outcomes, rng), baffled) if planned else _uniform(model, rng)
+        spent += _play(model, recorder, policy, budget - spent)
+        quiet = quiet + (_BAFFLED_WEIGHT if baffled else 1) if model.discoveries == known else 0
         monitor.progress("exploring", spent, budget)
         monitor.log({"explore/steps": spent, "explore/discoveries": model.discoveries})
     model.settle()
@@ -63,23 +73,33 @@ def _same(observation: Observation) -> Observation:
     return observation
 
 
+def _exploring(explorer: Explorer, insist: bool) -> _Policy:
+    """Heads for what is unfamiliar. When nothing is, it wanders for a while, and then gives up."""
+    wanders = iter(range(_WANDER))
+
+    def choose(observation: Observation) -> int | None:
+        action = explorer.act(observation, insist)
+        if action is None and next(wanders, None) is not None:
+            return explorer.wander(observation)
+        return action
+
+    return choose
+
+
+def _uniform(model: LocalInverseModel, rng: np.random.Generator) -> _Policy:
+    return lambda observation: int(rng.integers(model.n_actions))
+
+
 def _play(
-    model: LocalInverseModel,
-    recorder: Recorder[Observation],
-    chooser: Explorer | np.random.Generator,
-    budget: int,
+    model: LocalInverseModel, recorder: Recorder[Observation], policy: _Policy, budget: int
 ) -> int:
-    """One episode, given up when nothing unfamiliar is left in reach. Returns its length."""
-    model.begin_episode()
-    observation, steps, wandered = recorder.reset(), 0, 0
-    while not recorder.ended and steps < budget and wandered < _WANDER:
-        if not isinstance(chooser, Explorer):
-            action = int(chooser.integers(model.n_actions))
-        elif (planned := chooser.act(observation)) is not None:
-            action = planned
-        else:
-            action, wandered = chooser.wander(observation), wandered + 1
+    """Learn from the rest of an episode. Returns the number of steps."""
+    steps = 0
+    while not recorder.ended and steps < budget:
+        observation = recorder.current
+        if (action := policy(observation)) is None:
+            break
         following, reward, terminated, _ = recorder.step(action)
         model.observe(observation, action, following, reward, terminated)
-        observation, steps = following, steps + 1
+        steps += 1
     return steps

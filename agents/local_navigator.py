@@ -23,8 +23,10 @@ from .local_goals import checked_grid, grid_goal
 from .local_playing import Witness
 from .navigator import Costs
 
-_SECOND_LOOK = 20
+_SECOND_LOOK = 6
 """After a search has failed, the episode's later ones get this many times fewer states."""
+_ROUNDS = 5
+"""A mission is presumably possible, so everything is tried this often before giving it up."""
 
 
 class LocalNavigator:
@@ -47,7 +49,7 @@ class LocalNavigator:
         self._aim_at(None)
 
     def _aim_at(self, aim: object) -> None:
-        self._aim = aim
+        self._aim, self._rounds = aim, 1
         self._failure: InvmdpError | None = None
         self._itinerary = Itinerary(self.model.radius)
         self._explorer = Explorer(self._outcomes, np.random.default_rng(self._seed), in_play=True)
@@ -89,7 +91,7 @@ class LocalNavigator:
             action = self._replan(observation, target, prices)
         if action is None:
             action = self._explore(observation, insist=goal is None)
-        self._witness.chose(observation, action)
+        self._witness.chose(observation, action, searching=self._failure is not None)
         return self.actions[action]
 
     def _at_goal(self, observation: Observation, own_task: bool) -> int:
@@ -123,6 +125,9 @@ class LocalNavigator:
     def _explore(self, observation: Observation, insist: bool) -> int:
         """Look for what the model lacks. A model that has learned nothing has nothing to go on."""
         action = self._explorer.act(observation, insist) if self.model.steps else None
+        while action is None and insist and self.model.steps and self._rounds < _ROUNDS:
+            self._rounds += 1
+            action = self._explorer.start_over(observation)
         if action is None:
             raise self._failure or NotExploredError("no way is known; learn for more --steps")
         self._in_play.update(steps_exploring_in_play=1)

@@ -24,11 +24,13 @@ class Witness:
         self._model = model
         self._last: tuple[Observation, int] | None = None
         self._contradictions: Counter[object] = Counter()
+        self._searching = False
         self.surprised = False
         """Whether the last step had an outcome that was not certain."""
 
-    def chose(self, observation: Observation, action: int) -> None:
-        self._last = deepcopy(observation), action
+    def chose(self, observation: Observation, action: int, searching: bool) -> None:
+        """With `searching`, the model is known to lack something, so any step is believed."""
+        self._last, self._searching = (deepcopy(observation), action), searching
 
     def saw(self, observation: Observation, ending: float | None = None) -> None:
         last, self._last = self._last, None
@@ -36,25 +38,21 @@ class Witness:
             return
         before, action = last
         self.surprised = True
-        if not self._could_follow(before, observation):
-            return
+        if self._could_follow(before, observation) and self._credible(before, action, observation):
+            reward, terminated = ending or 0.0, ending is not None
+            self.surprised = self._model.observe(before, action, observation, reward, terminated)
+
+    def _credible(self, before: Observation, action: int, after: Observation) -> bool:
         model, frame = self._model, frame_of(before, self._model.radius)
-        start = frame.encode(before)
-        context, effect = (
-            frame.context(*start),
-            effect_between(frame, start, frame.encode(observation)),
-        )
-        expected = {model.effects[index] for index in model.counts(context, action)}
-        if (
-            len(expected) == 1
-            and effect not in expected
-            and all(model.tries(context, action, True))
-        ):
-            contradiction = (action, effect, *(context[slot] for slot in model.slots))
-            self._contradictions[contradiction] += 1
-            if self._contradictions[contradiction] < _REPEATS:
-                return
-        self.surprised = model.observe(before, action, observation, ending or 0, ending is not None)
+        context = model.context(before)
+        effect = effect_between(frame, frame.encode(before), frame.encode(after))
+        expected = [model.effects[index] for index in model.counts(context, action)]
+        settled = len(expected) == 1 and all(model.tries(context, action, coloured=True))
+        if self._searching or not settled or effect in expected:
+            return True
+        contradiction = (action, effect, *(context[slot] for slot in model.slots))
+        self._contradictions[contradiction] += 1
+        return self._contradictions[contradiction] >= _REPEATS
 
     def _could_follow(self, before: Observation, after: Observation) -> bool:
         """Whether one local step could join the two, as against a reset that was not announced."""

@@ -22,8 +22,7 @@ USUAL = 0.5
 class Cap:
     """Where one search gives up."""
 
-    states: int = 1_000_000
-    """A state takes about 200 bytes, and a scene that is new one more for each cell."""
+    states: int = 300_000
     seconds: float = 20.0
     """Of processor time, so that a busy machine finds the same plans."""
 

@@ -1,14 +1,14 @@
 """Planning on one layout: exact search while it is affordable, and novelty pruning beyond."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import replace
 from functools import cache
 from time import process_time
 from typing import TypeAlias
 
 from ..contracts.arrays import Observation
 from ..contracts.errors import InvmdpError
-from ..envs.missions import Position, Sought
+from ..envs.missions import Position, Sought, read_mission
+from ..models.inference.edges import NEVER
 from ..models.inference.local_dynamics import LocalDynamics
 from ..models.inference.local_outcomes import fitting
 from ..models.inference.local_relaxation import Relaxation
@@ -20,9 +20,18 @@ Predicate: TypeAlias = Callable[[Observation], bool]
 
 RARE = 0.02
 """Outcomes less likely than this are never counted on."""
-_FIRST_TRY = 0.03
-_PROOF = 0.3
-"""Shares of the cap on states: for exact search at first, and for proving a route once found."""
+MAX_SEARCH_BYTES = 2**30
+"""Reckoned as if each state had a scene of its own, with those of earlier searches still kept."""
+_STATE_BYTES = 400
+_SCHEDULE = (
+    (USUAL, None, 0.1),
+    (USUAL, False, 1.0),
+    (RARE, False, 1.0),
+    (USUAL, True, 0.3),
+    (RARE, True, 0.3),
+    (RARE, None, 1.0),
+)
+"""The searches to try: the least probability counted on, the pruning, and the share of the cap."""
 
 
 def search_layout(
@@ -34,7 +43,7 @@ def search_layout(
     for least, found in searcher.attempts():
         if found.route:
             if least == USUAL and not found.exact:
-                proof = searcher.run(USUAL, share=_PROOF)
+                proof = searcher.run(USUAL)
                 return proof if proof.route else found
             return Found(found.route, found.exact and least == USUAL)
     return found
@@ -50,16 +59,8 @@ class _Searcher:
 
     def attempts(self) -> Iterator[tuple[float, Found]]:
         """Searches from cheap to dear, less those that an exact failure has made needless."""
-        schedule = (
-            (USUAL, None, _FIRST_TRY),
-            (USUAL, False, 1.0),
-            (RARE, False, 1.0),
-            (USUAL, True, 1.0),
-            (RARE, True, 1.0),
-            (RARE, None, 1.0),
-        )
         hopeless = 1.0
-        for least, placements, share in schedule:
+        for least, placements, share in _SCHEDULE:
             if least < hopeless:
                 found = self.run(least, placements, share)
                 yield least, found
@@ -68,12 +69,19 @@ class _Searcher:
     def run(self, least: float, placements: bool | None = None, share: float = 1.0) -> Found:
         """One search: exact, unless `placements` says which kind of novelty prunes it."""
         dynamics, seconds = self._dynamics, max(self._deadline - process_time(), 0)
-        cap = replace(self._cap, states=max(round(share * self._cap.states), 1), seconds=seconds)
+        room = MAX_SEARCH_BYTES // (dynamics.frame.n_cells + _STATE_BYTES) - len(dynamics.scenes)
+        cap = Cap(max(min(round(share * self._cap.states), room), 1), seconds)
         keep = None if placements is None else Novelty(dynamics, placements)
         estimate = self._estimate(least)
         return search(
             dynamics, dynamics.start, estimate, least=least, keep=keep, cap=cap, prices=self._prices
         )
+
+
+def mission_ruled_out(dynamics: LocalDynamics) -> bool:
+    """Whether the mission can be read, and even the relaxed world has no way to fulfil it."""
+    goal = read_mission(dynamics.mission)
+    return isinstance(goal, Sought) and estimate_for(dynamics, goal, RARE)(dynamics.start) >= NEVER
 
 
 def estimate_for(dynamics: LocalDynamics, goal: Predicate, least: float) -> Estimate:

@@ -87,6 +87,12 @@ class Explorer:
                 self._met[standard] = self._model.discoveries
         return None
 
+    def start_over(self, observation: Observation) -> int | None:
+        """Insist again, as if a new episode had begun."""
+        self._model.begin_episode()
+        self._met.clear()
+        return self.act(observation, insist=True)
+
     def wander(self, observation: Observation, safely: bool = True) -> int:
         """A random action; if `safely`, not one known to end the episode while there are others."""
         dynamics = LocalDynamics(self._outcomes, observation)

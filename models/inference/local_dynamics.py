@@ -78,7 +78,8 @@ class LocalDynamics:
         return self._rewritten(state, outcome.writes) + self._shift(state, outcome)
 
     def successors(self, states: Array) -> Successors:
-        rows, chances = [], []
+        rows: list[tuple[int, int, int]] = []
+        chances: list[float] = []
         for origin, state in enumerate(np.asarray(states).tolist()):
             merged: dict[tuple[int, int, int], float] = {}
             for outcome in self.outcomes(state):

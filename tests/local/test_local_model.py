@@ -17,7 +17,7 @@ from invmdp.planners.shortest_path import Routes
 
 DOOR_KEY = "DoorKey-6x6-v0"
 RICH = (DOOR_KEY, "LavaGapS5-v0", "KeyCorridorS3R1-v0", "ObstructedMaze-1Dlhb-v0")
-TOGGLE = 5
+PICK_UP, TOGGLE = 3, 5
 
 
 def random_contexts(rng, n):
@@ -105,6 +105,15 @@ def test_it_knows_what_it_has_not_seen(learned, drawn):
         dynamics = navigator.dynamics(observation)
         assert navigator.model.familiar(navigator.model.context(observation), 2) == seen
         assert dynamics.successors(np.array([dynamics.start])).known[0, 2] == seen
+
+
+def test_an_effect_is_not_predicted_on_objects_that_it_never_touched(learned, drawn):
+    # DoorKey has one key, so the rule for picking up has had no cause to ask about the load.
+    model = learned(DOOR_KEY).navigator.model
+    observation, _ = drawn("##### #>kG# #####", k=Key).reset()
+    assert model.counts(model.context(observation), PICK_UP)
+    laden = observation | {"carrying": np.array([5, 0, 0])}
+    assert not model.counts(model.context(laden), PICK_UP)
 
 
 def test_a_key_of_another_colour_is_unknown_if_none_was_ever_tried(learned, drawn):

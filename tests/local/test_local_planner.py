@@ -1,6 +1,7 @@
 import json
 from dataclasses import replace
 
+import gymnasium as gym
 import numpy as np
 import pytest
 from minigrid.core.world_object import Ball, Box, Door, Floor, Key
@@ -53,6 +54,21 @@ def test_plans_on_other_levels_are_shortest_in_the_true_env(learned, level):
 def test_other_rules_are_learned_with_the_defaults(name):
     env = invmdp.make(VARIANTS[name]())
     assert solved(invmdp.train_planner(env), env) == 10
+
+
+class Sticky(gym.ActionWrapper):
+    """Picking up and toggling usually fail."""
+
+    def action(self, action):
+        return 6 if action in (3, 5) and self.np_random.random() < 0.8 else action
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_effects_that_usually_fail_are_found(seed):
+    env = invmdp.make(Sticky(gym.make("MiniGrid-DoorKey-5x5-v0")))
+    agent = invmdp.train_planner(env, seed=seed)
+    assert solved(agent, env, 5) == 5
+    assert agent.summary()["steps_exploring_in_play"] == 0
 
 
 @pytest.mark.parametrize("name", ["shuffled-actions", "jump", "sidestep", "push", "other-keys"])
@@ -114,8 +130,9 @@ def test_a_pruned_search_finds_a_plan_and_does_not_call_it_shortest(learned):
     agent, env = learned(*RICH), made("KeyCorridorS6R3-v0")
     observation, _ = env.reset(seed=1)
     assert agent.plan(observation).shortest
-    agent.navigator.cap = replace(agent.navigator.cap, states=6000)
-    plan = agent.plan(observation)
+    agent.navigator.cap = replace(agent.navigator.cap, states=12_000)
+    # A bare predicate has no heuristic, which puts exact search beyond this cap.
+    plan = agent.plan(observation, lambda seen: seen["carrying"][0] == 6)
     assert not plan.shortest
     assert final(env, plan.actions)[1] > 0
     agent.navigator.cap = replace(agent.navigator.cap, states=20)

@@ -13,6 +13,7 @@ from minigrid.core.world_object import WorldObj
 from minigrid.minigrid_env import MiniGridEnv
 
 from ....envs.minigrid import skip_unused_view
+from ....envs.spaces import discrete_actions
 
 _Pose: TypeAlias = tuple[int, int, int]
 _State: TypeAlias = tuple[_Pose, bytes, int]
@@ -88,11 +89,12 @@ class _Probe:
     ) -> tuple[bool, set[tuple[_Pose, int, int]]]:
         """Whether some action is rewarded, and where those that do not end the episode lead."""
         world, ahead, results = self._world, self._ahead(pose), set()
-        for action in range(world.action_space.n):
+        for action in discrete_actions(world.action_space):
             world.agent_pos, world.agent_dir, world.step_count = pose[:2], pose[2], 0
-            world.grid.grid[ahead], world.carrying = self._restored(thing), self._restored(load)
+            world.grid.grid[ahead] = self._restored(thing)
+            world.carrying = self._restored(load)  # type: ignore[assignment]
             _, reward, terminated, _, _ = world.step(action)
-            if reward > 0:
+            if float(reward) > 0:
                 return True, set()
             if not terminated:
                 now = self._number(world.grid.grid[ahead]), self._number(world.carrying)

@@ -3,10 +3,12 @@
 from functools import cache
 from itertools import count
 from time import process_time
+from typing import cast
 
 import numpy as np
+from minigrid.minigrid_env import MiniGridEnv
 
-from ....agents.episodes import play
+from ....agents.episodes import Episode, play
 from ....agents.planner import PlannerAgent, train_planner
 from ....envs.factory import make
 from ....envs.source import EnvLike
@@ -31,7 +33,8 @@ def score(agent: PlannerAgent, env: Env, layouts: int = LAYOUTS, name: str | Non
 
     A layout that is failed is left out only if the exact search proves that it cannot be solved.
     """
-    episodes, seconds, shortest, checked = [], [], 0, 0
+    episodes: list[Episode] = []
+    seconds, shortest, checked = [], 0, 0
     for seed in count():
         if len(episodes) == layouts:
             break
@@ -57,4 +60,4 @@ def score(agent: PlannerAgent, env: Env, layouts: int = LAYOUTS, name: str | Non
 def _exact(name: str, seed: int) -> Shortest:
     env = make(name)
     env.reset(seed=seed)
-    return shortest_solution(env.unwrapped)
+    return shortest_solution(cast(MiniGridEnv, env.unwrapped))

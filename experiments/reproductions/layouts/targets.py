@@ -86,7 +86,7 @@ def _graduate(seed: int) -> tuple[PlannerAgent, Row]:
 
 
 def _transferred(levels: Sequence[str], seeds: Seeds) -> Iterator[Row]:
-    for seed in seeds(1):
+    for seed in seeds(3):
         agent, cost = _graduate(seed)
         for level in levels:
             # A fresh copy, so that what is learned in playing one level does not help the next.

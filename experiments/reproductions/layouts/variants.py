@@ -9,7 +9,7 @@ from gymnasium import spaces
 from gymnasium.wrappers import TransformAction
 from minigrid.core.constants import COLOR_NAMES, DIR_TO_VEC
 from minigrid.core.world_object import Box, Door, Key, Lava, Wall, WorldObj
-from minigrid.envs import DoorKeyEnv
+from minigrid.envs.doorkey import DoorKeyEnv
 from minigrid.wrappers import StochasticActionWrapper
 
 from ....envs.spaces import Env
@@ -18,7 +18,7 @@ _EXTRA = 7
 """The first action past MiniGrid's own."""
 
 
-class _Variant(DoorKeyEnv):  # type: ignore[misc]
+class _Variant(DoorKeyEnv):
     """DoorKey-8x8, whose wall has one doorway. A variant acts first, and MiniGrid's rules after."""
 
     n_actions = _EXTRA
@@ -31,7 +31,7 @@ class _Variant(DoorKeyEnv):  # type: ignore[misc]
         x = y = 0
         # A room one cell wide could be blocked for good by a box or a second key.
         while not 2 < x < width - 3:
-            super()._gen_grid(width, height)
+            super()._gen_grid(width, height)  # type: ignore[no-untyped-call]
             cells = enumerate(self.grid.grid)
             y, x = divmod(next(index for index, cell in cells if isinstance(cell, Door)), width)
         self._furnish(x, y)
@@ -43,7 +43,7 @@ class _Variant(DoorKeyEnv):  # type: ignore[misc]
         """Apply the variant's rule. Returns whether that is all that the action does."""
         raise NotImplementedError
 
-    def step(self, action: int) -> tuple[Any, float, bool, bool, dict[str, Any]]:
+    def step(self, action: Any) -> tuple[Any, float, bool, bool, dict[str, Any]]:
         handled = self._intervene(action)
         view, _, _, truncated, info = super().step(self.actions.done if handled else action)
         kind = getattr(self.grid.get(*self.agent_pos), "type", None)
@@ -98,10 +98,10 @@ class Push(_Variant):
         box: WorldObj | None = self.grid.get(*self.front_pos)
         if not isinstance(box, Box):
             return False
-        beyond = self.front_pos + self.dir_vec
-        if action == self.actions.forward and self.grid.get(*beyond) is None:
-            self.grid.set(*beyond, box)
-            self.grid.set(*self.front_pos, None)
+        (x, y), (far_x, far_y) = self.front_pos, self.front_pos + self.dir_vec
+        if action == self.actions.forward and self.grid.get(far_x, far_y) is None:
+            self.grid.set(far_x, far_y, box)
+            self.grid.set(x, y, None)
         return action in (self.actions.pickup, self.actions.toggle)
 
 
@@ -110,7 +110,7 @@ class OtherKeys(_Variant):
 
     def _furnish(self, x: int, y: int) -> None:
         colour = self._rand_elem(COLOR_NAMES)
-        self.grid.get(x, y).color = colour
+        self.grid.set(x, y, Door(colour, is_locked=True))
         next(cell for cell in self.grid.grid if isinstance(cell, Key)).color = _next_colour(colour)
         self.place_obj(Key(colour), (0, 0), (x, self.height))
 

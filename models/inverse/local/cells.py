@@ -61,5 +61,5 @@ def _answers() -> Array:
 
 ANSWERS = _answers()
 """`[attribute, first object, second object]`."""
-ANSWER_ROWS = [[row.tobytes() for row in table] for table in ANSWERS]
+ANSWER_ROWS: list[list[bytes]] = [[row.tobytes() for row in table] for table in ANSWERS]
 """The same, for looking up one answer at a time."""

@@ -1,6 +1,5 @@
 """B = p(a | context, effect), learned step by step."""
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
 from typing import Self
 
@@ -70,16 +69,18 @@ class LocalInverseModel:
     def counts(self, context: bytes, action: int) -> dict[int, int]:
         """How often each effect followed `action` in the contexts that its rule pools with this.
 
-        A rule may be too coarse for its rare effects. Where one of them would touch objects that it
-        has never been seen to touch, nothing happens instead.
+        A rule may pool too much, so an effect is not predicted on objects that it has never been
+        seen to touch. If that is the usual effect the action is unknown, and there are no counts;
+        in place of a rarer one, nothing happens.
         """
         pooled = self._causes[action].rule.outcomes(context)
-        if len(pooled) < 2:
-            return pooled
-        counts, total = Counter[int](), sum(pooled.values())
+        counts: dict[int, int] = {}
         for index, count in pooled.items():
-            possible = 2 * count > total or self._touching(context, index) in self._support
-            counts[index if possible else NO_EFFECT] += count
+            if index != NO_EFFECT and self._touching(context, index) not in self._support:
+                if 2 * count > sum(pooled.values()):
+                    return {}
+                index = NO_EFFECT
+            counts[index] = counts.get(index, 0) + count
         return counts
 
     def _touching(self, context: bytes, index: int) -> tuple[int, bytes]:
