@@ -65,6 +65,8 @@ def explore(
     planned = settings.exploration == "planned"
     if not (budget := source.budget(settings.steps, DEFAULT_BUDGET if planned else UNIFORM_STEPS)):
         return
+    if source.env.observation_space != source.observation_space:
+        raise InvmdpError("the data is of a grid of another size; collect into a file of its own")
     if planned:
         _explore_by_planning(source, settings, budget, monitor, keep)
         return

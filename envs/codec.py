@@ -71,10 +71,10 @@ class Codec:
     def rows(self, observations: Any) -> Array:
         """Rows `[n, *shape]` from a list of observations, a vector env's batch, or rows."""
         if isinstance(observations, np.ndarray) and observations.dtype != object:
-            observations = _in_channel_order(observations, self.shape)
-            if observations.shape[1:] != self.shape or observations.ndim == 0:
+            batch = _in_channel_order(observations, self.shape)
+            if batch.shape[1:] != self.shape or batch.ndim == 0:
                 raise self.misfit(f"a batch of shape {observations.shape}")
-            return observations.astype(self.dtype, copy=False)
+            return batch.astype(self.dtype, copy=False)
         if isinstance(observations, Mapping) or self._is_tuple_batch(observations):
             observations = iterate(batch_space(self.space), observations)
         try:

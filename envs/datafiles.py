@@ -13,7 +13,7 @@ from .data import minari, npz
 from .data.columns import Recording, wanted
 from .data.conform import conform
 from .data.guess import guess_spaces
-from .factory import step_limit
+from .factory import draws_new_layouts, is_grid_space, step_limit
 from .spaces import Env, Space
 from .transitions import Transitions
 
@@ -25,7 +25,7 @@ EXPERIENCE_FILE = "experience.npz"
 
 def save_transitions(path: str | Path, experience: Transitions, env: Env | None = None) -> None:
     """Write an `.npz` atomically. With `env` it has the spaces, and the env's own actions."""
-    npz.write(path, experience, env and (env.observation_space, env.action_space))
+    npz.write(path, experience, None if env is None else (env.observation_space, env.action_space))
 
 
 def load_transitions(data: DataLike | Sequence[DataLike], env: Env | None = None) -> Transitions:
@@ -43,7 +43,11 @@ def load_with_spaces(data: Sequence[DataLike], env: Env | None) -> tuple[Transit
             n_bytes += 2 * sum(part.nbytes for part in recording.observations.values())
             check_memory(n_bytes, "the data up to here", "use fewer transitions")
     declared = [recording.spaces for recording in recordings if recording.spaces]
-    if env is not None:
+    # A local model carries what it learns from grids of one size to those of another.
+    carried = (
+        env is not None and draws_new_layouts(env) and declared and is_grid_space(declared[0][0])
+    )
+    if env is not None and not carried:
         declared.insert(0, (env.observation_space, env.action_space))
     observation_space, action_space = declared[0] if declared else guess_spaces(recordings)
     limit, parts = None if env is None else step_limit(env), []

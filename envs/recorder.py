@@ -32,6 +32,10 @@ class Recorder(Generic[Seen]):
         self.env = env
         self.budget = budget
         self.steps = 0
+        self.episode_steps = 0
+        self.step_limit: int | None = None
+        """The episode length, if episodes were truncated there and none ever outlived it."""
+        self._outlived = 0
         self.rng = np.random.default_rng([seed, 1])
         """For choosing actions. `default_rng(seed)` would repeat the env's own random numbers."""
         self._observe = observe
@@ -51,7 +55,7 @@ class Recorder(Generic[Seen]):
         if self._log and not self.ended:
             self._log[-1] = (*self._log[-1][:5], True)
         observation, _ = self.env.reset(seed=self._seed)
-        self._seed = None
+        self._seed, self.episode_steps = None, 0
         self.ended = False
         self.current = self._observe(observation)
         return self.current
@@ -68,6 +72,10 @@ class Recorder(Generic[Seen]):
             raise InvmdpError(f"the env gave the reward {reward} at step {self.steps + 1}; mend it")
         self._log.append((self.current, action, *outcome))
         self.steps += 1
+        self.episode_steps += 1
+        if self.episode_steps > self._outlived:
+            self.step_limit = self.episode_steps if truncated else None
+            self._outlived += not truncated
         self.current = outcome[0]
         self.ended = outcome[2] or outcome[3]
         return outcome

@@ -50,7 +50,8 @@ class FirstLane(gym.Env[Any, Any]):
 
     def step(self, action: Action) -> Outcome:
         space, lanes = self.action_space, self.envs.num_envs
-        actions = concatenate(space, [action] * lanes, create_empty_array(space, lanes))
+        batch: Any = create_empty_array(space, lanes)
+        actions = concatenate(space, [action] * lanes, batch)
         observations, rewards, terminated, truncated, info = self.envs.step(actions)
         observation, ended = self._first(observations), terminated | truncated
         if ended[0] and self._mode == AutoresetMode.SAME_STEP:

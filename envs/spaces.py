@@ -84,6 +84,8 @@ def describe(space: Space) -> str:
     match space:
         case spaces.Discrete():
             return str(space)
+        case spaces.MultiDiscrete() if space.nvec.size <= 8:
+            return f"MultiDiscrete({space.nvec.tolist()})"
         case spaces.Tuple():
             return f"Tuple({', '.join(describe(part) for part in space)})"
         case spaces.Dict():

@@ -44,6 +44,8 @@ class EnvOptions(RunOptions):
         """The env, or `None` when there is only data."""
         if self.env is None and not self.data:
             raise InvmdpError("no env is given; name a Gymnasium id or a text map, or give --data")
+        if "layout" in self.kwargs:
+            raise InvmdpError("give the layout as --layout, not in --kwargs")
         return None if self.env is None else make(self.env, self.layout, **(self.kwargs | extra))
 
     def make_rendering_env(self) -> Env | None:

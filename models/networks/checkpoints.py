@@ -95,5 +95,6 @@ def _task_digest(learner: Learner) -> int:
     saved, digest = learner.state_dict().keys(), zlib.crc32(str(torch.initial_seed()).encode())
     for name, buffer in learner.named_buffers(remove_duplicate=False):
         if name not in saved:
-            digest = zlib.crc32(buffer.detach().cpu().flatten().view(torch.uint8).numpy(), digest)
+            content = buffer.detach().cpu().flatten().contiguous().view(torch.uint8).numpy()
+            digest = zlib.crc32(content.data, digest)
     return digest

@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+from lightning.fabric.plugins.environments.lightning import LightningEnvironment
 from lightning.pytorch import Callback, Trainer
-from lightning.pytorch.plugins.environments import LightningEnvironment
 from lightning.pytorch.strategies import DDPStrategy
 
 from ...contracts.errors import InvmdpError
@@ -45,13 +45,14 @@ class _OneMachine(LightningEnvironment):
 def build_trainer(options: Mapping[str, Any], callbacks: Sequence[Callback], rank: int) -> Trainer:
     """The Trainer of one process. With several devices it runs DDP, in a group that we set up."""
     _check_supported(options)
-    chosen = {**_DEFAULTS, **options, "callbacks": [*callbacks, *options.get("callbacks", ())]}
+    chosen = _DEFAULTS | dict(options) | {"strategy": "auto"}
+    chosen["callbacks"] = [*callbacks, *options.get("callbacks", ())]
     try:
-        trainer = Trainer(**chosen | {"strategy": "auto", "plugins": [_OneMachine(rank)]})
+        trainer = Trainer(**chosen, plugins=[_OneMachine(rank)])
         if trainer.world_size > 1:
             # Buffers hold the data, which every process has already.
-            strategy = DDPStrategy(cluster_environment=_OneMachine(rank), broadcast_buffers=False)
-            trainer = Trainer(**chosen | {"strategy": strategy})
+            chosen["strategy"] = DDPStrategy(broadcast_buffers=False)
+            trainer = Trainer(**chosen, plugins=[_OneMachine(rank)])
     except Exception as error:
         raise refusal(options, error) from error
     if trainer.precision not in _PRECISIONS:
