@@ -32,6 +32,8 @@ class Evaluation:
     """How many different ends as many random walks had."""
     random_walk_effective_skills: float
     """What random walks score when dealt out as skills. The true value is 1."""
+    evaluation_starts: int
+    """The figures hold for these, which are a sample where the env has more than eight."""
     evaluation_rollouts: int
     rollouts: list[Rollouts] = field(repr=False)
 
@@ -72,6 +74,7 @@ def evaluate(
         coverage=None if reachable is None else mean(list(covered)) / reachable,
         random_walk_ends_covered=mean(list(wandered)),
         random_walk_effective_skills=_effective(mean(list(chance))),
+        evaluation_starts=len(rollouts),
         evaluation_rollouts=sum(len(each.ends) for each in rollouts),
         rollouts=rollouts,
     )

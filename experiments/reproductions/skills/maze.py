@@ -14,7 +14,7 @@ from ...cases import Row, Seeds
 from ...run import Run
 
 MAZE = "invmdp/SparseMaze-v0"
-STEP_LIMIT = 150_000
+STEP_LIMIT = 100_000
 _ENVS, _WINDOW, _GOOD_ENOUGH = 8, 50, 0.9
 
 
