@@ -12,6 +12,7 @@ from ..planners.search_layout import Predicate
 from .goals import Goal
 
 _PARTS = ("grid", "pose", "carrying")
+_NAMES = {*_PARTS, "mission"}
 
 
 @dataclass(frozen=True)
@@ -35,11 +36,11 @@ def grid_goal(goal: Goal, observation: Observation) -> Predicate:
 
 
 def checked_grid(observation: Observation) -> Observation:
-    if isinstance(observation, Mapping) and {*_PARTS, "mission"} <= set(observation):
-        grid, pose, load = (np.shape(observation[part]) for part in _PARTS)
-        if len(grid) == 3 and grid[2:] == pose == load == (3,):
-            ends = zip(observation["pose"], (*grid[:2], 4), strict=True)
-            if all(0 <= value < end for value, end in ends):
+    if isinstance(observation, Mapping) and observation.keys() >= _NAMES:
+        grid, pose, load = [np.asarray(observation[part]) for part in _PARTS]
+        if grid.ndim == 3 and grid.shape[2:] == pose.shape == load.shape == (3,):
+            row, column, facing = pose.tolist()
+            if 0 <= row < grid.shape[0] and 0 <= column < grid.shape[1] and 0 <= facing < 4:
                 return observation
     given = sorted(observation) if isinstance(observation, Mapping) else repr(observation)[:40]
     raise InvmdpError(

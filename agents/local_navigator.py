@@ -91,7 +91,9 @@ class LocalNavigator:
             action = self._replan(observation, target, prices)
         if action is None:
             action = self._explore(observation, insist=goal is None)
-        self._witness.chose(observation, action, searching=self._failure is not None)
+        self._witness.chose(
+            observation, action, self._itinerary.foreseen, self._failure is not None
+        )
         return self.actions[action]
 
     def _at_goal(self, observation: Observation, own_task: bool) -> int:
@@ -119,7 +121,7 @@ class LocalNavigator:
             return None
         self._failure = None
         self._in_play.update(plans=1, plans_proven_shortest=int(found.plan.shortest))
-        self._itinerary.set(found.expected, found.plan.actions)
+        self._itinerary.set(found.expected, found.plan.actions, found.plan.probability == 1)
         return self._itinerary.next(observation)
 
     def _explore(self, observation: Observation, insist: bool) -> int:

@@ -1,16 +1,25 @@
 """Learning from the steps of an episode in play, of which an agent is told only indirectly."""
 
 from collections import Counter
-from copy import deepcopy
+from typing import NamedTuple
 
 import numpy as np
 
 from ..contracts.arrays import Observation
 from ..models.inverse.local.effects import effect_between
-from ..models.inverse.local.frame import frame_of
+from ..models.inverse.local.frame import Frame, frame_of
 from ..models.inverse.local.model import LocalInverseModel
 
 _REPEATS = 3
+
+
+class _Choice(NamedTuple):
+    frame: Frame
+    origin: tuple[bytes, int]
+    mission: str
+    action: int
+    foreseen: tuple[bytes, int] | None
+    searching: bool
 
 
 class Witness:
@@ -22,23 +31,40 @@ class Witness:
 
     def __init__(self, model: LocalInverseModel) -> None:
         self._model = model
-        self._last: tuple[Observation, int] | None = None
+        self._last: _Choice | None = None
         self._contradictions: Counter[object] = Counter()
-        self._searching = False
         self.surprised = False
         """Whether the last step had an outcome that was not certain."""
 
-    def chose(self, observation: Observation, action: int, searching: bool) -> None:
-        """With `searching`, the model is known to lack something, so any step is believed."""
-        self._last, self._searching = (deepcopy(observation), action), searching
+    def chose(
+        self,
+        observation: Observation,
+        action: int,
+        foreseen: tuple[bytes, int] | None,
+        searching: bool,
+    ) -> None:
+        """Take note of an action.
+
+        Args:
+            foreseen: The scene and pose that are certain to follow. If they do, nothing is learned.
+            searching: The model is known to lack something, so any step is believed.
+        """
+        frame = frame_of(observation, self._model.radius)
+        origin, mission = frame.encode(observation), observation["mission"]
+        self._last = _Choice(frame, origin, mission, action, foreseen, searching)
 
     def saw(self, observation: Observation, ending: float | None = None) -> None:
         last, self._last = self._last, None
         if last is None:
             return
-        before, action = last
-        self.surprised = True
-        if self._could_follow(before, observation) and self._credible(before, action, observation):
+        now = frame_of(observation, self._model.radius).encode(observation)
+        self.surprised = now != last.foreseen or ending is not None
+        if not self.surprised:
+            return
+        before, action = last.frame.decode(*last.origin, last.mission), last.action
+        if self._could_follow(before, observation) and (
+            last.searching or self._credible(before, action, observation)
+        ):
             reward, terminated = ending or 0.0, ending is not None
             self.surprised = self._model.observe(before, action, observation, reward, terminated)
 
@@ -48,7 +74,7 @@ class Witness:
         effect = effect_between(frame, frame.encode(before), frame.encode(after))
         expected = [model.effects[index] for index in model.counts(context, action)]
         settled = len(expected) == 1 and all(model.tries(context, action, coloured=True))
-        if self._searching or not settled or effect in expected:
+        if not settled or effect in expected:
             return True
         contradiction = (action, effect, *(context[slot] for slot in model.slots))
         self._contradictions[contradiction] += 1

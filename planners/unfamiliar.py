@@ -40,10 +40,19 @@ class Itinerary:
     def __init__(self, radius: int) -> None:
         self._radius = radius
         self._steps: deque[tuple[tuple[bytes, int], int]] = deque()
+        self._certain = False
 
-    def set(self, expected: Iterable[tuple[bytes, int]], actions: Iterable[int]) -> None:
+    def set(
+        self, expected: Iterable[tuple[bytes, int]], actions: Iterable[int], certain: bool = False
+    ) -> None:
         """Take these actions, each from the scene and pose expected for it."""
         self._steps = deque(zip(expected, actions, strict=False))
+        self._certain = certain
+
+    @property
+    def foreseen(self) -> tuple[bytes, int] | None:
+        """The scene and pose for the next action, if nothing was left to chance."""
+        return self._steps[0][0] if self._steps and self._certain else None
 
     def next(self, observation: Observation) -> int | None:
         """The action for this observation; `None` at the end, or after a surprise."""

@@ -62,6 +62,8 @@ class Frame:
         self.indices: list[list[int]] = indices.tolist()
         """`[pose][slot]`: where in a scene the slot lies."""
         self._readers: dict[tuple[int, ...], list[Reader]] = {}
+        # Most steps change only the pose.
+        self._scene = lru_cache(4)(self._scene_of)
 
     def _reach(self, facing: int, ahead: int, right: int) -> int:
         return ahead * self._strides[facing] + right * self._strides[(facing + 1) % 4]
@@ -80,10 +82,15 @@ class Frame:
 
     def encode(self, observation: Observation) -> tuple[bytes, int]:
         """An observation's scene and pose."""
+        grid, load = (np.asarray(observation[part], np.uint8) for part in ("grid", "carrying"))
+        pose = self.pose(*np.asarray(observation["pose"]).tolist())
+        return self._scene(grid.tobytes() + load.tobytes()), pose
+
+    def _scene_of(self, codes: bytes) -> bytes:
+        packed = pack(np.frombuffer(codes, np.uint8).reshape(-1, 3))
         scene = np.full(self.n_cells + 1, OUTSIDE, np.uint8)
-        self._inside(scene)[:] = pack(np.asarray(observation["grid"]))
-        scene[-1] = pack(np.asarray(observation["carrying"]))
-        return scene.tobytes(), self.pose(*map(int, observation["pose"]))
+        self._inside(scene)[:], scene[-1] = packed[:-1].reshape(self.rows, -1), packed[-1]
+        return scene.tobytes()
 
     def decode(self, scene: bytes, pose: int, mission: str) -> Observation:
         grid = CODES[self._inside(np.frombuffer(scene, np.uint8))]
@@ -112,5 +119,5 @@ _frame = lru_cache(16)(Frame)
 
 
 def frame_of(observation: Observation, radius: int) -> Frame:
-    rows, columns, _ = np.shape(observation["grid"])
+    rows, columns, _ = np.asarray(observation["grid"]).shape
     return _frame(rows, columns, radius)
