@@ -1,12 +1,17 @@
 """Gathering experience whose states are what the agent controls."""
 
+from collections.abc import Callable
 from dataclasses import asdict, fields, replace
 
-from ..contracts.arrays import Array, Tree
+import numpy as np
+
+from ..contracts.arrays import Array, Ints, Tree
 from ..contracts.errors import InvmdpError
 from ..envs.recorder import walk_uniformly
+from ..envs.source import DataLike, EnvLike, Source
 from ..envs.spaces import discrete_actions
 from ..envs.transitions import Transitions
+from ..models.abstraction.exbmdp.check import EncoderCheck
 from ..models.abstraction.exbmdp.encoder import ControlledStates
 from ..models.abstraction.exbmdp.learner import MIN_STEPS, Draft, StateLearner
 from ..models.abstraction.exbmdp.settings import ExbmdpSettings
@@ -41,6 +46,35 @@ def gather(request: Request) -> Gathered:
     return Gathered(encoder, tally, env_steps, report=_report(encoder))
 
 
+def check_encoder(
+    encode: Callable[[Array], Ints], data: DataLike, env: EnvLike | None = None
+) -> EncoderCheck:
+    """Judge any encoder, with no true state, on experience that it was not trained on.
+
+    Args:
+        encode: A batch of observations, as the data holds them → a whole number for each.
+        env: Gives the spaces, where the data does not.
+    """
+    source = Source.of(env, data)
+    assert source.data is not None
+    _require_steps(int(source.data.labelled.sum()))
+    frames, numbered = number_frames(source.data)
+    labels = np.asarray(encode(frames))
+    if labels.shape != (len(frames),):
+        raise InvmdpError(f"encode gave the shape {labels.shape}; give one state for each frame")
+    steps = Steps.of(numbered, len(discrete_actions(source.action_space)))
+    learner = StateLearner(source.observation_space, source.action_space)
+    return learner.judge(frames, steps, np.unique(labels, return_inverse=True)[1])
+
+
+def _require_steps(usable: int) -> None:
+    if usable < MIN_STEPS:
+        raise InvmdpError(
+            f"exbmdp needs at least {MIN_STEPS} steps with known actions, not {usable}; "
+            "allow more --steps, or give more --data"
+        )
+
+
 def _own_settings(given: Tree) -> ExbmdpSettings:
     names = [field.name for field in fields(ExbmdpSettings)]
     if unknown := sorted(set(given) - set(names)):
@@ -54,12 +88,7 @@ def _experience(
     """Frames, the transitions between them, any encoder made on the way, and the steps spent."""
     source, settings = request.source, request.settings
     budget = source.budget(settings.steps, DEFAULT_BUDGET)
-    usable = budget + (0 if source.data is None else int(source.data.labelled.sum()))
-    if usable < MIN_STEPS:
-        raise InvmdpError(
-            f"exbmdp needs at least {MIN_STEPS} steps with known actions, not {usable}; "
-            "allow more --steps, or give more --data"
-        )
+    _require_steps(budget + (0 if source.data is None else int(source.data.labelled.sum())))
     if source.data is not None and not budget:
         return *number_frames(source.data), None, 0
     recorder, draft = FrameRecorder(source, settings.seed, budget), None

@@ -23,7 +23,7 @@ from ..models.abstraction.exbmdp.steps import Steps, number_frames
 from ..models.abstraction.exbmdp.whitening import MAX_WIDTH
 from ..models.abstraction.identity import Identity
 from ..models.inverse.tally import Tally
-from ..planners.exploration import Exploration
+from ..planners.exploration import DEFAULT_BUDGET, Exploration
 from ..planners.frontier import Aim
 from ..planners.uncertainty import sample_uncertain
 
@@ -93,7 +93,7 @@ def explore(recorder: FrameRecorder, learner: StateLearner, aim: Aim, thorough: 
     """Alternate between fitting and collecting until the budget ends or the model is settled.
 
     Args:
-        thorough: Sample a stochastic world until the budget ends.
+        thorough: The budget is the user's, so a stochastic world is sampled until it ends.
     """
     walk_uniformly(recorder, _FIRST_ROUND - len(recorder.frames))
     draft, most_states, reviewed = None, 1, False
@@ -145,11 +145,10 @@ def _settled(draft: Draft, steps: Steps, thorough: bool) -> bool:
 
 
 def _is_undistracted(draft: Draft, steps: Steps) -> bool:
-    """Whether observations themselves follow the actions exactly, with no clock beside them."""
+    """Whether every distinct observation is a controlled state of its own."""
     if not (isinstance(draft.reader, TableReader) and draft.labels.any()):
         return False
-    counts = steps.counts(draft.seen)
-    return steps.is_deterministic(draft.seen) and drop_clock(counts).max() == draft.seen.max()
+    return bool(drop_clock(steps.counts(draft.labels)).max() == draft.seen.max())
 
 
 def _explore_plainly(
@@ -160,5 +159,6 @@ def _explore_plainly(
     known = recorder.numbered().encoded(numbers.__getitem__)
     recorder.read_with(identity.add)
     recorder.patience = np.inf
+    recorder.budget = recorder.budget if thorough else DEFAULT_BUDGET
     tally = Tally.of(known, identity.n_states, recorder.n_actions)
     Exploration(recorder, lambda: identity.n_states, tally, learner.monitor).planned(aim, thorough)

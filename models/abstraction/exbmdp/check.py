@@ -14,7 +14,7 @@ from .steps import Steps, renumbered, tally
 Verdict = Literal["consistent", "uncontrolled", "collapsed", "shattered"]
 
 _UNSEEN_SHARE = 0.25
-_FAULTY_SHARE = 0.02
+FAULTY_SHARE = 0.02
 """An encoder fails if its redundant or its ambiguous states hold more of the steps than this."""
 _MEMORY = 0.15
 _MEMORY_EVIDENCE = 10.0
@@ -64,9 +64,9 @@ def _diagnose(
 ) -> tuple[Verdict, str]:
     if unseen > _UNSEEN_SHARE and not steps.is_deterministic(labels):
         return "shattered", f"{unseen:.0%} of held-out steps make a move that occurs nowhere else"
-    if (share := _redundant_share(labels, steps)) > _FAULTY_SHARE:
+    if (share := _redundant_share(labels, steps)) > FAULTY_SHARE:
         return "shattered", f"{share:.0%} of frames are in states that only distractors set apart"
-    if (share := _ambiguous_share(labels, steps, forward)) > _FAULTY_SHARE:
+    if (share := _ambiguous_share(labels, steps, forward)) > FAULTY_SHARE:
         return "collapsed", f"in {share:.0%} of steps the next state depends on the one before last"
     if _hides_control(labels, steps, seen):
         return "collapsed", "actions change something in the observations that the states omit"
@@ -75,11 +75,15 @@ def _diagnose(
     return "consistent", "the states are Markov, and no effect of the actions is left out"
 
 
+def merged_share(finer: Ints, coarser: Ints) -> float:
+    """The share of frames outside the largest of the `finer` labels in each `coarser` one."""
+    sizes = tally(coarser, finer, (int(coarser.max()) + 1, int(finer.max()) + 1))
+    return 1 - float(sizes.max(axis=1).sum()) / len(finer)
+
+
 def _redundant_share(labels: Ints, steps: Steps) -> float:
-    """The share of frames outside the largest of the states that should be one."""
     fewer = reduce_clusters(labels, steps)[labels] if shows_control(labels, steps) else 0 * labels
-    sizes = tally(fewer, labels, (int(fewer.max()) + 1, int(labels.max()) + 1))
-    return 1 - float(sizes.max(axis=1).sum()) / len(labels)
+    return merged_share(labels, fewer)
 
 
 def _ambiguous_share(labels: Ints, steps: Steps, forward: Floats) -> float:
@@ -96,7 +100,8 @@ def _ambiguous_share(labels: Ints, steps: Steps, forward: Floats) -> float:
 
 def _hides_control(labels: Ints, steps: Steps, seen: Array) -> bool:
     if seen.ndim == 2:
-        return unexplained_control(seen.astype(np.float32, copy=False), labels, steps)
+        moves = renumbered(labels[steps.sources], labels[steps.targets])
+        return unexplained_control(seen, labels, steps, moves)
     # Under each observation, does the next one say more on the action than its state does?
     before, after = renumbered(seen[steps.sources]), renumbered(seen[steps.targets])
     coarse, fine = renumbered(before, labels[steps.targets]), renumbered(before, after)

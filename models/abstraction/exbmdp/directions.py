@@ -43,11 +43,16 @@ def sparse_seed(columns: Floats, labels: Ints, steps: Steps) -> Floats:
     return columns[:, chosen[chosen < columns.shape[1]]]
 
 
-def unexplained_control(points: Floats, labels: Ints, steps: Steps) -> bool:
+def unexplained_control(points: Floats, labels: Ints, steps: Steps, given: Ints) -> bool:
     """Whether actions move something that the labels do not show.
 
     The moments' leading directions come from half of the steps and are scored on the others,
     where the score is a martingale, near standard normal, if nothing is left to find.
+
+    Args:
+        given: For each step, what the action is held against. Given (s, s') nothing exogenous
+            can score. Given s alone the test finds more, but so do distractors whose look
+            depends on the state.
     """
     before, change = _changes(points, labels, steps)
     train = fold_of(steps.sources, 2) == 0
@@ -57,8 +62,8 @@ def unexplained_control(points: Floats, labels: Ints, steps: Steps) -> bool:
     axes = _top_axes(moments)
     by_action = np.einsum("atj,tj->ta", before[~train] @ (moments @ axes), change[~train] @ axes)
     taken = np.eye(steps.n_actions, dtype=np.float32)[steps.actions[~train]]
-    states = labels[steps.sources[~train]]
-    terms = (by_action * (taken - class_means(states, taken)[states])).sum(axis=1, dtype=float)
+    expected = class_means(given[~train], taken)[given[~train]]
+    terms = (by_action * (taken - expected)).sum(axis=1, dtype=float)
     return bool(terms.sum() > _CONTROL_SCORE * np.sqrt(terms @ terms) + 1e-3 * len(terms))
 
 
@@ -68,6 +73,9 @@ def _changes(points: Floats, labels: Ints, steps: Steps) -> tuple[Floats, Floats
     np.subtract(points, class_means(labels, points)[labels], out=rest[:, :-1])
     before, change = rest[steps.sources], rest[steps.targets, :-1]
     change -= before[:, :-1]
+    # The labels' means are estimates, and their errors must not pass for an effect of the action.
+    moves = renumbered(labels[steps.sources], labels[steps.targets])
+    change -= class_means(moves, change)[moves]
     return before, change
 
 

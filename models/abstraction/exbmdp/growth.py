@@ -8,14 +8,14 @@ in the predictions, so knowledge spreads along the world's graph.
 from dataclasses import dataclass
 
 import numpy as np
-from scipy.spatial.distance import cdist
 
 from ....contracts.arrays import Floats, Ints
 from .clustering import overcluster
 from .directions import dense_seed, predictable_part, sparse_seed, unexplained_control
 from .reduction import reduce_clusters
-from .scores import acdf_losses, predictive_information, shows_control
+from .scores import predictive_information, shows_control
 from .steps import Steps, class_means, renumbered
+from .strays import absorb_twins, dissolve_strays
 from .whitening import Whitened
 
 MAX_CLUSTERS = 1500
@@ -23,7 +23,6 @@ _SPARE_CLUSTERS = 18
 _MAX_ROUNDS = 100
 _PATIENCE = 4
 _RESEEDS = 2
-_CHANCE = 8.0
 _PROGRESS = 3.0
 """The gain in nats for which a round counts as progress."""
 
@@ -53,7 +52,7 @@ def find_partition(
         best = _grow(whitened, steps, renumbered(start), best, rng)
     for _ in range(_RESEEDS):
         known = best
-        if known.states.any() and not unexplained_control(whitened.points, known.labels, steps):
+        if known.states.any() and not _seems_incomplete(whitened, known.labels, steps):
             break
         for seed, points in ((sparse_seed, whitened.standardised), (dense_seed, whitened.points)):
             clusters = overcluster(seed(points, known.labels, steps), nothing, _SPARE_CLUSTERS, rng)
@@ -62,6 +61,10 @@ def find_partition(
         if best.score <= known.score + _PROGRESS:
             break
     return best
+
+
+def _seems_incomplete(whitened: Whitened, labels: Ints, steps: Steps) -> bool:
+    return unexplained_control(whitened.points, labels, steps, labels[steps.sources])
 
 
 def _grow(
@@ -102,30 +105,10 @@ def _regroup(
     spare = min(max(targets.shape[1], n_states) + _SPARE_CLUSTERS, MAX_CLUSTERS - n_states)
     clusters = overcluster(embedded, labels, spare, rng)
     states = reduce_clusters(clusters, steps, labels)
-    states = _absorb_strays(states[clusters], embedded, steps)[states]
+    states = absorb_twins(states[clusters], embedded, steps)[states]
+    kept, clusters = np.unique(
+        dissolve_strays(clusters, states, embedded, steps), return_inverse=True
+    )
+    states = renumbered(states[kept])
     score = predictive_information(states[clusters], steps)
     return Partition(weights, class_means(clusters, embedded), states, states[clusters], score)
-
-
-def _absorb_strays(labels: Ints, points: Floats, steps: Steps) -> Ints:
-    """Join each small state to the one most like it, if that makes the dynamics more certain.
-
-    Among hundreds of tests a few split a state by chance. Left alone, such a stray would serve
-    as an instrument for the distractors.
-    """
-    counts, sizes = steps.counts(labels).tocoo(), np.bincount(labels)
-    means = class_means(labels, points)
-    gaps = cdist(means, means, "cosine")
-    merged = np.arange(len(sizes))
-    inverse, forward = acdf_losses(counts, merged)
-    for state in np.argsort(sizes, kind="stable"):
-        larger = np.flatnonzero(sizes > sizes[state])
-        if forward > 0 and len(larger):
-            twin = larger[np.nan_to_num(gaps[state, larger], nan=np.inf).argmin()]
-            if not (gaps[state, twin] < 0.5 or sizes[state] < 0.03 * np.median(sizes)):
-                continue
-            joined = np.where(merged == merged[state], merged[twin], merged)
-            losses = acdf_losses(counts, joined)
-            if losses[0] < inverse + _CHANCE and losses[1] < forward - 1e-6:
-                merged, (inverse, forward) = joined, losses
-    return renumbered(merged)

@@ -14,7 +14,7 @@ from ....contracts.monitor import Monitor
 from ....envs.codec import Codec
 from ....envs.spaces import Space
 from ..identity import Identity
-from .check import EncoderCheck, check_labels
+from .check import FAULTY_SHARE, EncoderCheck, check_labels, merged_share
 from .encoder import ControlledStates, Portrait
 from .features import Features, PlainFeatures
 from .folding import drop_clock, fold
@@ -101,6 +101,15 @@ class StateLearner:
             (self.observation_space, self.action_space), reader, check, portrait
         )
 
+    def judge(self, frames: Array, steps: Steps, labels: Ints) -> EncoderCheck:
+        """Check the states that some other encoder gives the frames."""
+        if table := self._tabulate(frames, steps):
+            return check_labels(labels, steps, table.seen)
+        features = PlainFeatures.of(Codec(self.observation_space), frames)(frames)
+        return check_labels(
+            labels, steps, Whitened(features, np.random.default_rng(self.seed)).points
+        )
+
     def _tabulate(self, frames: Array, steps: Steps) -> Draft | None:
         categorical = isinstance(self.observation_space, spaces.Discrete)
         observations = Identity(self.observation_space, self.action_space)
@@ -110,7 +119,11 @@ class StateLearner:
         if not categorical and not _repeats_enough(numbers, steps):
             return None
         states = reduce_clusters(numbers, steps)
-        states = states if shows_control(states[numbers], steps) else 0 * states
+        if not shows_control(states[numbers], steps):
+            states = 0 * states
+        elif merged_share(numbers, states[numbers]) <= FAULTY_SHARE:
+            # So few merges are no distractor: they join rare states not yet shown to differ.
+            states = np.arange(len(states))
         return Draft(TableReader(observations, states), states[numbers], numbers)
 
     def _cluster(

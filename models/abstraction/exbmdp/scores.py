@@ -1,8 +1,7 @@
 """How well one labelling predicts another, by counting."""
 
 import numpy as np
-from scipy import sparse
-from scipy.special import gammaln, xlogy
+from scipy.special import gammaln
 
 from ....contracts.arrays import Array, Bools, Floats, Ints
 from .steps import Steps, renumbered
@@ -16,7 +15,10 @@ def log_evidence(
 ) -> float:
     """log p(outcomes | conditions), with a symmetric Dirichlet prior for each condition."""
     n_outcomes = outcomes.max() + 1
-    totals, cells = _sums(conditions, weights), _sums(conditions * n_outcomes + outcomes, weights)
+    totals, cells = (
+        sums_by(conditions, weights),
+        sums_by(conditions * n_outcomes + outcomes, weights),
+    )
     per_total = gammaln(prior * n_outcomes) - gammaln(prior * n_outcomes + totals)
     return float(per_total.sum() + (gammaln(prior + cells) - gammaln(prior)).sum())
 
@@ -28,24 +30,7 @@ def predictive_information(labels: Ints, steps: Steps) -> float:
     return log_evidence(pairs, after, 1 / (after.max() + 1)) - log_evidence(0 * pairs, after, 0.5)
 
 
-def acdf_losses(counts: sparse.coo_array, merged: Ints) -> tuple[float, float]:
-    """−log p(a | s, s') and the entropy of s' given (s, a), in nats over all steps.
-
-    Args:
-        counts: N[s·k + a, s'].
-        merged: The label that stands for each state.
-    """
-    n = counts.shape[1]
-    k = counts.shape[0] // n
-    states, actions = np.divmod(counts.coords[0].astype(np.int64), k)
-    before, after = merged[states], merged[counts.coords[1]]
-    pairs = before * k + actions
-    totals, cells = (_sums(keys, counts.data) for keys in (pairs, pairs * n + after))
-    forward = xlogy(totals, totals).sum() - xlogy(cells, cells).sum()
-    return -log_evidence(before * n + after, actions, 0.5, counts.data), float(forward)
-
-
-def _sums(keys: Ints, weights: Array | None) -> Array:
+def sums_by(keys: Ints, weights: Array | None) -> Array:
     return np.bincount(np.unique(keys, return_inverse=True)[1], weights)
 
 

@@ -1,0 +1,70 @@
+"""Scores of an agent against the true state, which the worlds put in `info["state"]`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+from scipy import sparse
+from scipy.sparse.csgraph import shortest_path
+
+from ....agents.planner import PlannerAgent
+from ....contracts.arrays import Action, Observation
+from ....contracts.errors import NotExploredError, UnreachableError
+from ....envs.spaces import Env
+from ....models.abstraction.protocol import Abstraction
+
+TRIALS = 1000
+_FIRST_SEED = 1_000_000
+"""Apart from the seeds that are learned on."""
+
+
+def is_exact(abstraction: Abstraction, env: Env) -> bool:
+    """Whether fresh observations of every state show a one-to-one match with the true states."""
+    resets = [env.reset(seed=_FIRST_SEED + trial) for trial in range(2 * TRIALS)]
+    states = abstraction.encode(abstraction.codec.rows([seen for seen, _ in resets]))
+    pairs = {
+        (state, info["state"]) for state, (_, info) in zip(states.tolist(), resets, strict=True)
+    }
+    n_true = env.get_wrapper_attr("table").shape[1]
+    return bool(
+        states.min() >= 0 and len(pairs) == len(set(states)) == abstraction.n_states == n_true
+    )
+
+
+def open_loop_success(
+    plan: Callable[[Observation, Observation], Sequence[Action]], env: Env
+) -> float:
+    """The share of plans between random observations that, taken blindly, end at the goal."""
+    successes = 0
+    for start, state, goal, wanted in _trials(env):
+        with suppress(NotExploredError, UnreachableError):
+            for action in plan(start, goal):
+                state = env.step(action)[-1]["state"]
+            successes += state == wanted
+    return successes / TRIALS
+
+
+def closed_loop_success(agent: PlannerAgent, env: Env) -> float:
+    """The share of random goals that are reached within twice the shortest path plus 10 steps."""
+    table = env.get_wrapper_attr("table")
+    edges = np.indices(table.shape)[1].ravel(), table.ravel()
+    shortest = shortest_path(sparse.csr_array((np.ones(table.size), edges)), unweighted=True)
+    successes = 0
+    for seen, state, goal, wanted in _trials(env):
+        agent.reset()
+        with suppress(NotExploredError, UnreachableError):
+            for _ in range(2 * int(shortest[state, wanted]) + 10):
+                if state == wanted:
+                    break
+                seen, *_, info = env.step(agent.act(seen, goal))
+                state = info["state"]
+        successes += state == wanted
+    return successes / TRIALS
+
+
+def _trials(env: Env) -> Iterator[tuple[Observation, int, Observation, int]]:
+    """A start and a goal with their true states. The env is left at the start."""
+    for trial in range(TRIALS):
+        goal, wanted = env.reset(seed=_FIRST_SEED + 2 * trial)
+        start, info = env.reset(seed=_FIRST_SEED + 2 * trial + 1)
+        yield start, info["state"], goal, wanted["state"]
