@@ -23,19 +23,31 @@ def goal_predicate(goal: Goal, codec: Codec) -> Callable[[Observation], bool] | 
     """The goal as a test on raw observations; `None` stays the task's own goal."""
     goal = _read_text(goal, codec)
     if goal is None or callable(goal):
-        return goal  # type: ignore[no-any-return]
+        return goal and _as_test(goal)
     keys = {codec.key(codec.observation(row)) for row in goal_rows(goal, codec)}
     return lambda observation: codec.key(observation) in keys
 
 
 def goal_rows(goal: Goal, codec: Codec) -> Array:
     """`Codec` rows of one observation or of a collection of them."""
-    if isinstance(goal, set | frozenset):
-        return codec.rows(list(goal))
+    goals = list(goal) if isinstance(goal, set | frozenset) else goal
     try:
-        return codec.rows([goal])
-    except InvmdpError:
-        return codec.rows(goal)
+        rows, goals = codec.rows([goals]), [goals]
+    except (InvmdpError, AttributeError):
+        rows = codec.rows(goals)
+    space = codec.space
+    if not len(rows):
+        raise InvmdpError("the goal is an empty collection; give at least one observation")
+    if isinstance(space, spaces.Discrete | spaces.MultiDiscrete):
+        exact = np.array_equal(rows.ravel(), np.ravel(goals))
+        if not (exact and all(space.contains(codec.observation(row)) for row in rows)):
+            raise codec.misfit(f"the goal {goal}")
+    return rows
+
+
+def _as_test(predicate: Callable[[Observation], object]) -> Callable[[Observation], bool]:
+    """`lambda o: o == (1, 1)` gives an array, which holds if all of it does."""
+    return lambda observation: bool(np.all(predicate(observation)))
 
 
 def goal_states(goal: Goal, world: World) -> Ints:
@@ -47,7 +59,7 @@ def goal_states(goal: Goal, world: World) -> Ints:
     shown: Ints
     if callable(goal):
         examples = world.abstraction.examples()
-        shown = np.flatnonzero([bool(goal(codec.observation(row))) for row in examples])
+        shown = np.flatnonzero(list(map(_as_test(goal), map(codec.observation, examples))))
     else:
         shown = world.abstraction.encode(goal_rows(goal, codec))
     shown, n = np.unique(shown[shown != UNSEEN]), world.tally.n_states
@@ -59,14 +71,16 @@ def task_goal(world: World) -> tuple[Ints, str]:
     rewards = np.nan_to_num(world.endings.reward, nan=-np.inf)
     if (rewards > 0).any():
         return np.flatnonzero(rewards > 0), "every ending with a positive reward"
-    if not world.complete:
+    if not world.settled:
         raise NotExploredError(
             f"the goal was not found: no episode ended with a positive reward in "
             f"{int(world.tally.count.sum()):,} steps, and part of the world is not yet explored; "
             "allow more --steps, or name a --goal"
         )
     if not world.endings.terminal.any():
-        raise InvmdpError("no episode of this world ever ends, so it has no goal; name a --goal")
+        raise InvmdpError(
+            "no ending can be reached in this world, so it has no goal; name a --goal"
+        )
     best = np.flatnonzero(np.isclose(rewards, rewards.max()))
     return best, f"the best-rewarded endings (reward {rewards.max():g}), as none is positive"
 

@@ -2,16 +2,13 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from ..contracts.arrays import Observation
 from ..contracts.errors import InvmdpError
 from ..envs.recorder import Recorder
 from ..envs.spaces import discrete_actions
-from ..envs.transitions import Transitions
 from ..models.abstraction.identity import Identity, Numbered, identity_for
 from ..models.inverse.tally import Tally
-from ..planners.exploration import DEFAULT_BUDGET, Exploration, require_repeats
+from ..planners.exploration import DEFAULT_BUDGET, Exploration, Explored, require_repeats
 from .gathering import Gathered, Request
 
 restore = Identity.from_tree
@@ -27,8 +24,7 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
         identity, tally, limit = earlier.abstraction, earlier.tally, earlier.step_limit
     else:
         identity, limit = identity_for(source.observation_space, source.action_space), None
-        nothing = np.zeros(0, np.int64)
-        tally = Tally.of(Transitions.of(nothing, nothing, nothing), identity.n_states, k)
+        tally = Tally.empty(identity.n_states, k)
     if source.data is not None:
         counted = Tally.of(source.data.encoded(identity.add), identity.n_states, k)
         if not isinstance(identity, Numbered):
@@ -53,10 +49,19 @@ def _explore(request: Request, identity: Identity, tally: Tally, budget: int) ->
     observe = identity.add_one if is_goal is None else observe_and_judge
     aim = replace(request.aim, goal=is_goal and (lambda state: goals.get(state, False)))
     recorder = Recorder(request.source.env, observe, settings.seed, budget)
-    exploration = Exploration(recorder, lambda: identity.n_states, tally, request.monitor)
-    if settings.exploration == "uniform":
-        explored = exploration.uniform(whole_budget=settings.steps is not None)
-    else:
-        explored = exploration.planned(aim, whole_budget=settings.steps is not None)
+    thorough = settings.steps is not None
+
+    def explore_on_from(known: Tally, checking: bool = False) -> Explored:
+        exploration = Exploration(recorder, lambda: identity.n_states, known, request.monitor)
+        if settings.exploration == "uniform":
+            return exploration.uniform(thorough)
+        return exploration.planned(aim, thorough, stop_if_surprised=checking)
+
+    checking = settings.start_from is not None and request.source.data is None
+    checking = checking and tally.deterministic
+    explored = explore_on_from(tally, checking)
+    if checking and not explored.tally.deterministic:
+        request.monitor.note("The env contradicts the model started from, which is set aside.")
+        explored = explore_on_from(explored.fresh)
     report = {"exploration_ended": explored.stopped}
     return Gathered(identity, explored.tally, recorder.steps, explored.step_limit, report)

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, Self
 
 from ..contracts.arrays import Action, Observation, Tree
-from ..contracts.errors import InvmdpError
+from ..contracts.errors import InvmdpError, require_whole
 from ..contracts.monitor import Monitor
 from ..envs.codec import Codec
 from ..envs.factory import draws_new_layouts
@@ -16,6 +16,7 @@ from ..planners.plan import Plan
 from .base import Agent
 from .gathering import GATHERERS, Request
 from .goals import Goal, goal_predicate
+from .kept_goal import KeptGoal
 from .loading import load
 from .navigator import NAVIGATORS, Costs, Navigator
 from .settings import WorldSettings
@@ -26,16 +27,18 @@ class PlannerAgent(Agent):
     """Reaches goals in a learned model. New goals need no new learning.
 
     A goal is an observation, a set or list of them, a predicate on one, or a text as `--goal`
-    takes. `None` is the goal given at training if that was a text, and otherwise the task's own.
+    takes. `None` is the goal given at training, and without one the task's own.
     `plan` and `act` raise `UnreachableError` or `NotExploredError` rather than guess.
     """
 
     kind = "planner"
 
-    def __init__(self, navigator_kind: str, navigator: Navigator, goal: Goal = None) -> None:
+    def __init__(
+        self, navigator_kind: str, navigator: Navigator, goal: KeptGoal | None = None
+    ) -> None:
         self.navigator_kind = navigator_kind
         self.navigator = navigator
-        self.goal = goal
+        self._kept = goal or KeptGoal()
         self._step = 0
 
     def plan(
@@ -65,7 +68,7 @@ class PlannerAgent(Agent):
         Args:
             step: The steps taken in this episode; by default, the calls since `reset`.
         """
-        step = self._step if step is None else step
+        step = self._step if step is None else require_whole("step", step, 0)
         self._step = step + 1
         return self.navigator.act(observation, self._or_default(goal), step, costs)
 
@@ -96,6 +99,11 @@ class PlannerAgent(Agent):
             raise InvmdpError("a local model keeps no table of states; use a pinned layout")
         return self.world.dynamics
 
+    @property
+    def goal(self) -> Goal:
+        """The goal given at training, or `None` for the task's own."""
+        return self._kept.goal()
+
     def _or_default(self, goal: Goal) -> Goal:
         return self.goal if goal is None else goal
 
@@ -103,13 +111,13 @@ class PlannerAgent(Agent):
         return {
             "navigator_kind": self.navigator_kind,
             "navigator": self.navigator.to_tree(),
-            "goal": self.goal,
+            "goal": self._kept.saved,
         }
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         kind = tree["navigator_kind"]
-        return cls(kind, NAVIGATORS[kind].restore(tree["navigator"]), tree["goal"])
+        return cls(kind, NAVIGATORS[kind].restore(tree["navigator"]), KeptGoal(tree["goal"]))
 
 
 def train_planner(
@@ -124,7 +132,8 @@ def train_planner(
 
     Args:
         env: What `invmdp.make` takes or returns. A local model can learn from a list of envs.
-        goal: Lets exploration of a large world stop once no shorter way to it can exist.
+        goal: The agent's default. Exploration of a large world stops once no shorter way to it
+            can exist.
         data: Saved experience. With it, the env is stepped only if `steps` is given.
         monitor: Receives progress and curves: a `Run`, for instance.
         **settings: Those of `WorldSettings`: `seed`, `steps`, `model`, `abstraction`, …
@@ -135,7 +144,7 @@ def train_planner(
     if goal is not None:
         request = replace(request, is_goal=goal_predicate(goal, Codec(source.observation_space)))
     navigator = NAVIGATORS[kind].train(request)
-    return PlannerAgent(kind, navigator, goal if isinstance(goal, str) else None)
+    return PlannerAgent(kind, navigator, KeptGoal.of(goal, source.observation_space))
 
 
 def _navigator_kind(settings: WorldSettings, source: Source) -> str:

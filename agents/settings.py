@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
 from typing import Any, Self
 
-from ..contracts.errors import InvmdpError, require_at_least
+from ..contracts.errors import InvmdpError, require_whole
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -40,8 +40,9 @@ class LearningSettings(Settings):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        require_at_least("seed", self.seed, 0)
-        require_at_least("steps", self.steps, 0)
+        object.__setattr__(self, "seed", require_whole("seed", self.seed, 0))
+        if self.steps is not None:
+            object.__setattr__(self, "steps", require_whole("steps", self.steps, 0))
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -1,7 +1,6 @@
 """Navigating a learned table of states."""
 
 from dataclasses import replace
-from functools import lru_cache
 
 import numpy as np
 
@@ -9,7 +8,7 @@ from ..contracts.arrays import Action, Ints, Observation, Tree
 from ..contracts.errors import InvmdpError
 from ..planners.goal_policy import GoalPolicy
 from ..planners.open_loop import plan_with_probability
-from ..planners.plan import Plan
+from ..planners.plan import Plan, as_costs
 from .gathering import Request
 from .goals import Goal, goal_states, task_goal
 from .navigator import Costs
@@ -30,13 +29,15 @@ class TableNavigator:
     def __init__(self, world: World) -> None:
         self.world = world
         self._policies: dict[tuple[bytes, bytes], GoalPolicy] = {}
-        self._described = lru_cache(_CACHED_GOALS)(lambda goal: goal_states(goal, world))
+        self._described: tuple[Goal, Ints] | None = None
 
     def goal_states(self, goal: Goal) -> Ints:
-        """A text or predicate is looked up once, as that means testing every state."""
-        if goal is None or isinstance(goal, str) or callable(goal):
-            return self._described(goal)
-        return goal_states(goal, self.world)
+        """The latest text or predicate is kept, since looking one up tests every state."""
+        if not (goal is None or isinstance(goal, str) or callable(goal)):
+            return goal_states(goal, self.world)
+        if self._described is None or self._described[0] != goal:
+            self._described = (goal, goal_states(goal, self.world))
+        return self._described[1]
 
     def plan(
         self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
@@ -46,7 +47,7 @@ class TableNavigator:
         if probability is None:
             plan = world.routes.plan(start, goals, costs)
         elif costs is None:
-            plan = plan_with_probability(world.routes, start, goals, probability)
+            plan = plan_with_probability(world.routes, start, goals, probability, world.step_limit)
         else:
             raise InvmdpError("a plan takes costs or a probability, not both; `act` weighs both")
         return replace(plan, actions=self._lifted(plan, observation))
@@ -57,7 +58,7 @@ class TableNavigator:
 
     def policy(self, goal: Goal, costs: Costs = None) -> GoalPolicy:
         goals = self.goal_states(goal)
-        key = (goals.tobytes(), b"" if costs is None else np.asarray(costs, float).tobytes())
+        key = (goals.tobytes(), b"" if costs is None else as_costs(costs).tobytes())
         if key not in self._policies:
             if len(self._policies) >= _CACHED_GOALS:
                 del self._policies[next(iter(self._policies))]
@@ -79,8 +80,9 @@ class TableNavigator:
             return self.world.abstraction.encode_one(observation) in endings.shows[goals]
         if ending is None or ending > 0:
             return ending is not None
-        shown = endings.shows[goals] == self.world.abstraction.encode_one(observation)
-        return bool((shown & (np.sign(endings.reward[goals]) == np.sign(ending))).any())
+        shown = self.world.abstraction.encode_one(observation)
+        alike = np.flatnonzero(endings.terminal & (endings.shows == shown))
+        return len(alike) > 0 and alike[np.abs(endings.reward[alike] - ending).argmin()] in goals
 
     def describe_goal(self, goal: Goal) -> str:
         return task_goal(self.world)[1] if goal is None else str(goal)

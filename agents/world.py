@@ -20,6 +20,8 @@ from . import identity
 from .gathering import GATHERERS, Gathered, Request
 from .loading import load
 
+_SETTLING_TRIES = 5
+
 
 @dataclass(frozen=True)
 class World:
@@ -47,8 +49,8 @@ class World:
         if state == UNSEEN:
             self.abstraction.codec.rows([observation])
             raise NotExploredError(
-                "this observation is not yet explored; learn for more --steps, on the same env "
-                "and --layout that the agent acts in"
+                "this observation is not yet explored; learn on the env and --layout that the "
+                "agent acts in, for more --steps or with --exploration uniform"
             )
         return state
 
@@ -71,6 +73,14 @@ class World:
         """Whether every action is known wherever an episode can take it."""
         depth = None if self.step_limit is None else self.step_limit - 1
         return not self.routes.untried_ahead(np.flatnonzero(self.starts), depth)
+
+    @cached_property
+    def settled(self) -> bool:
+        """Whether what was never seen is unlikely to exist, however long an episode might last."""
+        if self.routes.untried_ahead(np.flatnonzero(self.starts)):
+            return False
+        tries = self.tally.by_state_and_action(self.tally.count)
+        return self.dynamics.deterministic or bool(tries[tries > 0].min() >= _SETTLING_TRIES)
 
     def summary(self) -> Tree:
         acted = self.dynamics.known.any(axis=1)

@@ -1,5 +1,8 @@
 """Errors that a user can act on. The command line prints them as one line, with no traceback."""
 
+import math
+from numbers import Real
+
 
 class InvmdpError(ValueError):
     """Bad input or a failed run. The message names the cause and the remedy."""
@@ -17,3 +20,11 @@ def require_at_least(name: str, value: float | None, least: float) -> None:
     """Refuse a setting below `least`; `None` stands for a default and passes."""
     if value is not None and not value >= least:
         raise InvmdpError(f"{name} must be at least {least}, not {value}")
+
+
+def require_whole(name: str, value: object, least: int) -> int:
+    """The value as a plain integer of at least `least`. 1e4 and numpy's integers will do."""
+    if not (isinstance(value, Real) and value % 1 == 0):
+        raise InvmdpError(f"{name} must be a whole number, not {value!r}")
+    require_at_least(name, whole := math.floor(value), least)
+    return whole

@@ -1,5 +1,7 @@
 """Stated limits, well above real use. Input past one is refused before any memory is taken."""
 
+from numbers import Integral
+
 from .errors import InvmdpError
 
 MAX_STATES = 50_000_000
@@ -9,6 +11,8 @@ MAX_BYTES = 8 * 2**30
 
 
 def check_horizon(horizon: int) -> None:
+    if not isinstance(horizon, Integral):
+        raise InvmdpError(f"the horizon must be an integer, not {horizon!r}")
     if not 0 <= horizon <= MAX_HORIZON:
         raise InvmdpError(f"the horizon must be between 0 and {MAX_HORIZON:,}, not {horizon:,}")
 

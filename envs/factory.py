@@ -87,9 +87,11 @@ def _construct(name: str, kwargs: dict[str, Any]) -> Env:
         raise InvmdpError(
             f"cannot make {name!r}: {reason}. Give a Gymnasium id or the path of a text map"
         ) from error
-    except (TypeError, AssertionError) as error:
-        reason = str(error).partition(" was raised from")[0]
-        raise InvmdpError(f"cannot make {name!r}: {reason}; check --kwargs") from error
+    except InvmdpError:
+        raise
+    except (TypeError, AssertionError, LookupError, ValueError, OSError) as error:
+        reason = f"{type(error).__name__}: {str(error).partition(' was raised from')[0]}"
+        raise InvmdpError(f"cannot make {name!r}: {reason}; check it and --kwargs") from error
 
 
 def _import_provider(name: str) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ..contracts.arrays import Array, Bools, Ints
-from ..contracts.errors import InvmdpError
+from ..contracts.errors import InvmdpError, require_whole
 
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1), (0, 0))
 """Actions 0 to 4 as (row, column) steps: up, right, down, left, stay."""
@@ -46,9 +46,12 @@ def parse_map(text: str) -> GridMap:
     drawn = [number for number, line in enumerate(lines) if line.strip()]
     if not drawn:
         raise InvmdpError("the map is empty; draw it with # for walls and S for the start")
-    width = max(len(line.rstrip()) for line in lines)
-    # Blanks past the longest line are an editor's leftovers; those before it are floor.
-    rows = [line[:width] for line in lines[drawn[0] : drawn[-1] + 1]]
+    rows = lines[drawn[0] : drawn[-1] + 1]
+    # Blanks are floor where every line has them; past that they are an editor's leftovers.
+    width = max(len(row.rstrip()) for row in rows)
+    if any(row[width - 1 : width] != "#" for row in rows):
+        width = max(width, min(len(row.rstrip("\t")) for row in rows))
+    rows = [row[:width] for row in rows]
     for number, row in enumerate(rows, drawn[0] + 1):
         _check_row(row, number, width)
     cells = np.frombuffer("".join(rows).encode(), "S1").reshape(len(rows), -1)
@@ -100,6 +103,7 @@ class TextMapEnv(gym.Env[Array, int]):
         for name, chance in (("slip", slip), ("teleport", teleport)):
             if not 0 <= chance <= 1:
                 raise InvmdpError(f"{name} must be between 0 and 1, not {chance}")
+        pixels = require_whole("pixels", pixels, 0)
         self.map = parse_map(text)
         self.slip, self.teleport, self.pixels = slip, teleport, pixels
         self.render_mode = render_mode
@@ -122,6 +126,8 @@ class TextMapEnv(gym.Env[Array, int]):
         """Start at an `S`, or at `options["start"]`, a (row, column)."""
         super().reset(seed=seed)
         start = (options or {}).get("start")
+        if start is not None and not (self.floor == start).all(axis=1).any():
+            raise InvmdpError(f"the start {start} is no floor cell of the map")
         self._cell = self._draw_cell(self.map.starts) if start is None else (start[0], start[1])
         return self.show(self._cell), {"cell": self._cell}
 

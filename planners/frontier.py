@@ -5,10 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ..contracts.arrays import Bools, Ints
 from ..envs.recorder import Recorder
 from ..models.inverse.tally import CONTINUES, REWARDED, Tally
-from .breadth_first import BreadthFirst
+from .walking_map import WalkingMap
 
 LARGE_WORLD_STEPS = 200_000
 """A world that this many steps did not exhaust is explored only where a shorter way could lie."""
@@ -30,122 +29,96 @@ class Aim:
 
 
 class FrontierExplorer:
-    """Keeps the latest outcome of each action, and plans as if it always followed."""
+    """Plans as if each action always had its usual outcome, and plans again when it does not."""
 
     def __init__(self, recorder: Recorder[int], n_actions: int, aim: Aim, earlier: Tally) -> None:
-        self._recorder, self._k, self._aim = recorder, n_actions, aim
-        self.step_limit: int | None = None
-        """The episode length, once a truncation has shown it."""
-        self.surprised = False
-        """Whether an action has had two different outcomes."""
+        self._recorder, self._aim = recorder, aim
+        self.map = WalkingMap(n_actions)
         self.narrowed = False
         """Whether states were left out because no shorter way could lead through them."""
-        self._outcomes: dict[int, tuple[int, bool]] = {}
-        self._tries: list[list[int]] = []
         self._starts: set[int] = set()
-        self._needed, self._episode_steps = 1, 0
-        self._edges: Ints = np.zeros((0, n_actions), np.int32)
-        self._wanted: Bools = np.zeros(0, bool)
-        self._beside_goal: Bools = np.zeros(0, bool)
+        self._needed = 1
         self._recall(earlier)
 
     def run(self, tries: int, until: int, check: Callable[[], None]) -> bool:
         """Try each action `tries` times; false if step `until` came first. Calls `check` often."""
         recorder, idle_resets, self._needed = self._recorder, 0, tries
         self._refresh_wanted()
+        carry_on = not recorder.ended and recorder.steps < LARGE_WORLD_STEPS
         while idle_resets < _RESET_PATIENCE + 10 * len(self._starts):
             if recorder.steps >= until:
                 return False
-            self._begin_episode()
+            if not carry_on:
+                self._begin_episode()
+            self.map.meet(recorder.current)
             while not recorder.ended and recorder.steps < until and self._advance(until):
                 check()
             # A start with nothing left to try proves little: another start may have something.
-            idle_resets = 0 if self._episode_steps else idle_resets + 1
+            idle_resets, carry_on = 0 if recorder.episode_steps else idle_resets + 1, False
         return True
 
     def _begin_episode(self) -> None:
         start = self._recorder.reset()
-        self._meet(start)
+        self.map.meet(start)
         self._starts.add(start)
-        self._episode_steps = 0
-        if self._recorder.steps >= LARGE_WORLD_STEPS:
+        if self._recorder.steps >= LARGE_WORLD_STEPS and not self.map.surprised:
             self._narrow(start)
 
     def _narrow(self, start: int) -> None:
         """Want only states within the aim's depth, through which a shorter way could lead."""
         self._refresh_wanted()
-        self._search.search(np.array([start]))
-        distance = self._search.distances()
+        self.map.search.search(np.array([start]))
+        distance = self.map.search.distances()
         bound = np.inf if self._aim.depth is None else self._aim.depth
         if not self._aim.cover:
-            bound = distance[self._beside_goal].min(initial=bound)
+            bound = distance[self.map.beside_goal].min(initial=bound)
         if np.isfinite(bound):
-            self._wanted &= distance < bound
+            self.map.wanted &= distance < bound
             self.narrowed = True
 
     def _advance(self, until: int) -> bool:
         """Try one action, or walk towards one; false if none is within this episode's reach."""
-        recorder, state = self._recorder, self._recorder.current
-        reach = None if self.step_limit is None else self.step_limit - self._episode_steps - 1
-        if self._wanted[state]:
-            tries = self._tries[state]
+        recorder, known, state = self._recorder, self.map, self._recorder.current
+        if known.wanted[state]:
+            tries = known.tries[state]
             self._step(state, tries.index(min(tries)))
             return True
-        if not self._search.search(np.array([state]), self._wanted, reach):
+        limit = recorder.step_limit
+        reach = None if limit is None else limit - recorder.episode_steps - 1
+        if not known.search.search(np.array([state]), known.wanted, reach):
             return False
-        for expected in self._search.path()[1:].tolist():
-            state = self._step(state, self._edges[state].tolist().index(expected))
+        for expected in known.search.path()[1:].tolist():
+            state = self._step(state, known.action_to(state, expected))
             if state != expected or recorder.ended or recorder.steps >= until:
                 break
         return True
 
     def _step(self, state: int, action: int) -> int:
-        successor, reward, terminated, truncated = self._recorder.step(action)
-        self._episode_steps += 1
-        if truncated:
-            self.step_limit = max(self.step_limit or 0, self._episode_steps)
-        self._learn(state, action, successor, terminated, terminated and reward > 0)
-        tries = self._tries[state]
+        recorder, known = self._recorder, self.map
+        successor, reward, terminated, truncated = recorder.step(action)
+        if known.learn(state, action, successor, terminated):
+            self._mark_goal(state, successor, terminated and reward > 0)
+        tries = known.tries[state]
         tries[action] += 1
         if tries[action] == self._needed and min(tries) >= self._needed:
-            self._wanted[state] = False
+            known.wanted[state] = False
+        if truncated and recorder.episode_steps != recorder.step_limit:
+            known.cut_short(state, action)
         return successor
 
-    def _learn(self, state: int, action: int, successor: int, ends: bool, rewarded: bool) -> None:
-        pair = state * self._k + action
-        earlier = self._outcomes.get(pair)
-        if earlier == (successor, ends):
-            return
-        self.surprised |= earlier is not None
-        self._outcomes[pair] = (successor, ends)
-        self._meet(max(state, successor))
-        self._edges[state, action] = state if ends else successor
+    def _mark_goal(self, state: int, successor: int, rewarded: bool) -> None:
         if rewarded if self._aim.goal is None else self._aim.goal(successor):
-            self._beside_goal[state] = True
-
-    def _meet(self, state: int) -> None:
-        """Make room for a state. An untried or ending action is an edge back to its own state."""
-        known = len(self._tries)
-        if state < known:
-            return
-        size = max(2 * known, state + 1, 64)
-        self._tries += [[0] * self._k for _ in range(known, size)]
-        loops = np.arange(known, size, dtype=np.int32)[:, None].repeat(self._k, axis=1)
-        self._edges = np.concatenate([self._edges, loops])
-        self._wanted = np.pad(self._wanted, (0, size - known), constant_values=True)
-        self._beside_goal = np.pad(self._beside_goal, (0, size - known))
-        self._search = BreadthFirst(np.arange(size + 1) * self._k, self._edges.reshape(-1))
+            self.map.beside_goal[state] = True
 
     def _refresh_wanted(self) -> None:
-        self._wanted[:] = np.fromiter(map(min, self._tries), np.int64) < self._needed
+        self.map.wanted[:] = np.fromiter(map(min, self.map.tries), np.int64) < self._needed
 
     def _recall(self, tally: Tally) -> None:
-        self._meet(0)
+        """Earlier experience counts as one try, so that confirming puts it to the test."""
         columns = (tally.state, tally.action, tally.successor, tally.ending, tally.count)
-        order = np.argsort(tally.count)
         for state, action, successor, ending, count in zip(
-            *(column[order].tolist() for column in columns), strict=True
+            *(column[tally.action >= 0].tolist() for column in columns), strict=True
         ):
-            if action >= 0:
-                self._learn(state, action, successor, ending != CONTINUES, ending == REWARDED)
-                self._tries[state][action] += int(count)
+            self.map.learn(state, action, successor, ending != CONTINUES, int(count))
+            self._mark_goal(state, successor, ending == REWARDED)
+            self.map.tries[state][action] = 1

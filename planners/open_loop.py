@@ -1,62 +1,90 @@
 """The shortest action sequence that meets a goal with a given probability, taken blindly."""
 
+from bisect import bisect_left
+from dataclasses import replace
+from functools import cache
+
 import numpy as np
 
-from ..contracts.arrays import Floats, Ints
+from ..contracts.arrays import Bools, Ints
 from ..contracts.errors import InvmdpError
-from ..contracts.limits import check_horizon
-from ..models.inference.beam import Beam
-from ..models.inference.dynamics import States
+from ..models.inference.dynamics import States, TabularDynamics
+from ..models.inference.sequences import Sequences, best_sequences
 from .goal_policy import GoalPolicy
 from .plan import Plan
 from .shortest_path import Routes
 
-WIDTH = 1024
-"""The search is exact while no more sequences than this can still succeed, and then a beam."""
+WIDTH = 256
+"""The search is exact while no more sequences than this contend, and then a beam."""
 _ROUNDING = 1e-9
 
 
 def plan_with_probability(
-    routes: Routes, start: int, goal: States, probability: float, max_horizon: int | None = None
+    routes: Routes, start: int, goal: States, probability: float, step_limit: int | None = None
 ) -> Plan:
-    """Search horizons 0, 1, 2, … for a sequence that arrives with at least this probability.
+    """The smallest horizon at which a sequence arrives with this probability, and that sequence.
 
-    Args:
-        max_horizon: By default ten times the closed-loop policy's mean steps, and at least 100.
+    Horizons are tried up to the step limit, and up to three times the closed-loop policy's mean
+    steps or 64, whichever is more.
     """
     if not 0 < probability <= 1:
         raise InvmdpError(f"the probability must be above 0 and at most 1, not {probability}")
     route = routes.plan(start, goal)
-    if routes.dynamics.deterministic:
+    if routes.dynamics.deterministic and len(route) <= (step_limit or len(route)):
         return route
     policy, dynamics = GoalPolicy(routes, goal), routes.dynamics.absorbing(goal)
-    steps = max(policy.expected_cost[start], 1)
-    max_horizon = max(100, int(10 * steps)) if max_horizon is None else max_horizon
-    check_horizon(max_horizon)
-    with np.errstate(divide="ignore"):
-        log_goal, log_bound = np.log(dynamics.mask(goal).astype(float)), np.log(policy.chance)
-    log_promise = log_bound - policy.expected_cost / steps
-    needed, best = np.log(probability) - _ROUNDING, 0.0
-    beam, exact = Beam.at(dynamics.ids(start)), not dynamics.frontier.any()
-    while len(beam.actions) and beam.actions.shape[1] <= max_horizon:
-        arrived = beam.log_mean(log_goal)
-        best = max(best, min(float(np.exp(arrived.max())), 1.0))
-        if arrived.max() >= needed:
-            return Plan(tuple(beam.actions[arrived.argmax()].tolist()), best, exact)
-        beam = beam.extended(dynamics)
-        # Blind actions cannot do better than the closed-loop policy.
-        hopeful = _distinct(beam, dynamics.n_states, beam.log_mean(log_bound) >= needed)
-        exact &= len(hopeful) <= WIDTH
-        beam = beam.only(hopeful[np.argsort(-beam.log_mean(log_promise)[hopeful])[:WIDTH]])
-    raise InvmdpError(
-        f"no sequence of up to {max_horizon} actions was found that arrives with probability "
-        f"{probability}; `act`, which reacts to what happens, has a chance of "
-        f"{policy.chance[start]:.3g}. Use it, or ask for less"
-    )
+    longest = int(min(max(64, 3 * policy.expected_cost[start]), step_limit or np.inf))
+    arrival = np.where(dynamics.mask(goal), 0.0, -np.inf)
+    needed = np.log(probability) - _ROUNDING
+
+    @cache
+    def search(horizon: int) -> Sequences:
+        found = best_sequences(dynamics, None, start, arrival, horizon, 1, WIDTH)
+        if not found.exact:
+            # A shorter horizon's best, padded, is often a better start than the beam's own.
+            for guess in (*found.actions, *search(horizon // 2).actions):
+                padded = np.pad(guess, (0, horizon - len(guess)))
+                found = _polished(found, padded, dynamics, start, dynamics.mask(goal))
+        return found
+
+    def succeeds(horizon: int) -> bool:
+        return bool(search(horizon).log_probability.max(initial=-np.inf) >= needed)
+
+    # Blind actions cannot do better than the closed-loop policy.
+    hopeless, low, high = policy.chance[start] < np.exp(needed), 0, min(1, longest)
+    while not succeeds(high):
+        if hopeless or high == longest:
+            raise InvmdpError(
+                f"no sequence of up to {longest} actions was found that arrives with probability "
+                f"{probability}; ask for less, or use `act`, which reacts to what happens"
+            )
+        low, high = high + 1, min(2 * high, longest)
+    horizon = bisect_left(range(high + 1), True, low, key=succeeds)
+    proven = not dynamics.frontier.any() and (horizon == 0 or search(horizon - 1).log_lost < needed)
+    best = search(horizon)
+    return Plan(tuple(best.actions[0].tolist()), min(float(best.probability[0]), 1.0), bool(proven))
 
 
-def _distinct(beam: Beam, n_states: int, hopeful: Floats) -> Ints:
-    """Of the hopeful sequences, one for each distribution over states, told by a fingerprint."""
-    fingerprints = beam.log_mean(np.random.default_rng(0).random(n_states))
-    candidates = np.flatnonzero(hopeful)
-    return candidates[np.unique(fingerprints[candidates].round(13), return_index=True)[1]]
+def _polished(
+    found: Sequences, actions: Ints, dynamics: TabularDynamics, start: int, goals: Bools
+) -> Sequences:
+    """Change one of `actions` at a time while that helps; keep `found` if it is still better.
+
+    A beam ranks by what reacting could do, and so favours waiting; blind actions cannot react.
+    """
+    k, chance, before = dynamics.n_actions, 0.0, -1.0
+    backward = [dynamics.transition[action::k] for action in range(k)]
+    forward = [matrix.T.tocsr() for matrix in backward]
+    while chance > before * (1 + 1e-3):
+        worth = [goals.astype(float)]
+        for action in actions[:0:-1]:
+            worth.append(backward[action] @ worth[-1])
+        belief, before = dynamics.mask(start).astype(float), chance
+        for step in range(len(actions)):
+            options = np.array([matrix @ belief for matrix in forward])
+            actions[step] = (options @ worth.pop()).argmax()
+            belief = options[actions[step]]
+        chance = float(belief[goals].sum())
+    if chance <= found.probability.max(initial=0):
+        return found
+    return replace(found, actions=actions[None], log_probability=np.log([chance]))

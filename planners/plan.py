@@ -37,14 +37,23 @@ def no_way(untried_ahead: bool) -> InvmdpError:
     )
 
 
+def as_costs(costs: Array | list[float]) -> Floats:
+    """Costs as an array of positive numbers."""
+    try:
+        given = np.asarray(costs, float)
+    except (TypeError, ValueError) as error:
+        raise InvmdpError(f"costs must be a list or an array of numbers, not {costs}") from error
+    if not (np.isfinite(given) & (given > 0)).all():
+        raise InvmdpError(f"costs must be positive and finite, not {costs}")
+    return given
+
+
 def step_costs(costs: Array | list[float] | None, n_states: int, n_actions: int) -> Floats:
     """`[d, k]` positive costs, from one for each action or one for each state and action."""
-    given = np.asarray(1.0 if costs is None else costs, float)
+    given = np.ones(()) if costs is None else as_costs(costs)
     if given.shape not in ((), (n_actions,), (n_states, n_actions)):
         raise InvmdpError(
             f"costs have the shape {given.shape}; give one for each of the {n_actions} actions, "
             f"or a table of {n_states} states by {n_actions} actions"
         )
-    if not (np.isfinite(given) & (given > 0)).all():
-        raise InvmdpError(f"costs must be positive and finite, not {costs}")
     return np.broadcast_to(given, (n_states, n_actions)).copy()

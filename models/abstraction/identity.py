@@ -33,11 +33,20 @@ class Identity(Abstraction):
 
     def add_one(self, observation: Observation) -> int:
         """An observation's id, which is new if the observation is."""
+        if not self._ids:
+            self._require_fit(observation)
         key = self.codec.key(observation)
         state = self._ids.setdefault(key, len(self._ids))
         if state % 1024 == 1023:
             check_memory(state * len(key), "the observations seen", "use an --abstraction")
         return state
+
+    def _require_fit(self, observation: Observation) -> None:
+        """An env that breaks its own space usually does so from the start."""
+        rows = self.codec.rows([observation])
+        whole = isinstance(self.codec.space, spaces.MultiDiscrete | spaces.MultiBinary)
+        if whole and not np.array_equal(rows[0], observation):
+            raise self.codec.misfit(f"the env's observation {observation}")
 
     def add(self, rows: Array) -> Ints:
         ids, states = self._ids, np.empty(len(rows), np.int64)

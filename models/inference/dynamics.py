@@ -64,6 +64,7 @@ class TabularDynamics:
         terminal = np.zeros(d, bool) if terminal is None else terminal
         live_rows = np.repeat(~terminal, transition.shape[0] // d)
         matrix = _tidy(sparse.diags_array(live_rows.astype(float)) @ transition)
+        _require_distributions("the transitions", matrix.data.min(initial=0), matrix.sum(axis=1))
         return cls(matrix, terminal, np.ones(d, bool), np.zeros(d))
 
     @property
@@ -109,6 +110,11 @@ class TabularDynamics:
 
     def with_policy(self, policy: Floats | None) -> "TabularDynamics":
         """The same dynamics under another π; `None` is uniform over the known actions."""
+        if policy is not None:
+            policy = np.asarray(policy, float)
+            if policy.shape != self.known.shape:
+                raise InvmdpError(f"π must have the shape {self.known.shape}, not {policy.shape}")
+            _require_distributions("π", policy.min(), policy.sum(axis=1))
         return replace(self, behaviour=policy)
 
     def absorbing(self, states: States) -> "TabularDynamics":
@@ -135,6 +141,11 @@ class TabularDynamics:
         ):
             raise InvmdpError(f"states are integers from 0 to {self.n_states - 1}, not {states}")
         return given.astype(np.int64)
+
+    def one_id(self, state: int) -> int:
+        if (ids := self.ids(state)).size != 1:
+            raise InvmdpError(f"this takes one state, not {state}")
+        return int(ids.item())
 
     def mask(self, states: States) -> Bools:
         """The given states as a mask `[d]`."""
@@ -182,6 +193,14 @@ class TabularDynamics:
         # Compiled loops trust these indices, so a damaged file must not get past here.
         matrix.check_format(full_check=True)
         return cls(matrix, tree["terminal"], tree["unique"], tree["residual"], tree["behaviour"])
+
+
+def _require_distributions(name: str, least: float, sums: Floats) -> None:
+    """A row may also be empty, for what is unknown."""
+    wrong = np.flatnonzero(~((sums == 0) | (np.abs(sums - 1) < 1e-4)))
+    if len(wrong) or least < 0:
+        fault = f"row {wrong[0]} sums to {sums[wrong[0]]:g}" if len(wrong) else "one is negative"
+        raise InvmdpError(f"{name} must be probabilities that sum to 1, but {fault}")
 
 
 def _tidy(matrix: sparse.csr_array) -> sparse.csr_array:

@@ -59,7 +59,7 @@ def sequence_log_probability(
 ) -> float:
     """log p(a₁…aᵢ | s, g) = log (W^a₁ ⋯ W^aᵢ)[s, g] − log Jⁱ[s, g]."""
     _check_actions(dynamics, actions)
-    origin = dynamics.ids(start)
+    origin = dynamics.one_id(start)
     dynamics, indicator = towards(dynamics, goal, len(actions), within)
     by_action = {a: dynamics.joint[a :: dynamics.n_actions] for a in set(actions)}
     message = indicator

@@ -1,12 +1,12 @@
 """The likeliest and sampled action sequences of the multi-step inverse model p(a₁…aᵢ | s, g)."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...contracts.arrays import Floats, Ints
-from ...contracts.errors import InvmdpError, require_at_least
+from ...contracts.errors import InvmdpError, require_whole
 from ...contracts.limits import check_memory
 from .beam import Beam
 from .dynamics import States, TabularDynamics
@@ -23,6 +23,8 @@ class Sequences:
     log_probability: Floats
     exact: bool
     """True if no likelier sequence can have been missed; false if the beam may have lost one."""
+    log_lost: float
+    """No sequence that the beam dropped is likelier than this."""
 
     @property
     def probability(self) -> Floats:
@@ -38,30 +40,50 @@ def likeliest_sequences(
     within: bool = False,
     width: int = 1024,
 ) -> Sequences:
-    """The `count` likeliest sequences: exact while at most `width` prefixes contend, then a beam.
+    """The `count` likeliest sequences: exact while at most `width` prefixes contend, else a beam."""
+    require_whole("count", count, 1)
+    start = dynamics.one_id(start)
+    dynamics, indicator = towards(dynamics, goal, horizon, within)
+    best = best_sequences(dynamics, dynamics.policy, start, indicator, horizon, count, width)
+    evidence = float(log_product(dynamics.marginal, indicator, horizon)[start])
+    return replace(
+        best, log_probability=best.log_probability - evidence, log_lost=best.log_lost - evidence
+    )
+
+
+def best_sequences(
+    dynamics: TabularDynamics,
+    policy: Floats | None,
+    start: int,
+    log_worth: Floats,
+    horizon: int,
+    count: int,
+    width: int,
+) -> Sequences:
+    """Maximise the end state's expected worth, times the sequence's chance under any `policy`.
 
     Prefixes are ranked by the best that they could do if later actions could react to the state.
     """
-    require_at_least("count", count, 1)
-    width, beam = max(width, count), Beam.at(dynamics.ids(start))
-    dynamics, indicator = towards(dynamics, goal, horizon, within)
-    k = dynamics.n_actions
+    k, matrix = dynamics.n_actions, dynamics.transition if policy is None else dynamics.joint
     bounds = _messages(
-        indicator, horizon, lambda v: log_product(dynamics.joint, v).reshape(-1, k).max(axis=1)
+        log_worth, horizon, lambda later: log_product(matrix, later).reshape(-1, k).max(axis=1)
     )
-    best_lost = -np.inf
+    width, beam, lost = max(width, count), Beam.at(np.array(start)), -np.inf
+    marks = np.random.default_rng(0).random(dynamics.n_states)
     for left in reversed(range(horizon)):
-        beam = beam.extended(dynamics, dynamics.policy)
+        beam = beam.extended(dynamics, policy)
         scores = beam.log_mean(bounds[left])
-        order = np.argsort(-scores)[: np.isfinite(scores).sum()]
-        best_lost = scores[order[width:]].max(initial=best_lost)
+        order = np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]
+        if count == 1:
+            # Prefixes with the same weights on the same states have the same future: keep one.
+            fingerprints = beam.log_mean(bounds[left] + marks)[order].round(12)
+            order = order[np.sort(np.unique(fingerprints, return_index=True)[1])]
+        lost = scores[order[width:]].max(initial=lost)
         beam = beam.only(order[:width])
-    scores = beam.log_mean(indicator)[:count]
+    scores = beam.log_mean(log_worth)[:count]
     scores = scores[np.isfinite(scores)]
     to_beat = scores[-1] if len(scores) == count else -np.inf
-    evidence = log_product(dynamics.marginal, indicator, horizon)[start]
-    exact = bool(best_lost <= to_beat + _TIE)
-    return Sequences(beam.actions[: len(scores)], scores - evidence, exact)
+    return Sequences(beam.actions[: len(scores)], scores, bool(lost <= to_beat + _TIE), float(lost))
 
 
 def sample_sequences(
@@ -74,7 +96,8 @@ def sample_sequences(
     seed: int | np.random.Generator | None = None,
 ) -> Ints:
     """`[count, i]`: independent, exact draws from p(a₁…aᵢ | s, g)."""
-    rng, states = np.random.default_rng(seed), np.full(count, dynamics.ids(start))
+    require_whole("count", count, 0)
+    rng, states = np.random.default_rng(seed), np.full(count, dynamics.one_id(start))
     dynamics, indicator = towards(dynamics, goal, horizon, within)
     arrival = _messages(indicator, horizon, lambda v: log_product(dynamics.marginal, v))
     if not np.isfinite(arrival[horizon][start]):

@@ -8,6 +8,7 @@ from gymnasium.vector import AutoresetMode, VectorEnv
 from gymnasium.vector.utils import batch_space
 
 from ...contracts.arrays import Bools, Floats, Ints
+from ...contracts.errors import InvmdpError
 from .dynamics import States, TabularDynamics
 
 
@@ -37,7 +38,9 @@ class Simulator(VectorEnv[Any, Any, Any]):
         self.action_space = batch_space(self.single_action_space, num_envs)
         self._starts = dynamics.ids(starts).ravel()
         self._limit = max_episode_steps or np.iinfo(np.int64).max
-        self._rewards = np.zeros(dynamics.n_states) if rewards is None else rewards
+        self._rewards = np.zeros(dynamics.n_states) if rewards is None else np.asarray(rewards)
+        if not len(self._starts) or self._rewards.shape != (dynamics.n_states,):
+            raise InvmdpError("a simulator needs at least one start, and one reward a state")
         self._states = np.full(num_envs, self._starts[0])
         self._steps = np.zeros(num_envs, np.int64)
 

@@ -8,6 +8,8 @@ from ...contracts.arrays import Bools, Floats, Ints, Tree
 from ...contracts.limits import check_memory
 from .tally import CONTINUES, Tally
 
+_WIDE_GAP = 0.25
+
 
 @dataclass(frozen=True)
 class Endings:
@@ -64,12 +66,26 @@ def normalised(weights: Floats) -> Floats:
     return weights / np.where(totals > 0, totals, 1)[..., None]
 
 
+def _kinds_of_ending(successor: Ints, reward: Floats) -> tuple[Ints, Ints]:
+    """Each ending's kind, and what each kind shows.
+
+    Endings that look alike are one kind if all pay, since a reward may merely tell the time.
+    Others are one kind unless a wide gap lies between their rewards.
+    """
+    order = np.lexsort((reward, successor))
+    worth = np.where(reward > 0, 1, reward)[order]
+    new = np.diff(successor[order], prepend=-1) != 0
+    new[1:] |= np.diff(worth) > _WIDE_GAP * np.abs(worth[:-1])
+    kind = np.empty(len(order), int)
+    kind[order] = np.cumsum(new) - 1
+    return kind, successor[order][new]
+
+
 def _separate_endings(tally: Tally) -> tuple[Ints, Endings]:
     n, ends = tally.n_states, tally.ending != CONTINUES
     live = tally.starts > 0
     live[tally.state] = live[tally.successor[~ends]] = True
-    kinds, kind = np.unique(4 * tally.successor[ends] + tally.ending[ends], return_inverse=True)
-    shown = kinds // 4
+    kind, shown = _kinds_of_ending(tally.successor[ends], (tally.reward / tally.count)[ends])
     needs_twin = live[shown] | (np.diff(shown, prepend=-1) == 0)
     state_of_kind = np.where(needs_twin, n + np.cumsum(needs_twin) - 1, shown)
     shows = np.r_[np.arange(n), shown[needs_twin]]

@@ -67,6 +67,11 @@ class Tally:
         return cls._from_keys(keys[first].astype(np.int64), counts, sums, starts, n_actions)
 
     @classmethod
+    def empty(cls, n_states: int, n_actions: int) -> "Tally":
+        nothing = np.zeros(0)
+        return cls._from_keys(np.zeros(0, int), nothing, nothing, np.zeros(n_states), n_actions)
+
+    @classmethod
     def _from_keys(
         cls, keys: Ints, counts: Floats, rewards: Floats, starts: Floats, n_actions: int
     ) -> "Tally":
@@ -87,6 +92,14 @@ class Tally:
             keys.append(outcome * (self.n_actions + 1) + part.action + 1)
         counts, rewards = np.r_[self.count, other.count], np.r_[self.reward, other.reward]
         return self._from_keys(np.concatenate(keys), counts, rewards, starts, self.n_actions)
+
+    @property
+    def deterministic(self) -> bool:
+        """Whether no action has led to two different states."""
+        labelled = self.action != UNLABELLED
+        pairs = (self.state * self.n_actions + self.action)[labelled]
+        outcomes = pairs * self.n_states + self.successor[labelled]
+        return len(np.unique(pairs)) == len(np.unique(outcomes))
 
     def by_state_and_action(self, column: Floats) -> Floats:
         """`[n_states, n_actions]` sums of a column such as `count`, over the labelled rows."""
