@@ -103,13 +103,12 @@ def _walk_errors(env: Env, walk: Transitions) -> dict[str, float]:
     models, truth = learn_inverse_models(walk, env), true_dynamics(env).dense()
     alone = replace(models, successors=None).arguments()
     forward = np.nan_to_num(models.inverse) * models.counts[1]
-    found = {
-        "one step alone": infer_dynamics(models.inverse, models.policy).transition,
-        "two steps, unweighted": infer_dynamics(
-            models.inverse, models.policy, models.inverse2
-        ).transition,
-        "two steps, weighted by counts": infer_dynamics(**alone).transition,
-        "two steps and successor counts": infer_dynamics(**models.arguments()).transition,
-        "counted forward model": normalised(forward),
+    results = {
+        "one step alone": infer_dynamics(models.inverse, models.policy),
+        "two steps, unweighted": infer_dynamics(models.inverse, models.policy, models.inverse2),
+        "two steps, weighted by counts": infer_dynamics(**alone),
+        "two steps and successor counts": infer_dynamics(**models.arguments()),
     }
+    found = {name: result.transition for name, result in results.items()}
+    found["counted forward model"] = normalised(forward)
     return {name: float(np.abs(p - truth).sum(axis=2).mean() / 2) for name, p in found.items()}
