@@ -36,12 +36,14 @@ class Options(RunOptions):
     """The absolute error of the given probabilities, beyond rounding."""
     seed: int = 0
     """Seeds restarts, the search for a second solution, and the neural model."""
-    data: str | None = None
-    """Saved experience to learn the inverse models from, in place of the file."""
+    data: list[str] = field(default_factory=list)
+    """Files of saved experience to learn the inverse models from, in place of the file."""
     model: str = "counts"
     """How to learn them from --data: counts or neural."""
     first_only: bool = False
     """Learn only the first of two actions from --data."""
+    trainer: dict[str, Any] = field(default_factory=dict)
+    """Options for Lightning's Trainer, for the neural model."""
 
 
 def execute(options: Options, run: Run) -> None:
@@ -59,9 +61,9 @@ def execute(options: Options, run: Run) -> None:
 
 def _gather(options: Options, run: Run) -> tuple[dict[str, Any], dict[str, Array]]:
     """The arguments of `infer_dynamics`, and what else to save with its result."""
-    if options.file is not None and options.data is None:
+    if options.file is not None and not options.data:
         return _arguments(options.file, run), {}
-    if options.data is None or options.file is not None:
+    if not options.data or options.file is not None:
         raise InvmdpError("give either an .npz file of inverse models, or --data with experience")
     learned = learn_inverse_models(
         options.data,
@@ -69,6 +71,7 @@ def _gather(options: Options, run: Run) -> tuple[dict[str, Any], dict[str, Array
         first_only=options.first_only,
         seed=options.seed,
         monitor=run,
+        trainer=options.trainer,
     )
     return learned.arguments(), {"observations": learned.observations}
 

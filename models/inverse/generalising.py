@@ -41,6 +41,7 @@ def predict_classes(pairs: PairCounts, context: FitContext, name: str) -> tuple[
 class GeneralisingLearner(Learner):
     """Minimises the cross-entropy on four pairs in five, and keeps what is best on the fifth."""
 
+    supports_ddp = True
     updates_per_step = 40
     rows: Tensor
     ends: Tensor

@@ -1,6 +1,6 @@
 """One- and two-step inverse models learned from experience, as `infer_dynamics` takes them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -38,13 +38,14 @@ class LearnedModels:
 
 
 def learn_inverse_models(
-    data: DataLike,
+    data: DataLike | Sequence[DataLike],
     env: EnvLike | None = None,
     *,
     model: str = "counts",
     first_only: bool = False,
     seed: int = 0,
     monitor: Monitor | None = None,
+    trainer: Mapping[str, Any] | None = None,
 ) -> LearnedModels:
     """Estimate p(a | s, s'), π and p(a, a' | s, s''), or with `first_only` p(a | s, s'').
 
@@ -54,6 +55,7 @@ def learn_inverse_models(
     Args:
         env: Gives the spaces. It is never stepped.
         model: `counts`, or `neural` to let similar observations share their labels.
+        trainer: Options for Lightning's `Trainer`.
     """
     if model not in ("counts", "neural"):
         raise InvmdpError(f"unknown model {model!r}; choose from counts, neural")
@@ -71,7 +73,9 @@ def learn_inverse_models(
         d, k, steps.observations, steps.next_observations, steps.actions, steps.labelled
     )
     double = _count_windows(steps, d, k, first_only)
-    context = FitContext(source.observation_space, lambda: rows, seed, monitor or Monitor(), {})
+    context = FitContext(
+        source.observation_space, lambda: rows, seed, monitor or Monitor(), trainer or {}
+    )
     inverse, counts = _estimate(single, context if model == "neural" else None, "inverse")
     inverse2, counts2 = _estimate(double, context if model == "neural" else None, "inverse2")
     tries, hidden = single.per_source(single.labelled), single.unlabelled.any()
