@@ -45,7 +45,7 @@ def goal_rows(goal: Goal, codec: Codec) -> Array:
     return rows
 
 
-def _as_test(predicate: Callable[[Observation], object]) -> Callable[[Observation], bool]:
+def _as_test(predicate: Callable[[Observation], Any]) -> Callable[[Observation], bool]:
     """`lambda o: o == (1, 1)` gives an array, which holds if all of it does."""
     return lambda observation: bool(np.all(predicate(observation)))
 
@@ -78,9 +78,7 @@ def task_goal(world: World) -> tuple[Ints, str]:
             "allow more --steps, or name a --goal"
         )
     if not world.endings.terminal.any():
-        raise InvmdpError(
-            "no ending can be reached in this world, so it has no goal; name a --goal"
-        )
+        raise InvmdpError("no ending can be reached here, so there is no goal; name a --goal")
     best = np.flatnonzero(np.isclose(rewards, rewards.max()))
     return best, f"the best-rewarded endings (reward {rewards.max():g}), as none is positive"
 

@@ -81,8 +81,12 @@ class TableNavigator:
         if ending is None or ending > 0:
             return ending is not None
         shown = self.world.abstraction.encode_one(observation)
-        alike = np.flatnonzero(endings.terminal & (endings.shows == shown))
-        return len(alike) > 0 and alike[np.abs(endings.reward[alike] - ending).argmin()] in goals
+        alike = endings.terminal & (endings.shows == shown)
+        # Data with no final observations has endings that look like none of the env's.
+        candidates = np.flatnonzero(alike if alike.any() else endings.terminal)
+        nearest = candidates[np.abs(endings.reward[candidates] - ending).argmin()]
+        fits = alike.any() or np.isclose(endings.reward[nearest], ending)
+        return bool(fits and nearest in goals)
 
     def describe_goal(self, goal: Goal) -> str:
         return task_goal(self.world)[1] if goal is None else str(goal)

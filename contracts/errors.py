@@ -1,6 +1,7 @@
 """Errors that a user can act on. The command line prints them as one line, with no traceback."""
 
 import math
+import operator
 from numbers import Real
 
 
@@ -26,5 +27,5 @@ def require_whole(name: str, value: object, least: int) -> int:
     """The value as a plain integer of at least `least`. 1e4 and numpy's integers will do."""
     if not (isinstance(value, Real) and value % 1 == 0):
         raise InvmdpError(f"{name} must be a whole number, not {value!r}")
-    require_at_least(name, whole := math.floor(value), least)
+    require_at_least(name, whole := operator.index(math.floor(value)), least)
     return whole

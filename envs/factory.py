@@ -21,7 +21,7 @@ _PROVIDERS = {
 _GRID_PARTS = {"grid", "pose", "carrying", "mission"}
 
 
-def make(env: str | Path | Env, layout: int | None = None, **kwargs: Any) -> Env:
+def make(env: str | Path | Env, /, layout: int | None = None, **kwargs: Any) -> Env:
     """Make a Gymnasium env. MiniGrid gets a Markov observation of the whole grid.
 
     Args:

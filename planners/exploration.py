@@ -84,9 +84,9 @@ class Exploration:
 
     def _push_frontier(self, explorer: FrontierExplorer, tries: int) -> bool:
         """Whether every action had its tries. Chance can keep some out of reach for good, so in a
-        stochastic world this gives up after a round that finds nothing new."""
+        stochastic world this gives up after a round that finds nothing new, or in heavy noise."""
         recorder, known = self._recorder, explorer.map
-        while not recorder.spent:
+        while not (recorder.spent or (recorder.steps >= _ROUND and known.misleading)):
             before = known.pairs_tried
             until = min(recorder.budget, recorder.steps + max(_ROUND, 2 * tries * before))
             if explorer.run(tries, until, self._report):

@@ -6,6 +6,7 @@ from ..contracts.arrays import Bools, Ints
 from .breadth_first import BreadthFirst
 
 _CUTS_TO_GIVE_UP = 3
+_MOST_SURPRISES = 0.35
 
 
 class WalkingMap:
@@ -13,8 +14,7 @@ class WalkingMap:
 
     def __init__(self, n_actions: int) -> None:
         self._k = n_actions
-        self.surprised = False
-        """Whether an action has had two different outcomes."""
+        self._expected = self._unexpected = 0
         self.tries: list[list[int]] = []
         self.wanted: Bools = np.zeros(0, bool)
         """The states to head for. A new one is wanted until the explorer says otherwise."""
@@ -28,6 +28,16 @@ class WalkingMap:
     @property
     def pairs_tried(self) -> int:
         return len(self._usual)
+
+    @property
+    def surprised(self) -> bool:
+        """Whether an action has had two different outcomes."""
+        return self._unexpected > 0
+
+    @property
+    def misleading(self) -> bool:
+        """Whether the usual outcome fails so often that walking by it wastes steps."""
+        return self._unexpected > _MOST_SURPRISES * (self._expected + self._unexpected)
 
     def meet(self, state: int) -> None:
         """Make room for a state."""
@@ -48,8 +58,9 @@ class WalkingMap:
         usual = self._usual.get(pair)
         if usual == outcome:
             self._lead[pair] += times
+            self._expected += times
             return False
-        self.surprised |= usual is not None
+        self._unexpected += times * (usual is not None)
         self.meet(max(state, successor))
         self._lead[pair] = lead = self._lead.get(pair, 0) - times
         if lead < 0:

@@ -205,7 +205,7 @@ def _require_distributions(name: str, least: float, sums: Floats) -> None:
 
 def _tidy(matrix: sparse.csr_array) -> sparse.csr_array:
     """Sorted, without duplicates or zeros, and with the one index type that is compiled for."""
-    tidy = matrix.tocsr().astype(float)
+    tidy: sparse.csr_array = matrix.tocsr().astype(float)
     tidy.sum_duplicates()
     tidy.eliminate_zeros()
     tidy.indices, tidy.indptr = sparse.safely_cast_index_arrays(tidy, np.int32)

@@ -40,7 +40,7 @@ def likeliest_sequences(
     within: bool = False,
     width: int = 1024,
 ) -> Sequences:
-    """The `count` likeliest sequences: exact while at most `width` prefixes contend, else a beam."""
+    """The `count` likeliest sequences: exact while at most `width` prefixes contend, or a beam."""
     require_whole("count", count, 1)
     start = dynamics.one_id(start)
     dynamics, indicator = towards(dynamics, goal, horizon, within)
