@@ -1,10 +1,11 @@
 """`discover_skills` and the agent that it returns."""
 
+import operator
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, SupportsIndex
 
 import numpy as np
 from gymnasium import spaces
@@ -65,11 +66,10 @@ class SkillAgent(Agent):
             start: Where the skill began. By default, where it last had its step 0; so give it
                 when one skill is under way from several starts at once.
         """
-        _require_index("skill", skill, self.n_skills)
-        _require_index("step", step, self.horizon)
+        skill, step = _index("skill", skill, self.n_skills), _index("step", step, self.horizon)
         state = self._state(observation)
         began = self._starts.began(skill, state, step) if start is None else self._state(start)
-        action = self.skills.action(began, state, int(skill), int(step))
+        action = self.skills.action(began, state, skill, step)
         if self.table is not None:
             return self.table.world.abstraction.lift_action(observation, int(action))
         discrete = isinstance(self.action_space, spaces.Discrete)
@@ -221,6 +221,8 @@ def observations_of(goal: Goal, codec: Codec) -> Array:
     return goal_rows(goal, codec)
 
 
-def _require_index(name: str, value: object, size: int) -> None:
-    if not isinstance(value, int | np.integer) or not 0 <= value < size:
-        raise InvmdpError(f"{name} must be a whole number from 0 to {size - 1}, not {value!r}")
+def _index(name: str, value: SupportsIndex, size: int) -> int:
+    with suppress(TypeError):
+        if 0 <= (index := operator.index(value)) < size:
+            return index
+    raise InvmdpError(f"{name} must be a whole number from 0 to {size - 1}, not {value!r}")
