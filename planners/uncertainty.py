@@ -20,7 +20,7 @@ _STAYING = 0.5
 
 
 def sample_uncertain(recorder: Recorder[int], tally: Tally, until: int) -> None:
-    """Step until step `until`, maximising a discounted bonus of 1/N(s, a) under the model so far.
+    """Step until step `until`, maximising a discounted bonus of 1/√N(s, a) in the model so far.
 
     The bonus of the next action follows the live counts. The look-ahead follows them after each
     short stretch; planned only once, it would hold the walk where the bonus used to be. An
@@ -38,7 +38,7 @@ def sample_uncertain(recorder: Recorder[int], tally: Tally, until: int) -> None:
             state = recorder.reset() if recorder.ended else recorder.current
             counts = tries.get(state) or tries.setdefault(state, [0.0] * k)
             scores = [
-                1 / n + value if n else 2 * _UNTRIED_VALUE
+                n**-0.5 + value if n else 2 * _UNTRIED_VALUE
                 for n, value in zip(counts, ahead.get(state) or [0.0] * k, strict=True)
             ]
             if recorder.episode_steps and max(scores) < _STAYING * restart:
@@ -74,7 +74,7 @@ class _LookAhead:
         """The discounted bonus to be expected after each action `[n, k]`, and after a reset."""
         n, k = counts.shape
         bonus = np.zeros((k, len(self._values)))
-        bonus[:, :n] = np.where(counts > 0, 1 / np.maximum(counts, 1), _UNTRIED_VALUE).T
+        bonus[:, :n] = np.where(counts > 0, np.maximum(counts, 1) ** -0.5, _UNTRIED_VALUE).T
         later, restart = np.zeros_like(bonus), 0.0
         for _ in range(self._sweeps):
             later = (self._by_action @ self._values).reshape(k, -1)
