@@ -28,7 +28,7 @@ restore = Quantised.from_tree
 
 @dataclass(frozen=True, kw_only=True)
 class QuantisedSettings(Settings, DHPGSettings):
-    training_share: float = 0.2
+    training_share: float = 0.1
     """The share of the steps that trains DHPG. The rest try abstract actions in every state."""
     cells: int | None = None
     """The most abstract states. By default, as many as leave 16 tries of each action in each."""

@@ -1,11 +1,13 @@
 """Planning in a quantised homomorphism, and acting in the continuous world behind it."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from ..contracts.arrays import Action, Floats, Ints, Observation, Tree
 from ..contracts.errors import InvmdpError, NotExploredError
+from ..models.abstraction.dhpg.quantised import Quantised
 from ..planners.plan import Plan, step_costs
 from .gathering import Request
 from .goals import Goal
@@ -46,8 +48,8 @@ class QuantisedNavigator(TableNavigator):
             raise InvmdpError(_OTHER_GOAL)
         if not (marked := self.world.endings.reward > 0).any():
             raise NotExploredError(
-                f"the goal was not found: in {int(self.world.tally.count.sum()):,} steps no episode "
-                "ended in success; allow more --steps, or use `invmdp control` if none ever ends"
+                f"the goal was not found: in {int(self.world.tally.count.sum()):,} steps no "
+                "episode ended in success; allow more --steps, or use `invmdp control`"
             )
         return np.flatnonzero(marked)
 
@@ -77,11 +79,14 @@ class QuantisedNavigator(TableNavigator):
         return replace(super().plan(observation, goal, probability, costs), shortest=False)
 
     def _lifted(self, plan: Plan, observation: Observation) -> tuple[Action, ...]:
-        """g depends on the state, so each later action is lifted at an example of its state."""
-        abstraction = self.world.abstraction
-        later = [] if plan.states is None else self.world.rows()[plan.states[1:]]
-        seen = [observation, *map(abstraction.codec.observation, later)]
-        return tuple(map(abstraction.lift_action, seen, plan.actions))
+        dynamics, states = self.world.dynamics, [self.world.state_of(observation)]
+        for action in plan.actions if plan.states is None else ():
+            states.append(
+                int(dynamics.transition[[states[-1] * dynamics.n_actions + action]].argmax())
+            )
+        shown = self.world.endings.shows[states if plan.states is None else plan.states]
+        abstraction = cast(Quantised, self.world.abstraction)
+        return tuple(abstraction.lift_plan(observation, shown, np.array(plan.actions)))
 
     def reset(self) -> None:
         self._tries[:] = 0

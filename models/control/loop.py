@@ -1,6 +1,7 @@
 """The off-policy loop: step a vector env, remember, and learn at a fixed ratio."""
 
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import partial
 from typing import Any, TypeAlias
@@ -24,8 +25,17 @@ Metrics: TypeAlias = Mapping[str, Tensor | float]
 
 def vectorise(envs: Sequence[Env]) -> Envs:
     """Step these envs together; an env whose episode ends is reset in the same step."""
-    makers = [partial(envs.__getitem__, index) for index in range(len(envs))]
+    makers = [partial(_CopiedEndings, env) for env in envs]
     return SyncVectorEnv(makers, autoreset_mode=AutoresetMode.SAME_STEP)
+
+
+class _CopiedEndings(gym.Wrapper[Any, Any, Any, Any]):
+    """An env that reuses its buffer would overwrite its final observation as it resets."""
+
+    def step(self, action: Any) -> tuple[Any, Any, bool, bool, Tree]:
+        observation, reward, terminated, truncated, _ = self.env.step(action)
+        kept = deepcopy(observation) if terminated or truncated else observation
+        return kept, reward, terminated, truncated, {}
 
 
 class IdleEnv(gym.Env[Any, Any]):

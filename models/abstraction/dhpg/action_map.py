@@ -23,6 +23,11 @@ class ActionMap:
     def sign(self) -> Tensor:
         return torch.where(self.sign_logits >= 0, 1.0, -1.0)
 
+    @property
+    def certainty(self) -> Tensor:
+        """|E σ|: 0 where the sign is a guess, and 1 where it is sure."""
+        return (self.sign_logits.abs() / 2).tanh()
+
     def apply(self, actions: Tensor) -> Tensor:
         """ā = g_s(a)."""
         return _bent(self.sign * actions, self.bend)

@@ -24,12 +24,14 @@ def lax_distances(
 ) -> Tensor:
     """One backup of the lax bisimulation metric, for each pair (i, j).
 
-    (1 − c) |r_i − r_j| + c W₂(τ̄(· | f(s_i), ā_i), τ̄(· | f(s_j), ā_i)). Both sides take the same
-    abstract action, so g decides which real actions are compared. The signals are those
-    observed, with j's moved to ā_i by the model; an ending counts like a reward.
+    (1 − c) |r_i − r_j| + c W₂(τ̄(· | f(s_i), ā_i), τ̄(· | f(s_j), ±ā_i)). j answers i's action
+    with the same one, mirrored on any axis where that matches better, so f can fold before g's
+    sign is right. The signals are those observed, with j's moved to its answer by the model; an
+    ending counts like a reward.
     """
     own = prediction.mean(abstract_actions)
-    swapped = prediction.mean(abstract_actions.roll(-1, 0))
+    agreement = (prediction.effect * prediction.effect.roll(-1, 0)).sum(dim=-1)
+    swapped = prediction.mean(abstract_actions.roll(-1, 0) * agreement.sign())
     signals = outcomes[:, -SIGNALS:]
     moved = signals + (swapped - own)[:, -SIGNALS:]
     immediate = (signals - moved.roll(1, 0)).abs().sum(dim=1)

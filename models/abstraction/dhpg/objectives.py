@@ -80,5 +80,7 @@ def actor_loss(networks: Networks, features: Tensor, mapped: Mapped | None) -> T
     if networks.settings.gradient != "abstract":
         loss = loss - networks.critics(features, actions, members=1).mean()
     if networks.image is not None and mapped is not None:
-        loss = loss - networks.image.value(mapped, actions).mean()
+        # In expectation over the sign, Q̄'s slope shrinks by |E σ|: a guess teaches nothing.
+        trusted = actions.detach().lerp(actions, mapped.action_map.certainty)
+        loss = loss - networks.image.value(mapped, trusted).mean()
     return loss

@@ -11,6 +11,8 @@ from ..protocol import Abstraction
 from .networks import Networks
 
 _MOST_GRID_AXES = 3
+_FLOOR = 1e-3
+_EXAMPLES = 4
 
 
 class Quantised(Abstraction):
@@ -19,7 +21,7 @@ class Quantised(Abstraction):
     Args:
         metric: `[size, size]`: f's vectors are multiplied by it before distances are taken.
         centres: `[n_states, size]`, in those coordinates.
-        examples: A `Codec` row of each state.
+        examples: `[n_states, m, *shape]`: `Codec` rows of each state, the most typical first.
     """
 
     def __init__(
@@ -44,7 +46,7 @@ class Quantised(Abstraction):
         return np.asarray(self._nearest.query(states @ self._metric)[1])
 
     def examples(self) -> Array:
-        return self._examples
+        return self._examples[:, 0]
 
     def encode_action(self, rows: Array, actions: Array) -> Ints:
         networks = self.networks
@@ -56,6 +58,20 @@ class Quantised(Abstraction):
         action_map = self.networks.homomorphism(self.codec.rows([observation]))[1]
         lifted = action_map.lift(self.networks.tensor(self._codes[[action]]))
         return self.networks.actions.to_env(lifted.numpy())[0, ...]
+
+    def lift_plan(self, observation: Observation, states: Ints, actions: Ints) -> list[Action]:
+        """Lift each action at the example of its state that lies nearest to the one before.
+
+        One state may hold both sides of a mirror, and the plan must keep to the start's side.
+        """
+        row, lifted = self.codec.rows([observation]), []
+        for step, action in enumerate(actions):
+            if step:
+                candidates = self._examples[states[step]]
+                gaps = (self.networks.read(candidates) - self.networks.read(row)).norm(dim=1)
+                row = candidates[[int(gaps.argmin())]]
+            lifted.append(self.lift_action(self.codec.observation(row[0]), action))
+        return lifted
 
     def to_tree(self) -> Tree:
         arrays = {"metric": self._metric, "centres": self._centres, "examples": self._examples}
@@ -82,13 +98,14 @@ def quantise(networks: Networks, rows: Array, next_rows: Array, cells: int) -> Q
     states, next_states = (networks.homomorphism(r)[0].double().numpy() for r in (rows, next_rows))
     moves = next_states - states
     variances, axes = np.linalg.eigh(moves.T @ moves / len(moves))
-    metric = axes / np.sqrt(variances + FLOOR * variances[-1] + 1e-30)
+    metric = axes / np.sqrt(variances + _FLOOR * variances[-1] + 1e-30)
     points = states @ metric
     centres = _settled(points, points[_farthest_first(points, cells)])
-    return Quantised(networks, metric, centres, rows[KDTree(points).query(centres)[1]])
-
-
-FLOOR = 1e-3
+    features, cell = networks.read(rows).numpy(), KDTree(centres).query(points)[1]
+    typical = KDTree(points).query(centres)[1]
+    members = [np.r_[row, np.flatnonzero(cell == state)] for state, row in enumerate(typical)]
+    shown = [np.resize(m[_farthest_first(features[m], _EXAMPLES)], _EXAMPLES) for m in members]
+    return Quantised(networks, metric, centres, rows[np.array(shown)])
 
 
 def _farthest_first(points: Floats, count: int) -> list[int]:

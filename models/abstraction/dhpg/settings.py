@@ -45,7 +45,7 @@ class DHPGSettings:
     bursts: float = 0.25
     """The share of steps in which a held random action replaces the actor's."""
     curiosity: float = 0.3
-    """A penalty on familiar states while rewards are all but constant. Dense rewards turn it off."""
+    """A penalty on familiar states while rewards are all but constant; dense ones turn it off."""
     precision: Precision = "float32"
     """bfloat16 is faster for wide networks, on processors that have it."""
 

@@ -1,0 +1,86 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+from gymnasium import spaces
+from gymnasium.utils.env_checker import check_env
+
+import invmdp
+from invmdp.agents.episodes import play
+from invmdp.envs.recorder import collect
+
+QUICK = {"width": 32, "batch": 32, "warm_up": 100, "discount": 0.8}
+MAZE = "invmdp/ContinuousMaze-v0"
+
+
+class Corridor(gym.Env):
+    """Ends near the origin. With `pit`, ending there is the worst that can happen."""
+
+    observation_space = spaces.Box(-1, 1, (1,))
+    action_space = spaces.Box(0, 4, (1,))
+
+    def __init__(self, pit=False):
+        self.pit = pit
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x, self.t = self.np_random.choice([-1, 1], 1) * self.np_random.uniform(0.5, 1), 0
+        return self.x.astype(np.float32), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        self.x, self.t = (self.x + 0.1 * (action - 2)).clip(-1, 1), self.t + 1
+        ended = bool(abs(self.x[0]) < 0.2)
+        reward = -9.0 if ended and self.pit else -abs(float(self.x[0]))
+        return self.x.astype(np.float32), reward, ended, self.t == 8, {}
+
+
+@pytest.fixture(scope="module")
+def planner(tmp_path_factory):
+    own = QUICK | {"training_share": 0.4, "cells": 12}
+    agent = invmdp.train_planner(
+        Corridor(), abstraction="dhpg", steps=2500, abstraction_settings=own
+    )
+    return invmdp.load(agent.save(tmp_path_factory.mktemp("planner")))
+
+
+def test_the_planner_arrives_without_the_actor(planner):
+    planner.world.abstraction.networks.actor = None
+    episodes = [play(planner, Corridor(), seed) for seed in range(20)]
+    assert all(episode.success and episode.steps <= 6 for episode in episodes)
+    assert planner.summary()["env_steps"] == planner.world.tally.count.sum() == 2500
+
+
+@pytest.mark.parametrize("side", [-1, 1])
+def test_a_plan_keeps_to_its_side_of_the_mirror(planner, side):
+    actions = np.ravel(planner.plan(np.float32([0.9 * side])).actions)
+    assert len(actions) >= 3
+    assert (side * (actions - 2) < -1).all()
+
+
+def test_another_goal_is_refused(planner):
+    with pytest.raises(invmdp.InvmdpError, match="learned for the env's reward"):
+        planner.act(np.float32([0.9]), goal=np.float32([0.5]))
+
+
+def test_a_punished_ending_is_no_goal():
+    agent = invmdp.train_planner(
+        Corridor(pit=True), abstraction="dhpg", steps=1100, abstraction_settings=QUICK
+    )
+    assert agent.world.endings.terminal.any()
+    with pytest.raises(invmdp.NotExploredError, match="no episode ended in success"):
+        agent.act(np.float32([0.9]))
+
+
+@pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
+def test_the_maze_keeps_out_of_walls_and_pays_by_distance():
+    env = invmdp.make(MAZE)
+    check_env(env.unwrapped, skip_render_check=True)
+    walk = collect(env, 3000)
+    along = np.linspace(0, 1, 9)[:, None, None]
+    points = np.rint(walk.observations * (1 - along) + walk.next_observations * along)
+    cells = set(map(tuple, points.reshape(-1, 2).astype(int).tolist()))
+    inside = {(row, column) for row in range(1, 7) for column in range(1, 6)}
+    assert cells == inside - {(1, 3), (3, 1), (3, 3), (4, 3), (4, 5), (5, 3)}
+    distances = np.linalg.norm(walk.next_observations - [6, 5], axis=1)
+    np.testing.assert_allclose(walk.rewards, -distances, atol=1e-5)
+    np.testing.assert_array_equal(walk.terminated, distances <= 0.5)
