@@ -68,7 +68,9 @@ class Run(Monitor):
         remove_partial_files(self.folder)
         if summary := read_summary(self.folder):
             self._write_summary(summary | {"error": "resumed, and not finished since"})
-        saved = any(self.folder.glob("checkpoints/*.safetensors"))
+        saved = any(self.folder.glob("checkpoints/*.safetensors")) or any(
+            self.folder.glob("seed-*")
+        )
         self._display.say(
             f"Resuming {self.folder} from its checkpoints."
             if saved

@@ -136,7 +136,7 @@ def _run_all(
     try:
         while running or len(jobs) < len(work):
             for each in work[len(jobs) : len(jobs) + at_once - len(running)]:
-                jobs.append(executor.submit(each))
+                jobs.append(_submit(executor, each))
                 running.append(jobs[-1])
             time.sleep(_POLL_SECONDS)
             running = [job for job in running if not job.done()]
@@ -147,6 +147,18 @@ def _run_all(
         for job in running:
             job.cancel(check=False)
     return jobs
+
+
+def _submit(executor: "submitit.Executor", work: SeedJob) -> "submitit.Job[Any]":
+    """A local job's controller inherits stderr, and would print a traceback there at Ctrl-C."""
+    terminal = os.dup(2)
+    try:
+        with Path(os.devnull).open("wb") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+        return executor.submit(work)
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
 
 
 def _outcome(work: SeedJob, job: "submitit.Job[Any]") -> Tree:
