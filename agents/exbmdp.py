@@ -20,7 +20,7 @@ from ..models.inverse.tally import Tally
 from .exbmdp_exploration import FrameRecorder, explore
 from .gathering import Gathered, Request
 
-DEFAULT_BUDGET = 50_000
+DEFAULT_BUDGET = 30_000
 
 restore = ControlledStates.from_tree
 

@@ -6,6 +6,7 @@ the distractors, which is what the learner relies on.
 
 from collections.abc import Callable
 from dataclasses import replace
+from math import prod
 
 import numpy as np
 
@@ -95,27 +96,27 @@ def explore(recorder: FrameRecorder, learner: StateLearner, aim: Aim, thorough: 
     Args:
         thorough: The budget is the user's, so a stochastic world is sampled until it ends.
     """
-    walk_uniformly(recorder, _FIRST_ROUND - len(recorder.frames))
-    draft, most_states, reviewed = None, 1, False
+    wide = prod(recorder.frames.shape[1:]) > 2 * MAX_WIDTH
+    walk_uniformly(recorder, max(_FIRST_ROUND * (3 if wide else 1) - len(recorder.frames), 0))
+    draft, most_states, stalls, reviewed = None, 1, 0, False
     while True:
         frames, numbered = recorder.frames, recorder.numbered()
         steps = Steps.of(numbered, recorder.n_actions)
         draft = learner.draft(frames, steps, draft)
-        if not reviewed and recorder.budget // 3 <= recorder.steps < recorder.budget:
+        stalls = 0 if draft.labels.max() >= most_states else stalls + 1
+        if stalls >= 2 and not reviewed and recorder.budget > recorder.steps >= recorder.budget / 3:
             # If a network is needed, it has to come while there are still steps to steer.
             draft, reviewed = learner.checked(frames, steps, draft)[0], True
-        n_states = int(draft.labels.max()) + 1
+        most_states = max(most_states, n_states := int(draft.labels.max()) + 1)
         learner.monitor.progress("explore", recorder.steps, recorder.budget)
         learner.monitor.log({"explore/env_steps": recorder.steps, "explore/states": n_states})
-        grew, most_states = n_states > most_states, max(n_states, most_states)
-        if recorder.spent or (not grew and _settled(draft, steps, thorough)):
+        if recorder.spent or (stalls and _settled(draft, steps, thorough)):
             return draft
         if _is_undistracted(draft, steps):
             _explore_plainly(recorder, learner, aim, thorough)
             return learner.draft(recorder.frames, Steps.of(recorder.numbered(), steps.n_actions))
         # Short rounds pay only while states are being found, and wide frames make a fit dear.
-        share = 1.0 if not grew else 0.5 if frames[0].size > 2 * MAX_WIDTH else 0.05
-        length = max(_SHORTEST_ROUND, int(len(steps) * (share if n_states > 1 else 0.5)))
+        length = max(_SHORTEST_ROUND, int(len(steps) * (0.72 if stalls or wide else 0.05)))
         _collect(recorder, draft, numbered, min(recorder.steps + length, recorder.budget))
 
 

@@ -50,7 +50,7 @@ def tables(_run: Run, seeds: Seeds) -> Iterator[Row]:
             }
 
 
-def plans(name: str, steps: int, run: Run, seeds: Seeds, slip: float = 0.0) -> Iterator[Row]:
+def plans(name: str, steps: int, _run: Run, seeds: Seeds, slip: float = 0.0) -> Iterator[Row]:
     """Exactness, and success between random observations: blind, or with slip in closed loop."""
     for seed in seeds(10):
         world: dict[str, Any] = {"world_seed": seed, "slip": slip}
@@ -58,7 +58,6 @@ def plans(name: str, steps: int, run: Run, seeds: Seeds, slip: float = 0.0) -> I
         anywhere = make(f"invmdp/{name}-v0", start=None, **world)
         success = (closed_loop_success if slip else blind_success)(agent, anywhere)
         yield row | {"exact": exact(agent, anywhere), "success": success}
-        run.progress(name, seed - seeds(10)[0] + 1, len(seeds(10)))
 
 
 def minigrid(_run: Run, seeds: Seeds) -> Iterator[Row]:

@@ -16,9 +16,10 @@ Verdict = Literal["consistent", "uncontrolled", "collapsed", "shattered"]
 _UNSEEN_SHARE = 0.25
 FAULTY_SHARE = 0.02
 """An encoder fails if its redundant or its ambiguous states hold more of the steps than this."""
+_MEMORY_LAGS = (1, 2, 3, 5, 8)
 _MEMORY = 0.15
 _MEMORY_EVIDENCE = 10.0
-"""A state is ambiguous if the step before adds this many nats on the next: a visit, and in all."""
+"""A state is ambiguous if an earlier one adds this many nats on the next: a visit, and in all."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +68,7 @@ def _diagnose(
     if (share := _redundant_share(labels, steps)) > FAULTY_SHARE:
         return "shattered", f"{share:.0%} of frames are in states that only distractors set apart"
     if (share := _ambiguous_share(labels, steps, forward)) > FAULTY_SHARE:
-        return "collapsed", f"in {share:.0%} of steps the next state depends on the one before last"
+        return "collapsed", f"in {share:.0%} of steps the next state depends on earlier states too"
     if _hides_control(labels, steps, seen):
         return "collapsed", "actions change something in the observations that the states omit"
     if not labels.any():
@@ -87,15 +88,18 @@ def _redundant_share(labels: Ints, steps: Steps) -> float:
 
 
 def _ambiguous_share(labels: Ints, steps: Steps, forward: Floats) -> float:
-    earlier = steps.spans(2)
-    if not len(earlier):
-        return 0.0
-    now, frames = earlier + 1, steps.sources[earlier + 1]
-    history = renumbered(labels[frames - 1], labels[frames], steps.actions[now])
-    informed, _ = held_out(history, labels[frames + 1], frames, forward[now])
-    gains = np.bincount(labels[frames], np.log(informed / forward[now]))
-    visits = np.bincount(labels[frames])
-    return float(visits[gains > np.maximum(_MEMORY * visits, _MEMORY_EVIDENCE)].sum() / len(now))
+    """The share of steps in states whose future is better predicted with an earlier state."""
+    n = labels.max() + 1
+    ambiguous = np.zeros(n, bool)
+    for lag in _MEMORY_LAGS:
+        if len(now := steps.spans(lag + 1) + lag):
+            frames = steps.sources[now]
+            history = renumbered(labels[frames - lag], labels[frames], steps.actions[now])
+            informed, _ = held_out(history, labels[frames + 1], frames, forward[now])
+            gains = np.bincount(labels[frames], np.log(informed / forward[now]), n)
+            visits = np.bincount(labels[frames], minlength=n)
+            ambiguous |= gains > np.maximum(_MEMORY * visits, _MEMORY_EVIDENCE)
+    return float(ambiguous[labels[steps.sources]].mean())
 
 
 def _hides_control(labels: Ints, steps: Steps, seen: Array) -> bool:

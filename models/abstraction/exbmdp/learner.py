@@ -21,7 +21,7 @@ from .folding import drop_clock, fold
 from .growth import find_partition
 from .readers import CentreReader, TableReader
 from .reduction import reduce_clusters
-from .scores import predictive_information, shows_control
+from .scores import has_lump, predictive_information, shows_control
 from .settings import ExbmdpSettings
 from .steps import Steps
 from .whitening import Whitened
@@ -73,7 +73,8 @@ class StateLearner:
         if kind == "table" or encoder == "linear" or not (forced or len(draft.seen.T)):
             return draft, check
         for stage in range(_NEURAL_STAGES):
-            if check.verdict == "consistent" and not (forced and stage == 0):
+            sound = check.verdict == "consistent" and not has_lump(draft.labels, steps)
+            if sound and not (forced and stage == 0):
                 break
             features = self._train(frames, steps, draft, f"encoder-{len(steps)}-{stage}")
             found = self._cluster(features, frames, steps, draft)
@@ -146,12 +147,14 @@ class StateLearner:
         from .network import FeatureLearner, NeuralFeatures
 
         earlier = draft.reader.features if isinstance(draft.reader, CentreReader) else None
-        features = NeuralFeatures.untrained(self.observation_space, self.seed)
-        features = deepcopy(earlier) if isinstance(earlier, NeuralFeatures) else features
+        if isinstance(earlier, NeuralFeatures):
+            features = deepcopy(earlier)
+        else:
+            features = NeuralFeatures.untrained(self.observation_space, frames, self.seed)
         labels = draft.labels if self.settings.objective == "acdf" else 0 * draft.labels
         with seeded(self.seed):
             learner = FeatureLearner(
-                features.network, frames, steps, labels, self.settings.longest_lag
+                features.network, features.inputs(frames), steps, labels, self.settings.longest_lag
             )
             fit(learner, _NEURAL_UPDATES, name, self.monitor, self.trainer)
         learner.keep_best()

@@ -21,33 +21,59 @@ from ...networks.learner import Learner, seeded
 from ...networks.tensors import load_weights, weights_to_tree
 from .scores import fold_of
 from .steps import Steps
+from .whitening import Whitened
 
 WIDTH, CODE = 256, 64
 BATCH = 256
 LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.1
-_LARGEST_FLAT_IMAGE = 4096
+_MOST_NUMBERS = 4096
+_INPUT_NOISE = 0.5
+"""In standard deviations. It keeps the network from knowing a frame by its distractors."""
 _HELD_OUT = 2048
-_PATIENCE = 8
+_PATIENCE = 6
 """Reviews without a better held-out loss, after which training stops."""
+
+
+class _NoisyLinear(nn.Linear):
+    def forward(self, points: Tensor) -> Tensor:
+        noise = _INPUT_NOISE * torch.randn_like(points) if self.training else 0
+        return super().forward(points + noise)
 
 
 @dataclass(frozen=True)
 class NeuralFeatures:
+    """Large images are convolved and categories embedded.
+
+    Other numbers are whitened first, so that loud distractors do not drown a faint state.
+    """
+
     network: nn.Module
+    whitening: Floats | None
+    """`[size + 1, d]`: the centre is subtracted in the last row."""
     kind = "neural"
 
     @classmethod
-    def untrained(cls, space: Space, seed: int) -> "NeuralFeatures":
-        if isinstance(space, spaces.Box) and space.low.size <= _LARGEST_FLAT_IMAGE:
-            space = spaces.flatten_space(space)
-        with seeded(seed):
-            layers = (ObservationEncoder(space, WIDTH), nn.ReLU(), mlp(WIDTH, WIDTH, CODE))
-            return cls(nn.Sequential(*layers, nn.LayerNorm(CODE)))
+    def untrained(cls, space: Space, frames: Array, seed: int) -> "NeuralFeatures":
+        whitening = None
+        if isinstance(space, spaces.Box | spaces.MultiBinary) and frames[0].size <= _MOST_NUMBERS:
+            whitened = Whitened(frames.reshape(len(frames), -1), np.random.default_rng(seed))
+            basis = whitened.on_features(np.eye(whitened.points.shape[1], dtype=np.float32))
+            whitening = np.zeros((frames[0].size + 1, basis.shape[1]), np.float32)
+            whitening[whitened.columns] = basis
+            whitening[-1] = -whitened.centre[whitened.columns] @ basis
+        return cls(_network(space, whitening, seed), whitening)
+
+    def inputs(self, rows: Array) -> Array:
+        """What `network` takes."""
+        if self.whitening is None:
+            return rows
+        flat = rows.reshape(len(rows), -1).astype(np.float32)
+        return np.asarray(flat @ self.whitening[:-1] + self.whitening[-1])
 
     @torch.no_grad()
     def __call__(self, rows: Array) -> Array:
-        chunks = (torch.tensor(rows[i : i + 512]) for i in range(0, len(rows), 512))
+        chunks = (torch.tensor(self.inputs(rows[i : i + 512])) for i in range(0, len(rows), 512))
         return torch.cat([self.network(chunk) for chunk in chunks]).numpy()
 
     def attention(self, rows: Array, columns: Ints, weights: Floats) -> Floats:
@@ -62,13 +88,27 @@ class NeuralFeatures:
         return pull
 
     def to_tree(self) -> Tree:
-        return {"kind": self.kind, "weights": weights_to_tree(self.network)}
+        return {
+            "kind": self.kind,
+            "weights": weights_to_tree(self.network),
+            "whitening": self.whitening,
+        }
 
     @classmethod
     def from_tree(cls, tree: Tree, space: Space) -> "NeuralFeatures":
-        features = cls.untrained(space, 0)
+        features = cls(_network(space, tree["whitening"], 0), tree["whitening"])
         load_weights(features.network, tree["weights"])
         return features
+
+
+def _network(space: Space, whitening: Floats | None, seed: int) -> nn.Module:
+    with seeded(seed):
+        first: nn.Module = (
+            ObservationEncoder(space, WIDTH)
+            if whitening is None
+            else _NoisyLinear(whitening.shape[1], WIDTH)
+        )
+        return nn.Sequential(first, nn.ReLU(), mlp(WIDTH, WIDTH, CODE), nn.LayerNorm(CODE)).eval()
 
 
 class FeatureLearner(Learner):
@@ -105,6 +145,7 @@ class FeatureLearner(Learner):
             self.register_buffer(name, torch.from_numpy(np.require(array, None, "W")), False)
         self.register_buffer("best_loss", torch.tensor(torch.inf))
         self.register_buffer("waited", torch.tensor(0))
+        self._singles = int((data["examples"][:, 1] == 1).sum())
         self._best = weights_to_tree(network)
 
     def build_optimisers(self) -> list[Optimizer]:
@@ -112,9 +153,9 @@ class FeatureLearner(Learner):
         return [torch.optim.AdamW(weights, LEARNING_RATE, weight_decay=_WEIGHT_DECAY, fused=True)]
 
     def update(self) -> Mapping[str, Tensor]:
+        self.network.train()
         # Half of a batch has lag 1, where the action shows most clearly.
-        singles = int((self.examples[:, 1] == 1).sum())
-        ends = (singles, len(self.examples))
+        ends = (self._singles, len(self.examples))
         batch = torch.cat([torch.randint(end, (BATCH // 2,)) for end in ends])
         inverse, latent = self._losses(self.examples[batch.to(self.device)])
         self.descend(inverse + latent)
@@ -122,9 +163,10 @@ class FeatureLearner(Learner):
 
     @torch.no_grad()
     def review(self) -> Mapping[str, Tensor]:
+        self.network.eval()
         inverse, latent = self._losses(self.held_out)
         self.waited += 1
-        if inverse + latent < self.best_loss - 1e-3:
+        if inverse + latent < self.best_loss - 5e-3:
             self.best_loss.copy_(inverse + latent)
             self.waited.zero_()
             self._best = weights_to_tree(self.network)
@@ -132,7 +174,7 @@ class FeatureLearner(Learner):
         return {"held_out_inverse_loss": inverse, "held_out_latent_loss": latent}
 
     def keep_best(self) -> None:
-        load_weights(self.network.cpu(), self._best)
+        load_weights(self.network.cpu().eval(), self._best)
 
     def memory_to_tree(self) -> Tree:
         return self._best

@@ -66,3 +66,11 @@ def shows_control(labels: Ints, steps: Steps) -> bool:
     policy, inverse = control_gains(labels, steps)
     by_state = np.bincount(labels[steps.sources], policy - inverse)
     return bool(max(by_state.max(), by_state.sum()) > 8 + np.log(len(by_state)))
+
+
+def has_lump(labels: Ints, steps: Steps) -> bool:
+    """Whether one state holds many steps and is seldom left, as all that is unknown would be."""
+    before = labels[steps.sources]
+    largest = np.bincount(before).argmax()
+    stays = labels[steps.targets[before == largest]] == largest
+    return bool(len(stays) > 0.25 * len(steps) and stays.mean() > 0.8)

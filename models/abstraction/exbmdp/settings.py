@@ -1,6 +1,7 @@
 """The choices that the EX-BMDP learner leaves open."""
 
 from dataclasses import dataclass
+from numbers import Integral
 from typing import Literal, get_args
 
 from ....contracts.errors import InvmdpError
@@ -31,8 +32,8 @@ class ExbmdpSettings:
         for name, choices in (("objective", get_args(Objective)), ("encoder", get_args(Encoder))):
             if (value := getattr(self, name)) not in choices:
                 raise InvmdpError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
-        if self.lag is not None and not 1 <= self.lag <= MAX_LAG:
-            raise InvmdpError(f"lag must be between 1 and {MAX_LAG}, not {self.lag}")
+        if not (self.lag is None or (isinstance(self.lag, Integral) and 1 <= self.lag <= MAX_LAG)):
+            raise InvmdpError(f"lag must be a whole number from 1 to {MAX_LAG}, not {self.lag!r}")
         if self.objective == "one-step" and self.lag not in (None, 1):
             raise InvmdpError(f"the one-step objective has lag 1, not {self.lag}; use ac-state")
 

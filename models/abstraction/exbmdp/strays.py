@@ -19,7 +19,7 @@ _CHANCE = 8.0
 """The inverse loss, in nats, that a wrong split can gain by chance."""
 _ALIKE = 0.5
 _TINY = 0.1
-"""A share of the size of the median frame's state."""
+"""A share of the size of the median state."""
 _MANY_EPISODES, _FEW_EPISODES = 20, 2
 
 
@@ -37,7 +37,9 @@ def absorb_twins(labels: Ints, points: Floats, steps: Steps) -> Ints:
         if forward and gaps[state].min() < _ALIKE:
             joined = np.where(merged == state, merged[gaps[state].argmin()], merged)
             losses = _losses(counts, joined)
-            if losses[0] < inverse + _CHANCE and losses[1] < forward - 1e-6:
+            surer = losses[0] < inverse + _CHANCE and losses[1] < forward - 1e-6
+            # A true split can add uncertainty too, by moving it a step back. But its futures differ.
+            if surer and _losses(counts, joined, merged)[1] < forward + 2 * _CHANCE:
                 merged, (inverse, forward) = joined, losses
     return renumbered(merged)
 
@@ -51,11 +53,12 @@ def dissolve_strays(clusters: Ints, states: Ints, points: Floats, steps: Steps) 
         return clusters
     elsewhere, suspect = clusters.copy(), groups[labels] >= 0
     elsewhere[suspect] = solid[nearest(points[suspect], class_means(clusters, points)[solid])[0]]
-    forward = _losses(steps.counts(labels).tocoo(), same)[1]
+    inverse, forward = _losses(steps.counts(labels).tocoo(), same)
     for group in np.unique(groups[groups >= 0]):
         tried = np.where(groups[labels] == group, elsewhere, clusters)
-        if (loss := _losses(steps.counts(states[tried]).tocoo(), same)[1]) < forward + 1e-6:
-            clusters, forward = tried, loss
+        losses = _losses(steps.counts(states[tried]).tocoo(), same)
+        if losses[0] < inverse + _CHANCE and losses[1] < forward + 1e-6:
+            clusters, (inverse, forward) = tried, losses
     return clusters
 
 
@@ -65,7 +68,7 @@ def _suspect_groups(labels: Ints, steps: Steps) -> Ints:
         np.bincount(labels),
         np.cumsum(~np.isin(np.arange(len(labels)), steps.targets)),
     )
-    suspect = sizes < _TINY * np.median(sizes[labels])
+    suspect = sizes < _TINY * np.median(sizes)
     if episodes[-1] >= _MANY_EPISODES:
         met = tally(labels, episodes, (len(sizes), episodes[-1] + 1))
         suspect |= np.diff(met.indptr) <= _FEW_EPISODES
@@ -76,17 +79,20 @@ def _suspect_groups(labels: Ints, steps: Steps) -> Ints:
     return np.where(suspect, connected_components(links, directed=False)[1], -1)
 
 
-def _losses(counts: sparse.coo_array, merged: Ints) -> tuple[float, float]:
+def _losses(
+    counts: sparse.coo_array, merged: Ints, reached: Ints | None = None
+) -> tuple[float, float]:
     """−log p(a | s, s') and −log p(s' | s, a) with Akaike's penalty, in nats over all steps.
 
     Args:
         counts: N[s·k + a, s'].
         merged: The label that stands for each state.
+        reached: The same for s', where it differs.
     """
     n = counts.shape[1]
     k = counts.shape[0] // n
     states, actions = np.divmod(counts.coords[0].astype(np.int64), k)
-    before, after = merged[states], merged[counts.coords[1]]
+    before, after = merged[states], (merged if reached is None else reached)[counts.coords[1]]
     pairs = before * k + actions
     totals, cells = (sums_by(keys, counts.data) for keys in (pairs, pairs * n + after))
     forward = xlogy(totals, totals).sum() - xlogy(cells, cells).sum() + len(cells) - len(totals)
