@@ -51,9 +51,8 @@ class ContinuousMaze(gym.Env[Floats, Floats]):
         return self._position.astype(np.float32), -distance, arrived, False, {"is_success": arrived}
 
     def render(self) -> Any:
-        points = (np.indices(np.multiply(self._walls.shape, _CELL_PIXELS)).T + 0.5) / _CELL_PIXELS
-        points = points.transpose(1, 0, 2) - 0.5
         walls = self._walls.repeat(_CELL_PIXELS, 0).repeat(_CELL_PIXELS, 1)
+        points = (np.stack(np.indices(walls.shape), axis=-1) + 0.5) / _CELL_PIXELS - 0.5
         frame: Array = np.where(walls[..., None], 70, np.full(3, 245)).astype(np.uint8)
         frame[np.linalg.norm(points - _GOAL, axis=-1) <= _GOAL_RADIUS] = (90, 190, 110)
         frame[np.linalg.norm(points - self._position, axis=-1) <= 0.15] = (210, 60, 50)
@@ -74,7 +73,7 @@ class ContinuousMaze(gym.Env[Floats, Floats]):
 
 gym.register(
     "invmdp/ContinuousMaze-v0",
-    entry_point=ContinuousMaze,
+    entry_point=f"{__name__}:ContinuousMaze",
     max_episode_steps=200,
     disable_env_checker=True,
 )

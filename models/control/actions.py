@@ -32,7 +32,7 @@ class ActionScale:
 
     def to_env(self, unit: Floats) -> Array:
         """`[..., size]` in [−1, 1] → `[..., *space.shape]`, always inside the space."""
-        actions = np.clip(self._centre + self._radius * unit, self._low, self._high)
+        actions: Floats = np.clip(self._centre + self._radius * unit, self._low, self._high)
         return actions.astype(self.space.dtype).reshape((*unit.shape[:-1], *self.space.shape))
 
     def to_unit(self, actions: Array) -> Floats:

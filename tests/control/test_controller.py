@@ -66,7 +66,7 @@ def choices(agent, env):
 
 @pytest.fixture(scope="module")
 def line_agent():
-    return invmdp.train_controller(Line(), steps=1100, discount=0.8, **QUICK)
+    return invmdp.train_controller(Line(), steps=1400, discount=0.8, **QUICK)
 
 
 @pytest.mark.parametrize(
@@ -91,7 +91,7 @@ def test_a_mirror_is_learned(line_agent):
     states = np.linspace(0.3, 0.9, 20)[:, None]
     actions = np.linspace(-1, 1, 20)[:, None]
     f, g = line_agent.encode, line_agent.encode_action
-    assert abs(f(states) - f(-states)).mean() < 0.3 * abs(f(states) - f(states[::-1])).mean()
+    assert np.linalg.norm(f(states) - f(-states)) < 0.5 * np.linalg.norm(f(states) - f(0 * states))
     assert abs(g(-states, -actions) - g(states, actions)).mean() < 0.2
     np.testing.assert_allclose(
         line_agent.lift_action(states, g(states, actions)), actions, atol=1e-5

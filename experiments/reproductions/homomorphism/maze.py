@@ -24,7 +24,8 @@ def maze(run: Run, seeds: Seeds) -> Iterator[Row]:
             own = {"gradient": gradient}
             agent = train_planner(env, seed=seed, abstraction="dhpg", abstraction_settings=own)
             assert agent.world is not None
-            assert isinstance(abstraction := agent.world.abstraction, Quantised)
+            abstraction = agent.world.abstraction
+            assert isinstance(abstraction, Quantised)
             actor = ControlAgent(abstraction.networks, {})
             starts = controller_episodes.evaluation_seeds(seed, _STARTS)
             planned = [episodes.play(agent, env, start) for start in starts]

@@ -13,7 +13,7 @@ from ...run import Run
 from .race import GRADIENTS, PENDULUM, policy_of
 from .stopwatch import Judge
 
-STEPS = 12_000
+STEPS = 10_000
 _SAMPLES = 5000
 _MIRROR = np.array([1, -1, -1], np.float32)
 

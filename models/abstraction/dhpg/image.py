@@ -78,10 +78,13 @@ class AbstractImage(nn.Module):
         states, trained_map = self.trained(steps.features)
         action_map = ActionMap(mapped.action_map.sign_logits, trained_map.bend)
         abstract_actions = action_map.apply(steps.actions)
-        prediction = self.model(mapped.whitened, blur=True)
-        misses = mapped.outcomes - prediction.mean(abstract_actions)
+        prediction = self.model(mapped.whitened)
+        nearby = self.model.blurred(self.whitening.scaled(mapped.states), prediction)
+        misses, nearby_misses = (
+            mapped.outcomes - p.mean(abstract_actions) for p in (prediction, nearby)
+        )
         with torch.no_grad():
-            posterior = losses.sign_posterior(misses, steps.actions, action_map, prediction)
+            posterior = losses.sign_posterior(nearby_misses, steps.actions, action_map, nearby)
             stride, discount = self.whitening.stride, settings.metric_discount
             distances = losses.lax_distances(
                 mapped.states, mapped.outcomes, abstract_actions, prediction, stride, discount
@@ -90,6 +93,7 @@ class AbstractImage(nn.Module):
         return {
             "lax_loss": _LAX_WEIGHT * losses.lax_loss(states, distances),
             "homomorphism_loss": losses.homomorphism_loss(misses, prediction.log_spread),
+            "alignment_loss": losses.homomorphism_loss(nearby_misses, nearby.log_spread),
             "action_map_loss": losses.action_map_loss(trained_map, posterior),
         }
 

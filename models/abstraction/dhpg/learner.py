@@ -76,6 +76,7 @@ class DHPG(OffPolicyLearner):
         return metrics
 
     def choose(self, observations: Array) -> Array:
+        unit: Array
         if self._untrained and self.env_steps < self.pace.warm_up:
             unit = self.rng.uniform(-1, 1, (len(observations), self.networks.actions.size))
         else:

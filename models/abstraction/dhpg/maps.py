@@ -57,3 +57,7 @@ class Whitening(nn.Module):
 
     def forward(self, states: Tensor) -> Tensor:
         return (states - self.mean) @ self.matrix
+
+    def scaled(self, states: Tensor) -> Tensor:
+        """Centred and of unit total variance, with the shape of the metric kept."""
+        return (states - self.mean) * (self.covariance.trace() + 1e-12).rsqrt()

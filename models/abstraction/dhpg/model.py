@@ -11,7 +11,7 @@ from ...networks.encoders import mlp
 SIGNALS = 2
 """An outcome is the move f(s') − f(s), followed by two signals: the reward and the ending."""
 
-_BLUR = 0.5
+_BLUR = 0.6
 _EFFECT_WIDTH = 32
 
 
@@ -34,25 +34,28 @@ class Prediction:
 
 
 class AbstractModel(nn.Module):
-    """τ̄(· | s̄, ā) and R̄(s̄, ā), from whitened abstract states.
-
-    In training the effect U sees a blurred state. Otherwise it would read the side of a mirror
-    from what little asymmetry f has left, and g would never need to learn its sign.
-    """
+    """τ̄(· | s̄, ā) and R̄(s̄, ā), from whitened abstract states."""
 
     def __init__(self, size: int, actions: int, width: int) -> None:
         super().__init__()
-        self._outcomes = size + SIGNALS
-        self.sharp = small_output(mlp(size, width, width, (2 + actions) * self._outcomes))
-        self.blurred = mlp(size, _EFFECT_WIDTH * actions, actions * self._outcomes)
+        self._parts, self._outcomes = [1, 1, actions, actions], size + SIGNALS
+        self.net = small_output(mlp(size, width, width, sum(self._parts) * self._outcomes))
+        self.blurred_effect = mlp(size, _EFFECT_WIDTH * actions, actions * self._outcomes)
 
-    def forward(self, states: Tensor, blur: bool = False) -> Prediction:
-        shape = (len(states), -1, self._outcomes)
-        sharp = self.sharp(states).float().view(shape)
-        seen = states + _BLUR * torch.randn_like(states) if blur else states
-        return Prediction(
-            drift=sharp[:, 0],
-            log_spread=sharp[:, 1].clamp(-4, 3),
-            effect=self.blurred(seen).float().view(shape),
-            curvature=sharp[:, 2:],
-        )
+    def forward(self, states: Tensor) -> Prediction:
+        outputs = self.net(states).float().view(len(states), -1, self._outcomes)
+        drift, log_spread, effect, curvature = outputs.split(self._parts, dim=1)
+        return Prediction(drift.squeeze(1), log_spread.squeeze(1).clamp(-4, 3), effect, curvature)
+
+    def blurred(self, states: Tensor, sharp: Prediction) -> Prediction:
+        """`sharp` with the effect that an abstract action has in the whole neighbourhood.
+
+        g is trained to agree with this one. The sharp model can read the side of a mirror from
+        what little asymmetry f has left, and then any sign would do.
+
+        Args:
+            states: Scaled but not whitened, as whitening magnifies that asymmetry.
+        """
+        effect = self.blurred_effect(states + _BLUR * torch.randn_like(states)).float()
+        drift, log_spread = sharp.drift.detach(), sharp.log_spread.detach()
+        return Prediction(drift, log_spread, effect.view_as(sharp.effect), sharp.curvature.detach())

@@ -79,7 +79,9 @@ class Quantised(Abstraction):
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
-        return cls(**(tree | {"networks": Networks.from_tree(tree["networks"])}))
+        return cls(
+            Networks.from_tree(tree["networks"]), tree["metric"], tree["centres"], tree["examples"]
+        )
 
 
 def action_codes(size: int) -> Floats:
@@ -102,7 +104,7 @@ def quantise(networks: Networks, rows: Array, next_rows: Array, cells: int) -> Q
     points = states @ metric
     centres = _settled(points, points[_farthest_first(points, cells)])
     features, cell = networks.read(rows).numpy(), KDTree(centres).query(points)[1]
-    typical = KDTree(points).query(centres)[1]
+    typical = np.asarray(KDTree(points).query(centres)[1])
     members = [np.r_[row, np.flatnonzero(cell == state)] for state, row in enumerate(typical)]
     shown = [np.resize(m[_farthest_first(features[m], _EXAMPLES)], _EXAMPLES) for m in members]
     return Quantised(networks, metric, centres, rows[np.array(shown)])
@@ -110,7 +112,8 @@ def quantise(networks: Networks, rows: Array, next_rows: Array, cells: int) -> Q
 
 def _farthest_first(points: Floats, count: int) -> list[int]:
     """Points that cover the rest evenly, however unevenly those were visited."""
-    chosen, gaps = [], np.full(len(points), np.inf)
+    chosen: list[int] = []
+    gaps = np.full(len(points), np.inf)
     while len(chosen) < count and gaps.max() > 0:
         chosen.append(farthest := int(gaps.argmax()))
         gaps = np.minimum(gaps, np.square(points - points[farthest]).sum(axis=1))
