@@ -47,8 +47,7 @@ class FrameRecorder(Recorder[int]):
         self._n_frames = len(self._frames)
         self._targets: list[int] = []
         self._unchanged = 0
-        self.patience: float = _PATIENCE
-        """After this many steps in one state, random actions replace those asked for."""
+        self._alike: Ints | None = None
         self._read: Callable[[Array], Ints] = lambda rows: np.zeros(len(rows), np.int64)
         self.n_actions = len(discrete_actions(source.action_space))
         super().__init__(source.env, self._keep, seed, budget)
@@ -57,16 +56,24 @@ class FrameRecorder(Recorder[int]):
     def frames(self) -> Array:
         return self._frames[: self._n_frames]
 
-    def read_with(self, read: Callable[[Array], Ints]) -> None:
-        self._read = read
+    def read_with(self, read: Callable[[Array], Ints], alike: Ints | None = None) -> None:
+        """Use another encoder from now on.
+
+        Args:
+            alike: `[states, k]`: a random one is taken of the actions that share a value. A
+                planner's passing taste for one would correlate with slow distractors.
+        """
+        self._read, self._alike = read, alike
         if not self.ended:
             self.current = int(read(self.frames[-1:])[0])
 
     def step(self, action: Action) -> tuple[int, float, bool, bool]:
-        """A state that will not change may be all that is unknown, lumped: wander in it."""
         state = self.current
-        if self._unchanged >= self.patience:
-            action = int(self.rng.integers(self.n_actions))
+        if self._alike is not None:
+            # A state that will not change may be all that is unknown, lumped: wander in it.
+            stuck = self._unchanged >= _PATIENCE
+            choices = np.flatnonzero(stuck | (self._alike[state] == self._alike[state, action]))
+            action = int(choices[self.rng.integers(len(choices))])
         outcome = super().step(action)
         self._unchanged = self._unchanged + 1 if outcome[0] == state else 0
         self._targets.append(self._n_frames - 1)
@@ -127,7 +134,11 @@ def _collect(recorder: FrameRecorder, draft: Draft, numbered: Transitions, until
         walk_uniformly(recorder, until - recorder.steps)
         return
     # An observation that a table does not list gets one further state.
-    recorder.read_with(lambda rows: draft.reader(rows) % (n_states + 1))
+    counts = Steps.of(numbered, k).counts(draft.labels)
+    usual = np.where(np.diff(counts.indptr), counts.argmax(axis=1), -1).reshape(n_states, k)
+    recorder.read_with(
+        lambda rows: draft.reader(rows) % (n_states + 1), np.pad(usual, ((0, 1), (0, 0)))
+    )
     since = recorder.steps
     known = Tally.of(numbered.encoded(draft.labels.__getitem__), n_states + 1, k)
     while recorder.steps < until:
@@ -159,7 +170,6 @@ def _explore_plainly(
     numbers = identity.add(recorder.frames)
     known = recorder.numbered().encoded(numbers.__getitem__)
     recorder.read_with(identity.add)
-    recorder.patience = np.inf
     recorder.budget = recorder.budget if thorough else DEFAULT_BUDGET
     tally = Tally.of(known, identity.n_states, recorder.n_actions)
     Exploration(recorder, lambda: identity.n_states, tally, learner.monitor).planned(aim, thorough)

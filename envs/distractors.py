@@ -118,6 +118,7 @@ class Distracted(gym.Wrapper[Any, Any, Any, Any]):
             self._noise = _AppendedBits(space, 32 if count is None else count)
         self.observation_space = self._noise.space
         self._rng = side_stream(None, 1)
+        self._seen: Observation = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
@@ -126,13 +127,20 @@ class Distracted(gym.Wrapper[Any, Any, Any, Any]):
         if seed is not None:
             self._rng = side_stream(seed, 1)
         self._noise.scatter(self._rng)
-        return self._noise.cover(observation), {"state": observation} | info
+        self._seen = self._noise.cover(observation)
+        return self._seen, {"state": observation} | info
 
     def step(self, action: Any) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:
         observation, reward, terminated, truncated, info = self.env.step(action)
         self._noise.drift(self._rng)
-        seen = self._noise.cover(observation)
-        return seen, reward, terminated, truncated, {"state": observation} | info
+        self._seen = self._noise.cover(observation)
+        return self._seen, reward, terminated, truncated, {"state": observation} | info
+
+    def render(self) -> Any:
+        """An RGB observation is its own rendering, so that films show the distractors."""
+        space = self.observation_space
+        rgb = is_image(space) and (space.shape or ())[2:] == (3,) and space.dtype == np.uint8
+        return self._seen if rgb and self.render_mode == "rgb_array" else self.env.render()
 
 
 class Mixed(gym.ObservationWrapper[Any, Any, Any]):

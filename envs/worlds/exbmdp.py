@@ -101,18 +101,29 @@ def combination_lock(
     return Mixed(env, mixing_seed=world_seed) if mixed else env
 
 
-def distracted(env: str, env_kwargs: dict[str, Any] | None = None, **distractors: Any) -> Env:
+def distracted(
+    env: str,
+    env_kwargs: dict[str, Any] | None = None,
+    render_mode: str | None = None,
+    **distractors: Any,
+) -> Env:
     """Any env under `Distracted`, for the command line."""
-    return Distracted(make(env, **(env_kwargs or {})), **distractors)
+    drawing: dict[str, Any] = {"render_mode": render_mode} if render_mode else {}
+    return Distracted(make(env, **(env_kwargs or {}) | drawing), **distractors)
 
 
 def distracted_minigrid(
-    level: str, layout_seed: int = 0, highlight: bool = False, **distractors: Any
+    level: str,
+    layout_seed: int = 0,
+    highlight: bool = False,
+    render_mode: str | None = None,
+    **distractors: Any,
 ) -> Env:
     """One pinned layout of a MiniGrid level, as RGB frames under moving squares."""
     from ..minigrid_frames import GridFrames
 
-    return Distracted(GridFrames(make(level, layout=layout_seed), highlight), **distractors)
+    grid = make(level, layout=layout_seed, render_mode=render_mode)
+    return Distracted(GridFrames(grid, highlight), **distractors)
 
 
 def _register(name: str, builder: Any, limit: int | None = None, **kwargs: object) -> None:

@@ -62,7 +62,7 @@ def test_the_published_tables(name, mixed):
     ("name", "objective", "lag", "states"),
     [
         ("Periodic", "ac-state", 30, 4),
-        ("Periodic", "acdf", 1, 5),
+        ("Periodic", "acdf", 2, 5),
         ("Control", "one-step", None, 4),
         ("Control", "ac-state", 2, 5),
         ("DoubleLoop", "acdf", 12, 5),

@@ -12,8 +12,9 @@ import numpy as np
 from ....contracts.arrays import Floats, Ints
 from .clustering import overcluster
 from .directions import dense_seed, predictable_part, sparse_seed, unexplained_control
+from .drift import drift_remover
 from .reduction import reduce_clusters
-from .scores import predictive_information, shows_control
+from .scores import log_evidence, predictive_information, shows_control
 from .steps import Steps, class_means, renumbered
 from .strays import absorb_twins, dissolve_strays
 from .whitening import Whitened
@@ -87,11 +88,18 @@ def _grow(
 
 
 def _improves(found: Partition, best: Partition, steps: Steps) -> bool:
-    """Exact dynamics are not given up for more states: those could only be distractors."""
-    exact = best.states.any() and steps.is_deterministic(best.labels)
-    if found.score <= best.score or (exact and not steps.is_deterministic(found.labels)):
-        return False
-    return shows_control(found.labels, steps)
+    """More is better, unless it costs exact dynamics and explains the actions no better."""
+    exact = [bool(p.states.any()) and steps.is_deterministic(p.labels) for p in (found, best)]
+    if exact[0] != exact[1] and best.states.any():
+        tidy, other = (found, best) if exact[0] else (best, found)
+        if _inverse_evidence(tidy.labels, steps) >= _inverse_evidence(other.labels, steps):
+            return exact[0]
+    return found.score > best.score and shows_control(found.labels, steps)
+
+
+def _inverse_evidence(labels: Ints, steps: Steps) -> float:
+    moves = renumbered(labels[steps.sources], labels[steps.targets])
+    return log_evidence(moves, steps.actions, 0.5)
 
 
 def _regroup(
@@ -102,6 +110,8 @@ def _regroup(
     if not targets.shape[1] or n_states >= MAX_CLUSTERS:
         return None
     weights, embedded = whitened.regress(targets)
+    steady = drift_remover(embedded, labels, steps)
+    weights, embedded = weights @ steady, embedded @ steady
     spare = min(max(targets.shape[1], n_states) + _SPARE_CLUSTERS, MAX_CLUSTERS - n_states)
     clusters = overcluster(embedded, labels, spare, rng)
     states = reduce_clusters(clusters, steps, labels)

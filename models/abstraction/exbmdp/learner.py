@@ -74,7 +74,7 @@ class StateLearner:
             return draft, check
         for stage in range(_NEURAL_STAGES):
             sound = check.verdict == "consistent" and not has_lump(draft.labels, steps)
-            if sound and not (forced and stage == 0):
+            if (sound or check.verdict == "shattered") and not (forced and stage == 0):
                 break
             features = self._train(frames, steps, draft, f"encoder-{len(steps)}-{stage}")
             found = self._cluster(features, frames, steps, draft)

@@ -8,6 +8,7 @@ that never share a parent are never merged, so periodic worlds keep their phases
 
 from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -19,13 +20,21 @@ from .steps import Steps, renumbered, tally
 
 _ACTION_PRIOR = 0.5
 _AGREEMENT = 0.1
-_LEAST_OVERLAP = 0.6
-"""Nats a frame of the smaller sibling. Less may be the work of a few misplaced frames."""
 _NEGLIGIBLE_CONTROL = 0.05
 """Siblings merge if the action explains less than this share of the choice between them."""
 _SPLIT_EVIDENCE = 4.0
 _NEGLIGIBLE_DIFFERENCE = 0.05
 """A split needs `_SPLIT_EVIDENCE` nats, and this share of what perfect separation would give."""
+
+
+class _Caution(NamedTuple):
+    least_overlap: float
+    """Nats a frame of the smaller sibling. Less may be the work of a few misplaced frames."""
+    conflict: float
+    """The evidence that keeps close siblings apart. Rounds repeat the test, and so need more."""
+
+
+_OBSERVED, _ESTIMATED = _Caution(0.0, 4.0), _Caution(0.6, 10.0)
 
 
 def reduce_clusters(clusters: Ints, steps: Steps, earlier: Ints | None = None) -> Ints:
@@ -41,11 +50,11 @@ def reduce_clusters(clusters: Ints, steps: Steps, earlier: Ints | None = None) -
 def merge_siblings(clusters: Ints, steps: Steps, earlier: Ints | None = None) -> Ints:
     """Each cluster's block, once no two blocks are siblings that actions cannot choose between."""
     parents, children = clusters[steps.sources], clusters[steps.targets]
-    least_overlap = 0.0 if earlier is None else _LEAST_OVERLAP
+    caution = _OBSERVED if earlier is None else _ESTIMATED
 
     def against(given: Ints, blocks: Ints) -> sparse.csr_array:
         return _against_siblings(
-            given, blocks[children], steps, np.bincount(blocks[clusters]), least_overlap
+            given, blocks[children], steps, np.bincount(blocks[clusters]), caution
         )
 
     def against_pooled(given: Ints, blocks: Ints) -> sparse.csr_array:
@@ -60,15 +69,15 @@ def merge_siblings(clusters: Ints, steps: Steps, earlier: Ints | None = None) ->
 
 
 def _against_siblings(
-    parents: Ints, children: Ints, steps: Steps, sizes: Ints, least_overlap: float
+    parents: Ints, children: Ints, steps: Steps, sizes: Ints, caution: _Caution
 ) -> sparse.csr_array:
     """Negative for two children that follow the same (parent, action) and show no conflict."""
     contrast = _Contrast(parents, children, steps.actions, len(sizes))
     overlap = contrast.overlap().tocoo()
     smaller = np.minimum(sizes[overlap.coords[0]], sizes[overlap.coords[1]])
-    overlap.data[overlap.data < least_overlap * smaller] = 0
+    overlap.data[overlap.data < caution.least_overlap * smaller] = 0
     evidence = contrast.evidence(_ACTION_PRIOR, steps.n_actions, _NEGLIGIBLE_CONTROL)
-    evidence -= overlap.minimum(2 * _SPLIT_EVIDENCE) / 2
+    evidence -= (overlap / 2).minimum(caution.conflict)
     return sparse.csr_array(evidence.maximum(0) + evidence.minimum(0).multiply(overlap > 0))
 
 
