@@ -96,15 +96,14 @@ class Learner(LightningModule):
 
     def training_step(self, _batch: object) -> None:
         # Steps end at fixed counts, so that a paused run reviews where an unbroken one would.
-        per_step, alone = self.updates_per_step, self.trainer.world_size == 1
+        per_step = self.updates_per_step
         end = min((self.updates_done // per_step + 1) * per_step, self.updates_wanted)
-        metrics: Mapping[str, Tensor | float] = {}
-        with self._own_batches():
-            while self.updates_done < end:
-                metrics = self.update()
-                self.updates_done += 1
-                if alone and (self.finished or self.pausing):
-                    break
+        try:
+            with self._own_batches():
+                metrics = self._update_until(end)
+        except (ValueError, RuntimeError):
+            self._check_finite({})  # NaN weights may first show as a bad action or a bad reward.
+            raise
         self.metrics = None
         self._check_finite(floats := _as_floats(metrics))
         if self.updates_done == end or self.finished:
@@ -112,6 +111,17 @@ class Learner(LightningModule):
         self.finished, self.pausing = self.trainer.strategy.broadcast((self.finished, self.pausing))
         done = self.updates_done >= self.updates_wanted
         self.trainer.should_stop = done or self.finished or self.pausing
+
+    def _update_until(self, end: int) -> Mapping[str, Tensor | float]:
+        """DDP processes must make the same number of updates, so only a lone one stops early."""
+        metrics: Mapping[str, Tensor | float] = {}
+        alone = self.trainer.world_size == 1
+        while self.updates_done < end:
+            metrics = self.update()
+            self.updates_done += 1
+            if alone and (self.finished or self.pausing):
+                break
+        return metrics
 
     def _own_batches(self) -> AbstractContextManager[None]:
         """Each DDP process draws its own batches, from one random state that all of them share."""

@@ -45,7 +45,7 @@ class _OneMachine(LightningEnvironment):
 def build_trainer(options: Mapping[str, Any], callbacks: Sequence[Callback], rank: int) -> Trainer:
     """The Trainer of one process. With several devices it runs DDP, in a group that we set up."""
     _check_supported(options)
-    chosen = _DEFAULTS | dict(options) | {"strategy": "auto"}
+    chosen: dict[str, Any] = _DEFAULTS | dict(options) | {"strategy": "auto"}
     chosen["callbacks"] = [*callbacks, *options.get("callbacks", ())]
     try:
         trainer = Trainer(**chosen, plugins=[_OneMachine(rank)])

@@ -7,6 +7,7 @@ import pytest
 from gymnasium import spaces
 
 import invmdp
+from invmdp.agents.episodes import play
 from invmdp.envs.codec import Codec
 from invmdp.envs.source import Source
 from invmdp.experiments.cli import main
@@ -97,6 +98,22 @@ def test_d4rl_invents_no_edge_and_keeps_the_goal(marks_timeouts, clean, tmp_path
     assert (experience.next_observations == clean["next_observations"][kept])[going].all()
     assert experience.episode_starts().sum() == (clean["terminated"] | clean["truncated"]).sum()
     assert len(invmdp.train_planner(maze(), data=path).plan(np.array([1, 1])).actions) == 6
+
+
+def test_d4rl_data_reaches_a_goal_that_has_no_positive_reward(tmp_path):
+    experience = invmdp.collect_experience("CliffWalking-v1", exploration="planned")
+    np.savez(path := tmp_path / "cliff.npz", **d4rl(experience.columns()))
+    episode = play(invmdp.train_planner(data=path), gym.make("CliffWalking-v1"), seed=0)
+    assert (episode.success, episode.steps) == (True, 13)
+
+
+def test_a_local_model_carries_collected_grids_to_a_larger_one(tmp_path):
+    small, large = (invmdp.make(f"MiniGrid-Empty-{size}-v0") for size in ("Random-5x5", "8x8"))
+    experience = invmdp.collect_experience(small, steps=3000)
+    invmdp.save_transitions(path := tmp_path / "small.npz", experience, small)
+    assert play(invmdp.train_planner(large, data=path), large, seed=0).success
+    with pytest.raises(invmdp.InvmdpError, match="grid of another size"):
+        invmdp.collect_experience(large, data=path, steps=10)
 
 
 def test_one_walk_may_have_one_more_observation_than_actions():

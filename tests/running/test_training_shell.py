@@ -106,6 +106,13 @@ def test_divergence_stops_the_fit_and_keeps_the_last_good_checkpoint(tmp_path):
     assert all(np.isfinite(array).all() for array in kept["weights"].values())
 
 
+@pytest.mark.parametrize("env", ["invmdp/SmallRooms-v0", "invmdp/PointMass-v0"])
+def test_a_learner_that_acts_blames_its_own_divergence_not_the_env(env):
+    settings = {"skills": 2, "horizon": 3, "num_envs": 4, "steps": 4000, "updates_per_step": 0.5}
+    with pytest.raises(InvmdpError, match="training diverged"):
+        invmdp.discover_skills(env, method="diayn", learning_rate=1e20, **settings)
+
+
 @pytest.mark.parametrize("change", [{"seed": 1}, {"slope": -2.0}])
 def test_a_checkpoint_of_another_seed_or_other_data_is_not_resumed(change, tmp_path):
     train(Monitor(tmp_path))

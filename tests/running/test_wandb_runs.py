@@ -97,6 +97,15 @@ def test_the_sweeps_command_line_runs_as_the_agent_would_build_it(monkeypatch):
     assert found.summary[metric] == json.loads((folder / "summary.json").read_text())[metric]
 
 
+def test_a_missing_login_is_one_line_and_no_prompt(monkeypatch, capsys):
+    asked = []
+    monkeypatch.setattr("wandb.login", lambda **options: asked.append(options))
+    monkeypatch.setattr("wandb.init", None)
+    assert main(["plan", "FrozenLake-v1", "--wandb", "online"]) == 1
+    assert "needs a login" in capsys.readouterr().err
+    assert (asked[0]["prompt"], Path("runs").exists()) == (False, False)
+
+
 def test_an_unknown_mode_is_refused_before_any_work(capsys):
     assert main(["plan", "FrozenLake-v1", "--wandb", "yes"]) == 1
     assert "online or offline, not 'yes'" in capsys.readouterr().err
