@@ -9,7 +9,7 @@ from ..contracts.arrays import Action, Ints, Observation, Tree
 from ..contracts.errors import InvmdpError
 from ..models.abstraction.homomorphism import Homomorphism
 from ..planners.goal_policy import GoalPolicy
-from ..planners.plan import Plan
+from ..planners.plan import Plan, as_costs
 from ..planners.shortest_path import Routes
 from .gathering import Request
 from .goals import Goal
@@ -107,7 +107,7 @@ class ImageNavigator(TableNavigator):
 
     def _task(self, goal: Goal, costs: Costs) -> _ImageTask:
         goals = self.goal_states(goal)
-        key = (goals.tobytes(), b"" if costs is None else np.asarray(costs, float).tobytes())
+        key = (goals.tobytes(), b"" if costs is None else as_costs(costs).tobytes())
         if key not in self._tasks:
             made = goal_image(self.world, goals, costs, self._settings)
             image = made.image

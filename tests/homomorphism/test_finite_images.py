@@ -240,3 +240,19 @@ def test_rounding_is_ignored_but_small_differences_are_not():
 def test_bad_input(transition, reward, message):
     with pytest.raises(InvmdpError, match=message):
         FiniteMDP.with_reward(transition, reward)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_float32_dynamics_give_the_same_image(seed):
+    transition, reward = unfolded(seed)
+    reduced = minimal_image(FiniteMDP.with_reward(transition.astype(np.float32), reward))
+    assert same_partition(reduced.state_map, naive_partition(transition, reward))
+    assert check(reduced).exact
+
+
+def test_an_empty_goal_and_a_negative_policy_are_refused():
+    transition, _ = unfolded(0, k=2)
+    with pytest.raises(InvmdpError, match="holds no state"):
+        FiniteMDP.with_goal(transition, [])
+    with pytest.raises(InvmdpError, match="is neither"):
+        policy_values(FiniteMDP.with_goal(transition, 0), np.tile([2, -1], (12, 1)))

@@ -9,8 +9,6 @@ from ..protocol import UNSEEN
 from .maps import Homomorphism
 from .values import optimal_policy, optimal_values, policy_values
 
-_EXACT = 1e-8
-
 
 @dataclass(frozen=True)
 class Defects:
@@ -41,7 +39,7 @@ def check(homomorphism: Homomorphism) -> Defects:
     )
     transitions = np.where(mistaken, 1.0, abs(actual - claimed).sum(axis=1) / 2)
     misfit = transitions + rewards / (np.abs(original.reward).max() or 1.0)
-    exact = bool(misfit.max() <= _EXACT)
+    exact = bool(misfit.max() <= 10 * original.rounding)
     worst = None if exact else (int(state[misfit.argmax()]), int(action[misfit.argmax()]))
     return Defects(exact, float(rewards.max()), float(transitions.max()), worst)
 

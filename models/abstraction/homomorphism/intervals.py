@@ -7,8 +7,8 @@ from scipy import sparse
 
 from ....contracts.arrays import Bools, Floats, Ints
 from ....contracts.errors import InvmdpError
-from .mdp import FiniteMDP
-from .refinement import ROUNDING, combined
+from .mdp import ROUNDING, FiniteMDP
+from .refinement import combined
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,10 @@ from scipy import sparse
 from ....contracts.arrays import Array, Bools, Floats, Ints, Tree
 from ....contracts.errors import InvmdpError
 from ...inference.dynamics import States, TabularDynamics
+from ...inference.identify.checks import numeric, rounding_error
 
+ROUNDING = 1e-9
+"""Double-precision numbers that differ by less than this share of themselves are equal."""
 _STOCHASTIC = 1e-5
 """How far from one a row of probabilities may sum: single precision passes."""
 
@@ -45,6 +48,8 @@ class FiniteMDP:
         """Each step pays minus its cost until the goal is met; any other ending pays for ever."""
         dynamics = _checked(dynamics)
         goals, table = dynamics.mask(goal), _table("costs", costs, dynamics)
+        if not goals.any():
+            raise InvmdpError("the goal holds no state; name at least one")
         if not (table > 0).all():
             raise InvmdpError(f"costs must be positive, not {table.min():g}")
         stopped = TabularDynamics.given(dynamics.transition, dynamics.terminal | goals)
@@ -59,6 +64,13 @@ class FiniteMDP:
     @property
     def n_actions(self) -> int:
         return self.dynamics.n_actions
+
+    @cached_property
+    def rounding(self) -> float:
+        """`ROUNDING`, or more where the probabilities show that they were held less precisely."""
+        matrix = self.dynamics.transition
+        departure = np.abs(matrix.sum(axis=1) - self.dynamics.known.ravel()).max()
+        return max(ROUNDING, 4 * rounding_error(matrix.data), 4 * float(departure))
 
     @cached_property
     def present(self) -> Bools:
@@ -108,14 +120,13 @@ class FiniteMDP:
 
 def _checked(dynamics: TabularDynamics | Array) -> TabularDynamics:
     if not isinstance(dynamics, TabularDynamics):
-        table = np.asarray(dynamics, float)
+        table = numeric("the dynamics", dynamics).astype(float)
         if table.ndim != 3 or table.shape[1] != table.shape[2] or not table.size:
             raise InvmdpError(f"the dynamics have the shape {table.shape}; give them as [a, s, s']")
         dynamics = TabularDynamics.given(table)
     if not dynamics.known.any():
         raise InvmdpError("the dynamics hold no transition; give or learn some")
-    matrix = dynamics.transition
-    totals = matrix.sum(axis=1)
+    totals = dynamics.transition.sum(axis=1)
     wrong = dynamics.known.ravel() & ~(np.abs(totals - 1) <= _STOCHASTIC)
     if wrong.any():
         state, action = divmod(int(wrong.argmax()), dynamics.n_actions)
@@ -123,13 +134,11 @@ def _checked(dynamics: TabularDynamics | Array) -> TabularDynamics:
             f"p(· | s={state}, a={action}) sums to {totals[wrong][0]:g}; make it sum to 1, and "
             "order an array's axes [a, s, s']"
         )
-    if matrix.data.min() < 0:
-        raise InvmdpError(f"probabilities cannot be negative, but one is {matrix.data.min():g}")
     return dynamics
 
 
 def _table(name: str, values: ArrayLike, dynamics: TabularDynamics) -> Floats:
-    given, (d, k) = np.asarray(values, float), dynamics.known.shape
+    given, (d, k) = numeric(f"the {name}", values).astype(float), dynamics.known.shape
     if given.shape not in ((), (k,), (d, k)):
         raise InvmdpError(
             f"the shape of the {name} is {given.shape}; give one number, one for each of the {k} "

@@ -13,9 +13,6 @@ from ....contracts.arrays import Floats, Ints
 from ....contracts.compiled import compiled
 from .mdp import FiniteMDP
 
-ROUNDING = 1e-9
-"""Probabilities or rewards that differ by less than this share of themselves are equal."""
-
 
 class _Partition(NamedTuple):
     """Block b holds `members[first[b]:end[b]]`. Every array has room for one block an item."""
@@ -34,7 +31,7 @@ class _Partition(NamedTuple):
 
 def refine(mdp: FiniteMDP) -> tuple[Ints, Ints]:
     """A block for each state `[d]` and each pair `[d, k]`."""
-    pair_block = _reward_levels(mdp.reward)
+    pair_block = _reward_levels(mdp.reward, mdp.rounding)
     untried = ~mdp.dynamics.known & ~mdp.dynamics.terminal[:, None] & mdp.present[:, None]
     pair_block[untried] = -1 - np.arange(untried.sum())
     pairs = _partition(pair_block.ravel())
@@ -42,7 +39,7 @@ def refine(mdp: FiniteMDP) -> tuple[Ints, Ints]:
     arrivals = mdp.dynamics.transition.tocsc()
     indptr, sources = arrivals.indptr.astype(np.int64), arrivals.indices.astype(np.int64)
     weight, room = np.zeros(pair_block.size), np.empty((3, pair_block.size), np.int64)
-    _stabilise(states, pairs, indptr, sources, arrivals.data, weight, room[0], room[1], room[2])
+    _stabilise(states, pairs, indptr, sources, arrivals.data, mdp.rounding, weight, *room)
     return states.block, pairs.block.reshape(pair_block.shape)
 
 
@@ -60,10 +57,10 @@ def combined(first: Ints, second: Ints) -> Ints:
     return np.unique(first * (int(second.max()) + 1) + second, return_inverse=True)[1]
 
 
-def _reward_levels(reward: Floats) -> Ints:
+def _reward_levels(reward: Floats, rounding: float) -> Ints:
     levels, level = np.unique(reward, return_inverse=True)
     # The second term lets an expectation that cancelled to 1e-17 equal zero.
-    slack = ROUNDING * np.abs(levels[1:]) + 1e-15 * np.abs(levels).max()
+    slack = rounding * np.abs(levels[1:]) + 1e-15 * np.abs(levels).max()
     return np.asarray(np.cumsum(np.r_[False, np.diff(levels) > slack])[level])
 
 
@@ -84,6 +81,7 @@ def _stabilise(
     indptr: Ints,
     sources: Ints,
     chances: Floats,
+    rounding: float,
     weight: Floats,
     touched: Ints,
     owners: Ints,
@@ -103,7 +101,7 @@ def _stabilise(
         begin = 0
         for place in range(n):
             level, weight[touched[place]] = weight[touched[place]], 0.0
-            if place + 1 == n or weight[touched[place + 1]] > level * (1 + ROUNDING):
+            if place + 1 == n or weight[touched[place + 1]] > level * (1 + rounding):
                 before = pairs.n_blocks[0]
                 _separate(pairs, touched[begin : place + 1])
                 for part in range(before, pairs.n_blocks[0]):

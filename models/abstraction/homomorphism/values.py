@@ -29,7 +29,7 @@ def policy_values(mdp: FiniteMDP, policy: ArrayLike, discount: float = 0.99) -> 
     chosen, (d, k) = np.asarray(policy), mdp.reward.shape
     if chosen.shape == (d,):
         chosen = chosen[:, None] == np.arange(k)
-    if chosen.shape != (d, k) or not np.allclose(chosen.sum(axis=1), 1):
+    if chosen.shape != (d, k) or chosen.min() < 0 or not np.allclose(chosen.sum(axis=1), 1):
         raise InvmdpError(
             f"a policy is one of the {k} actions, or a distribution over them, for each of the "
             f"{d} states; this array of shape {np.shape(policy)} is neither"
