@@ -62,6 +62,8 @@ def execute(options: Options, run: Run) -> None:
 def _gather(options: Options, run: Run) -> tuple[dict[str, Any], dict[str, Array]]:
     """The arguments of `infer_dynamics`, and what else to save with its result."""
     if options.file is not None and not options.data:
+        if options.model != "counts" or options.first_only or options.trainer:
+            raise InvmdpError("--model, --first-only and --trainer need --data; leave them out")
         return _arguments(options.file, run), {}
     if not options.data or options.file is not None:
         raise InvmdpError("give either an .npz file of inverse models, or --data with experience")

@@ -52,6 +52,8 @@ def test_a_bad_entry_is_named_by_array_and_index(name, index, value, message):
         ({"policy": [["a", "b"]] * 4}, "policy must hold real numbers"),
         ({"policy": [[1], [1, 0]]}, "policy is not a rectangular array"),
         ({"counts": {1: np.ones((4, 4))}}, "inverse2 is given without counts2"),
+        ({"counts": np.ones((4, 4))}, "counts must be a dict"),
+        ({"seed": 1.5}, "seed must be a whole number"),
         ({"tolerance": -1}, "tolerance must be"),
         ({"inverse": np.broadcast_to(0.5, (2, 10**5, 10**5)), "inverse2": None}, "GiB"),
     ],
@@ -66,6 +68,24 @@ def test_lists_of_rounded_numbers_give_the_same_world():
     result = infer_dynamics(world.given(1)["inverse"].round(6).tolist(), world.policy.round(6))
     assert result.verdict == "unique"
     assert world.error(result) < 1e-4
+
+
+@pytest.mark.parametrize("d", [2, 4])
+@pytest.mark.parametrize("places", [3, 4, 5])
+def test_rounding_that_keeps_the_row_sums_is_not_an_inconsistency(d, places):
+    world = worlds.dense(d, 2, 1)
+    given = world.given(2, first_only=True)
+    inverse, policy = given["inverse"].round(places), world.policy.round(places)
+    result = infer_dynamics(inverse, policy, given["longer"][2].round(places))
+    assert result.verdict in ("unique", "locally unique")
+    assert world.error(result) < 30 * 10.0**-places
+
+
+def test_rounding_excuses_no_real_contradiction():
+    other = worlds.dense(2, 2, 2).given(2, first_only=True)["longer"][2]
+    given = worlds.dense(2, 2, 1).given(1)
+    result = infer_dynamics(given["inverse"].round(4), given["policy"], other.round(4))
+    assert result.verdict == "inconsistent"
 
 
 @pytest.mark.parametrize(("d", "k", "horizon"), [(3, 5, 1), (8, 2, 2)])
@@ -93,6 +113,12 @@ def test_the_command_writes_dynamics_and_verdicts(tmp_path):
     with np.load(tmp_path / "run" / "dynamics.npz") as saved:
         np.testing.assert_allclose(saved["transition"], WORLD.transition, atol=1e-9)
         assert saved["i_transitions"].shape == (2, 2, 4, 4)
+
+
+def test_options_for_experience_are_not_ignored_beside_a_file(tmp_path, capsys):
+    np.savez(tmp_path / "models.npz", **arrays())
+    assert infer(tmp_path, tmp_path / "models.npz", "--model", "neural") == (1, None)
+    assert "need --data" in capsys.readouterr().err
 
 
 def test_the_command_learns_from_experience(tmp_path):

@@ -127,3 +127,25 @@ def test_float32_rounding_is_not_mistaken_for_rank(widen):
     inverse = (1 + 5e-8 * rng.standard_normal((3, 3, 3))).astype("f") / 3
     inverse = inverse.astype(float) if widen else inverse
     assert infer_dynamics(inverse, np.full((3, 3), 1 / 3)).dimension == 6
+
+
+@pytest.mark.parametrize(("d", "n_free", "first_only"), [(4, 3, False), (6, 4, True)])
+def test_a_product_world_is_open_by_one_free_chain_a_controlled_state(d, n_free, first_only):
+    given = worlds.product(worlds.dense(d, 2, 1), n_free, 1).given(2, first_only)
+    result = infer_dynamics(**given)
+    assert (result.verdict, result.dimension) == ("ambiguous", d * n_free * (n_free - 1))
+    assert_is_a_solution(result.alternative, given)
+
+
+def test_a_large_world_that_ignores_actions_has_its_dimension():
+    result = infer_dynamics(**worlds.action_independent(60, 2, 0).given(2))
+    assert (result.verdict, result.dimension) == ("ambiguous", 60 * 59)
+
+
+def test_samples_that_no_world_explains_are_not_called_ambiguous():
+    world = worlds.dense(5, 3, 0)
+    inverse, counts = world.given(1)["inverse"], {1: np.full((5, 5), 1e4)}
+    assert infer_dynamics(inverse, world.policy, counts=counts).verdict == "ambiguous"
+    result = infer_dynamics(inverse, np.eye(3)[[0] * 5], counts=counts)
+    assert {result.verdict, *result.questions.values()} == {"undecided"}
+    assert result.dimension is None

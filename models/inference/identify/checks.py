@@ -75,6 +75,16 @@ def rounding_error(array: Array) -> float:
     return 2 * float(np.finfo(precision).eps)
 
 
+def decimal_places(array: Floats, rounding: float) -> int | None:
+    """To how many places, from 3 to 6, the entries look rounded. Shorter ones count as exact."""
+    for places in range(3, 7):
+        if np.allclose(array.round(places), array, rtol=rounding, atol=0):
+            long = ~np.isclose(array.round(places - 1), array, rtol=rounding, atol=0)
+            # One or two such numbers, with their complements, are more likely meant as they stand.
+            return places if len(np.unique(array[long])) > 4 else None
+    return None
+
+
 def _fits(array: Floats, dtype: str) -> bool:
     with np.errstate(over="ignore"):
         return bool(((array.astype(dtype) == array) | np.isnan(array)).all())

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ....contracts.errors import InvmdpError, require_at_least
+from ....contracts.errors import InvmdpError, require_whole
 from . import sampled
 from .analysis import Finding, analyse_one_step
 from .evidence import Evidence, GivenModel, read_counts, read_evidence
@@ -41,13 +41,12 @@ def infer_dynamics(
         tolerance: The absolute error of the given probabilities, beyond rounding.
         seed: For restarts and for the search for a second solution.
     """
-    require_at_least("seed", seed, 0)
     evidence = read_evidence(inverse, policy, _by_horizon(inverse2, longer), tolerance)
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(require_whole("seed", seed, 0))
     if successors is not None:
         seen = read_counts("successors", successors, len(evidence.support))
         evidence = replace(evidence, successors=seen)
-    if counts:
+    if counts := _keyed("counts", counts):
         return _from_samples(sampled.with_counts(evidence, counts), rng)
     return _from_exact(evidence, rng)
 
@@ -77,10 +76,20 @@ def relax(
     return solve_relaxation(evidence, evidence.live)
 
 
+def _keyed(name: str, arrays: Mapping[int, ArrayLike] | None) -> dict[int, ArrayLike]:
+    if arrays is None:
+        return {}
+    if not isinstance(arrays, Mapping):
+        raise InvmdpError(
+            f"{name} must be a dict from horizons to arrays, not a {type(arrays).__name__}"
+        )
+    return {require_whole(f"a horizon in {name}", key, 1): array for key, array in arrays.items()}
+
+
 def _by_horizon(
     inverse2: ArrayLike | None, longer: Mapping[int, ArrayLike] | None
 ) -> dict[int, ArrayLike]:
-    models = dict(longer or {})
+    models = _keyed("longer", longer)
     if inverse2 is not None and models.setdefault(2, inverse2) is not inverse2:
         raise InvmdpError("the two-step model is given both as inverse2 and in longer; drop one")
     return models
@@ -94,6 +103,10 @@ def _from_exact(
         return _from_exact(coarser, rng, known)
     single = analyse_one_step(replace(evidence, longer=()), solutions, rng)
     whole = analyse_longer(evidence, solutions, rng, known) if evidence.longer else single
+    missed = whole.fit.residual > evidence.precision.fit
+    if missed and (rounded := evidence.as_rounded()) is not evidence:
+        result, error = _from_exact(rounded, rng), rounded.precision.tolerance
+        return replace(result, reason=f"{result.reason}, allowing {error:.0e} for rounded decimals")
 
     def given(model: GivenModel) -> Finding:
         if len(evidence.longer) == 1 and model is evidence.longer[0]:
@@ -118,26 +131,33 @@ def _from_samples(evidence: Evidence, rng: np.random.Generator) -> Inference:
     """Fit by likelihood. Samples prove no rank, but an equally likely second world is a fact."""
     joint = sampled.most_likely(evidence)
     ideal = _from_exact(sampled.idealised(evidence, joint), rng, Fit(joint, 0.0))
-    world, error = Solution.from_joint(joint), sampled.typical_residual(evidence, joint)
-
+    world, (error, noise) = Solution.from_joint(joint), sampled.residual_and_noise(evidence, joint)
+    fits = error <= 2 * noise + evidence.precision.fit
     caveat = "samples prove no rank; from exact models of the fitted world it would be"
+    misfit = f"the likeliest world found misses by {error:.2g}, where sampling explains {noise:.2g}"
 
     def weakened(answer: Answer) -> Answer:
+        if not fits:
+            return Answer(Verdict.UNDECIDED, misfit, None, error)
         if answer.verdict == Verdict.AMBIGUOUS:
             return replace(answer, residual=error)
         return Answer(Verdict.UNDECIDED, f"{caveat} {answer.verdict}", answer.dimension, error)
 
-    ambiguous = ideal.verdict == Verdict.AMBIGUOUS and evidence.successors is None
+    whole = weakened(Answer(ideal.verdict, ideal.reason, ideal.dimension, error))
+    if fits and evidence.successors is not None:
+        reason = "samples prove no rank; with the successors' counts, exact models would fix it"
+        whole = Answer(Verdict.UNDECIDED, reason, 0, error)
+    ambiguous = whole.verdict == Verdict.AMBIGUOUS
     pair = (ideal, ideal.alternative) if ambiguous and ideal.alternative else ()
     other = max(pair, key=world.distance, default=None)
     return Inference(
         transition=world.transition,
         policy=world.policy,
-        verdict=Verdict.AMBIGUOUS if ambiguous else Verdict.UNDECIDED,
-        dimension=ideal.dimension if evidence.successors is None else 0,
+        verdict=whole.verdict,
+        dimension=whole.dimension,
         residual=error,
         method="likelihood",
-        reason=ideal.reason if ambiguous else f"{caveat} {ideal.verdict}",
+        reason=whole.reason,
         answers={number: weakened(answer) for number, answer in ideal.answers.items()},
         alternative=None if other is None else Solution(other.transition, other.policy),
         determined=np.zeros(len(joint), dtype=bool),

@@ -104,6 +104,18 @@ class Evidence:
             return self
         return replace(self, precision=replace(self.precision, tolerance=residual))
 
+    def as_rounded(self) -> "Evidence":
+        """Allow half a unit in the last place, if a model looks rounded to a few decimals.
+
+        Row sums do not always show this: with two actions the two errors cancel.
+        """
+        precision = self.precision
+        places = (checks.decimal_places(m.probability, precision.rounding) for m in self.models)
+        error = max((0.5 * 10.0**-n for n in places if n), default=0.0)
+        if error <= precision.tolerance:
+            return self
+        return replace(self, precision=replace(precision, tolerance=error))
+
     def reach(self, steps: int) -> Bools:
         """[state, end]: whether a path of exactly so many steps joins them."""
         reached, step = self.support, self.support.astype(np.float32)
@@ -160,8 +172,8 @@ def _shaped_arrays(inverse: ArrayLike, longer: Mapping[int, ArrayLike]) -> dict[
     checks.check_cube("inverse", arrays[1])
     k, d, _ = arrays[1].shape
     for horizon in sorted(longer):
-        if horizon not in range(2, _LONGEST + 1):
-            raise InvmdpError(f"a longer model's horizon must be 2 to {_LONGEST}, not {horizon!r}")
+        if not 2 <= horizon <= _LONGEST:
+            raise InvmdpError(f"a longer model's horizon must be 2 to {_LONGEST}, not {horizon}")
         name = model_name(horizon)
         arrays[horizon] = checks.numeric(name, longer[horizon])
         sequences = (f"[{'a, ' * horizon}s, end]", (k,) * horizon + (d, d))

@@ -104,20 +104,27 @@ def _search_from(
 
 def _look_around(search: Search, fit: Fit, sharp: bool) -> Finding:
     """Decide between one isolated solution and several. `sharp`: noise moves it by little."""
-    tangent = search.tangent(fit)
-    nearby = [] if tangent.dimension == 0 else search.nearby(fit, tangent)
-    others, dimension = (*nearby, *search.distant(fit)), tangent.dimension
-    if nearby and dimension is not None:
-        # A symmetric start can end where the solution set crosses itself and the nullity is higher.
-        dimension = min(dimension, search.tangent(others[-1]).dimension or dimension)
+    unfolded = search.unfolded(fit)
+    nearby, dimension = _along_tangent(search, unfolded[0] if unfolded else fit)
+    others = (*unfolded, *nearby, *search.distant(fit))
     if others:
-        reason, explored = (
-            "a second world fits all the given models",
-            bool(nearby) or dimension == 0,
-        )
+        reason = "a second world fits all the given models"
+        explored = bool(nearby) or dimension == 0
         return Finding(Verdict.AMBIGUOUS, reason, "non-linear", fit, dimension, others, explored)
     if dimension == 0 and sharp:
         reason = "the residual's Jacobian has full column rank at this solution"
         return Finding(Verdict.LOCALLY_UNIQUE, reason, "non-linear", fit, 0)
     reason = "the residual's Jacobian is close to singular, but no second solution was found"
     return Finding(Verdict.UNDECIDED, reason, "non-linear", fit, dimension)
+
+
+def _along_tangent(search: Search, fit: Fit) -> tuple[list[Fit], int | None]:
+    """A solution near this one, and the nullity if it is zero or that step bears it out."""
+    tangent = search.tangent(fit)
+    if tangent.dimension == 0:
+        return [], 0
+    nearby = search.nearby(fit, tangent)
+    if not nearby or tangent.dimension is None:
+        return nearby, None
+    # A symmetric start can end where the solution set crosses itself and the nullity is higher.
+    return nearby, min(tangent.dimension, search.tangent(nearby[0]).dimension or tangent.dimension)

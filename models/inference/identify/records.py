@@ -78,7 +78,7 @@ class Inference(Solution):
 
     verdict: Verdict
     dimension: int | None
-    """Of the solution set; None if it is empty or its dimension is not known."""
+    """Of the solution set, at one solution; None if the set is empty or that is not known."""
     residual: float
     """The largest gap between a given probability and this world's; with counts, the mean."""
     method: str

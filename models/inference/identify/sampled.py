@@ -52,14 +52,17 @@ def most_likely(evidence: Evidence) -> Floats:
     return problem.joint(descend(problem, start.reshape(problem.polytopes.support.shape)))
 
 
-def typical_residual(evidence: Evidence, joint: Floats) -> float:
-    """The mean over samples of their pair's largest error. The worst pair has a single sample."""
+def residual_and_noise(evidence: Evidence, joint: Floats) -> tuple[float, float]:
+    """The mean over samples of their pair's largest error, and of 1/√n, which bounds its share
+    due to sampling. A maximum would only show the pairs that have a single sample.
+    """
     errors, counts = [], []
     for model in evidence.models:
         assert model.counts is not None
         errors.append(np.abs(Prediction(joint, model).probability - model.probability).max(1))
         counts.append(model.counts * model.defined)
-    return float(np.average(errors, weights=counts))
+    noise = np.sqrt(counts).sum() / np.sum(counts)
+    return float(np.average(errors, weights=counts)), float(noise)
 
 
 def idealised(evidence: Evidence, joint: Floats) -> Evidence:

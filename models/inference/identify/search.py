@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from ....contracts.arrays import Floats
+from ....contracts.arrays import Bools, Floats
 from .evidence import Evidence
 from .misfit import residual
 from .nonlinear import Problem, advance, descend
@@ -79,11 +79,33 @@ class Search:
                 return [moved]
         return []
 
+    def unfolded(self, fit: Fit) -> list[Fit]:
+        """Another solution, in which a random action-free chain moves between twin states.
+
+        Maximum entropy treats twins alike. The solution set crosses itself at such a world: the
+        nullity overstates its dimension, and most tangent directions lead nowhere.
+        """
+        twins = self._twins()
+        place = np.tril(twins, -1).sum(1)
+        if not place.any():
+            return []
+        free = self._rng.uniform(0.1, 1.0, (place.max() + 1,) * 2) + np.eye(place.max() + 1)
+        shares = free[np.ix_(place, place)]
+        moved = self.settle(fit.joint.sum(1) @ twins * shares / (shares @ twins), effort=0.15)
+        return [moved] if self._differs(moved, fit) else []
+
     def distant(self, fit: Fit) -> list[Fit]:
         """Other solutions, reached from random starts. Only small worlds are searched so."""
         starts = [self._random_start() for _ in range(self._restarts if self._restarts > 3 else 0)]
         found = (self.settle(start, effort=0.05) for start in starts)
         return [other for other in found if self._differs(other, fit)]
+
+    def _twins(self) -> Bools:
+        """[s, t]: whether B is the same into both, as where only an action-free factor differs."""
+        inverse = self._evidence.one_step.probability
+        weights = self._rng.dirichlet(np.ones(inverse[..., 0].size))
+        marks = weights @ inverse.reshape(len(weights), -1)
+        return np.asarray(np.abs(marks[:, None] - marks) <= self._evidence.precision.noise)
 
     def _differs(self, other: Fit, fit: Fit) -> bool:
         distinct = self._evidence.precision.distinct

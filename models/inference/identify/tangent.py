@@ -42,6 +42,8 @@ def tangent_at(
     lost = probe - conjugate_gradients(matrix, matrix(probe), weak / 100, 1e-8, steps)[0]
     if np.linalg.norm(lost) < 1e-4:
         return Tangent(0, np.zeros_like(probe))
+    if np.linalg.norm(probe - lost) < 1e-4:
+        return Tangent(int(problem.polytopes.dimensions.sum()), probe)
     movable = np.flatnonzero(support * (problem.polytopes.dimensions > 0)[:, None])
     if len(movable) > min(_MOST_UNKNOWNS, 3 * problem.product_budget):
         return Tangent(None, project(lost))
