@@ -1,5 +1,6 @@
 BIN := .venv/bin
 INSTALLED := .venv/installed
+LAYERS := agents skills planners models envs contracts
 
 .PHONY: demo test lint types api wheel-check
 
@@ -16,6 +17,11 @@ lint: $(INSTALLED) .typing/invmdp
 
 types: $(INSTALLED) .typing/invmdp
 	$(BIN)/mypy
+
+# pdoc sees the lazily imported names only once they are loaded.
+api: $(INSTALLED)
+	$(BIN)/python -c 'from invmdp import *; from pdoc.__main__ import cli; cli()' \
+		--docformat google --no-search --output-directory site invmdp $(addprefix invmdp.,$(LAYERS))
 
 wheel-check: $(INSTALLED)
 	.ci/wheel-check

@@ -60,6 +60,14 @@ class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
         _, reward, terminated, truncated, info = self.env.step(action)
         return self._observe(), reward, terminated, truncated, info
 
+    def render(self) -> Any:
+        """Without MiniGrid's highlight of the 7×7 view, which is not what is observed."""
+        highlight, self._world.highlight = self._world.highlight, False
+        try:
+            return self.env.render()
+        finally:
+            self._world.highlight = highlight
+
     def _read_cells(self) -> None:
         grid = self._world.grid
         self._cells = list(grid.grid)

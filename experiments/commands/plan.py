@@ -5,15 +5,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...agents.episodes import Episode, play
+from ...agents.episodes import MAX_FRAMES, Episode, play
 from ...agents.planner import PlannerAgent, train_planner
 from ...agents.settings import WorldSettings
 from ...agents.table import TableNavigator
+from ...contracts.arrays import Array
 from ...contracts.errors import InvmdpError, require_at_least
-from ...envs.factory import make
+from ...envs.factory import draws_new_layouts, make
 from ...envs.spaces import Env
 from ..options import EnvOptions
 from ..run import Run
+
+_FILMED_LAYOUTS = 4
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -53,7 +56,8 @@ def execute(options: Options, run: Run) -> None:
     episodes = _play_all(agent, env, seeds, run)
     run.report(agent.summary())
     _report(episodes, run)
-    _draw(agent, options, seeds[max(range(len(seeds)), key=lambda i: episodes[i].success)], run)
+    won = [seed for seed, episode in zip(seeds, episodes, strict=True) if episode.success]
+    _draw(agent, options, (won or seeds)[: _FILMED_LAYOUTS if draws_new_layouts(env) else 1], run)
 
 
 def _play_all(agent: PlannerAgent, env: Env, seeds: list[int], run: Run) -> list[Episode]:
@@ -86,9 +90,13 @@ def _report(episodes: list[Episode], run: Run) -> None:
         run.note(f"The agent had no action in {count} of {len(episodes)} episodes: {reason}.")
 
 
-def _draw(agent: PlannerAgent, options: Options, seed: int, run: Run) -> None:
+def _draw(agent: PlannerAgent, options: Options, seeds: list[int], run: Run) -> None:
     if (env := options.make_rendering_env()) is not None:
-        run.film("episode", play(agent, env, seed, film=True).frames)
+        frames: list[Array] = []
+        for seed in seeds:
+            if len(frames) < MAX_FRAMES // 2:
+                frames += play(agent, env, seed, film=True).frames
+        run.film("episode", frames)
     if isinstance(navigator := agent.navigator, TableNavigator):
         from ..pictures.maps import distance_map
 
