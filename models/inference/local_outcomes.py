@@ -44,8 +44,12 @@ class LocalOutcomes:
             writes = tuple((each.slot, each.of(context[each.source])) for each in effect.writes)
             writes = tuple((slot, value) for slot, value in writes if value != context[slot])
             fulfils = self._fulfils(context, effect, dict(writes), mission)
-            fatal = not fulfils and model.endings.fatal(context, action, effect, mission)
-            outcomes.append(Outcome(action, index, probability, writes, fatal, fulfils))
+            risk = 0 if fulfils else model.endings.risk(context, action, effect, mission)
+            outcomes += [
+                Outcome(action, index, probability * share, writes, fatal, fulfils)
+                for fatal, share in ((False, 1 - risk), (True, risk))
+                if share
+            ]
         return outcomes
 
     def _chances(self, context: bytes) -> list[tuple[int, int, float]]:

@@ -1,4 +1,5 @@
 import json
+import re
 from dataclasses import replace
 
 import gymnasium as gym
@@ -9,9 +10,11 @@ from minigrid.core.world_object import Ball, Box, Door, Floor, Key
 import invmdp
 from invmdp.agents.episodes import play
 from invmdp.contracts.errors import InvmdpError, NotExploredError, UnreachableError
+from invmdp.envs.missions import Sought
 from invmdp.envs.recorder import collect
 from invmdp.experiments.cli import main
 from invmdp.experiments.reproductions.layouts.exact import shortest_solution
+from invmdp.experiments.reproductions.layouts.families import LEVELS
 from invmdp.experiments.reproductions.layouts.variants import VARIANTS
 
 DOOR_KEY = "DoorKey-6x6-v0"
@@ -124,6 +127,26 @@ def test_endings_depend_on_the_mission_but_lava_does_not(learned, drawn):
     assert len(agent.plan(drawn(picture, "pick up the blue key", **things).reset()[0])) < 10
     with pytest.raises(InvmdpError):
         agent.plan(drawn(picture, "go get a blue key", **things).reset()[0])
+
+
+def test_a_python_goal_serves_a_mission_that_cannot_be_read(learned):
+    # Nothing shows the model which pickup is the right one, so to it each may end the episode.
+    agent, env = learned("PutNear-6x6-N2-v1"), made("PutNear-6x6-N2-v1")
+    for seed in range(5):
+        observation, _ = env.reset(seed=seed)
+        _, _, colour, kind, *_ = observation["mission"].split()
+        plan = agent.plan(observation, Sought("carried", kind, colour))
+        assert plan.probability < 1
+        assert not any(env.step(action)[2] for action in plan.actions)
+        assert env.unwrapped.carrying.type == kind
+
+
+def test_the_table_of_families_leaves_none_out():
+    def family(level):
+        return re.match(r"Dynamic-Obstacles|[A-Za-z]+?(?=S?\d|-)", level)[0]
+
+    levels = [name[9:] for name in gym.registry if name.startswith("MiniGrid-")]
+    assert set(map(family, LEVELS)) == set(map(family, levels))
 
 
 def test_a_pruned_search_finds_a_plan_and_does_not_call_it_shortest(learned):

@@ -1,4 +1,4 @@
-"""Every `MiniGrid-*` family, each learned from its largest level alone."""
+"""Every `MiniGrid-*` family, each learned from one of its levels alone."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from ...cases import Row, Seeds
 from ...run import Run
 from .scoring import score, trained
 
-_LEVELS = (
+LEVELS = (
     "BlockedUnlockPickup-v0",
     "DistShift2-v0",
     "DoorKey-16x16-v0",
@@ -40,7 +40,7 @@ _LEVELS = (
 
 
 def families(run: Run, seeds: Seeds) -> Iterator[Row]:
-    for level in _LEVELS:
+    for level in LEVELS:
         for seed in seeds(1):
             try:
                 env = make(f"MiniGrid-{level}")

@@ -31,7 +31,7 @@ def beside_ppo(run: Run, seeds: Seeds) -> Iterator[Row]:
         agent, cost = trained([_LEVEL], seed)
         env = make(_LEVEL)
         success = np.mean([play(agent, env, layout).success for layout in range(LAYOUTS)])
-        yield {"learner": "invmdp", **cost, "success": success}
+        yield {"learner": "invmdp", **cost, "reached": bool(success >= _TARGET)}
         for name, build in (("PPO, full observation", _full), ("PPO, 7×7 view", _view)):
             row = _ppo(build, seed)
             ratios = {f"× {key}": row[key] / cost[key] for key in ("steps", "learning cpu s")}  # type: ignore[operator]
@@ -69,7 +69,7 @@ def _ppo(build: Callable[[], Env], seed: int) -> dict[str, float]:
         model.learn(_ENVS * _ROLLOUT, reset_num_timesteps=False)
         seconds += process_time() - began
         success = _success(lambda seen: model.predict(envs.normalize_obs(seen))[0], judges)
-    return {"steps": model.num_timesteps, "learning cpu s": seconds, "success": success}
+    return {"steps": model.num_timesteps, "learning cpu s": seconds, "reached": success >= _TARGET}
 
 
 def _success(policy: Callable[[Any], Any], envs: list[Env]) -> float:

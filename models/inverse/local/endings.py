@@ -49,13 +49,13 @@ class Endings:
         elif effect == NOTHING:
             self._closers.setdefault(task, Counter())[action] += 1
 
-    def fatal(self, context: bytes, action: int, effect: Effect, mission: str) -> bool:
-        """Whether this step usually ends the episode, other than by fulfilling the mission."""
+    def risk(self, context: bytes, action: int, effect: Effect, mission: str) -> float:
+        """The chance that this step ends the episode, other than by fulfilling the mission."""
         if effect not in self.lessons:
-            return False
+            return 0.0
         number = self._tasks.get(task_of(mission), min(len(self._tasks), _LAST_TASK))
         counts = self.lessons[effect].rule.outcomes(context + bytes((action, number)))
-        return counts.get(Ending.OTHER, 0) > counts.get(Ending.NONE, 0)
+        return counts.get(Ending.OTHER, 0) / max(sum(counts.values()), 1)
 
     def tested(self, context: bytes, effect: Effect, mission: str) -> bool:
         """Whether the effect has been seen on such objects under such a mission."""
