@@ -5,6 +5,7 @@ from invmdp.contracts.errors import InvmdpError
 from invmdp.experiments.reproductions.inverse_models import worlds
 from invmdp.models.inference.identify import infer_dynamics, relax
 from invmdp.models.inference.identify.evidence import read_evidence
+from invmdp.models.inference.identify.krylov import conjugate_gradients
 from invmdp.models.inference.identify.misfit import Prediction
 
 
@@ -106,3 +107,9 @@ def test_counts_make_the_fit_ignore_badly_sampled_pairs():
     weighted = infer_dynamics(**given, counts={1: np.full((6, 6), 10**6), 2: counts})
     assert (weighted.verdict, weighted.method) == ("undecided", "likelihood")
     assert world.error(weighted) < 0.02 < 0.1 < world.error(infer_dynamics(**given))
+
+
+def test_conjugate_gradients_stop_quietly_at_an_overflow():
+    with np.errstate(all="raise"):
+        solution, steps = conjugate_gradients(lambda x: 1e200 * x, np.full(3, 1e100), 0, 0.1, 5)
+    assert (steps, solution.tolist()) == (0, [0, 0, 0])

@@ -27,8 +27,9 @@ def conjugate_gradients(
         if step < len(basis):
             basis[step] = remainder / np.sqrt(size)
         image = matrix(direction.reshape(target.shape)).ravel() + damping * direction
-        bend = float(direction @ image)
-        if not bend > 0:
+        with np.errstate(over="ignore", invalid="ignore"):  # An almost impossible end overflows.
+            bend = float(direction @ image)
+        if not 0 < bend < np.inf:
             return solution.reshape(target.shape), step
         solution += size / bend * direction
         remainder -= size / bend * image
