@@ -40,6 +40,8 @@ def load_with_spaces(data: Sequence[DataLike], env: Env | None) -> tuple[Transit
     for given in data:
         with _blaming(given):
             recordings.append(recording := _read(given))
+            if env is None and recording.next_observations is None:
+                _require_timeouts(recording)
             n_bytes += 2 * sum(part.nbytes for part in recording.observations.values())
             check_memory(n_bytes, "the data up to here", "use fewer transitions")
     declared = [recording.spaces for recording in recordings if recording.spaces]
@@ -55,6 +57,14 @@ def load_with_spaces(data: Sequence[DataLike], env: Env | None) -> tuple[Transit
         with _blaming(given):
             parts.append(conform(recordings.pop(0), observation_space, action_space, limit))
     return Transitions.join(parts), observation_space, action_space
+
+
+def _require_timeouts(recording: Recording) -> None:
+    if "truncated" not in recording.others:
+        raise InvmdpError(
+            "it has neither next_observations nor timeouts, so a reset would look like a move; "
+            "name the env, or add timeouts (all 0 if no episode ran out of time)"
+        )
 
 
 def _read(given: DataLike) -> Recording:

@@ -56,8 +56,12 @@ class Source:
             return 0
         if steps is None:
             return 0 if self.data is not None else default
-        # A vector env's other lanes step too, and the ceiling covers them.
-        return steps // max(e.envs.num_envs if isinstance(e, FirstLane) else 1 for e in self.envs)
+        return steps // self.lanes
+
+    @property
+    def lanes(self) -> int:
+        """The env steps that one step costs: a vector env's other lanes step along."""
+        return max((e.envs.num_envs for e in self.envs if isinstance(e, FirstLane)), default=1)
 
 
 def _as_list(given: T | Sequence[T] | None) -> list[T]:

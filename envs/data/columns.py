@@ -122,10 +122,14 @@ def _arrays(key: str, value: Any) -> Iterator[tuple[tuple[str, ...], Array]]:
     if isinstance(value, Mapping) or (isinstance(value, tuple) and _holds_parts(key)):
         for step, part in value.items() if isinstance(value, Mapping) else enumerate(value):
             yield from (((str(step), *path), array) for path, array in _arrays(key, part))
-    elif (array := np.asarray(value)).ndim == 0:
+        return
+    try:
+        array = np.asarray(value)
+    except ValueError as error:
+        raise InvmdpError(f"the rows of {key} differ in shape; join episodes end to end") from error
+    if array.ndim == 0:
         raise InvmdpError(f"{key} is a single value; give one row for each transition")
-    else:
-        yield (), array
+    yield (), array
 
 
 def _holds_parts(key: str) -> bool:

@@ -10,6 +10,7 @@ from ..codec import Codec
 from ..spaces import Space, describe
 from ..transitions import Transitions
 from .columns import Parts, Recording, first_row, require_finite
+from .episodes import paired, without_resets
 
 _ACTION_SLACK = 1e-4
 """As a share of a Box's range: rounding may put an action this far outside it."""
@@ -30,9 +31,11 @@ def conform(
     actions = _actions(recording, action_space)
     if recording.next_observations is None:
         unpaired = Transitions.of(observations, actions, observations, **recording.others)
-        return _paired(unpaired, None if "truncated" in recording.others else step_limit)
+        return paired(unpaired, None if "truncated" in recording.others else step_limit)
     successors = _rows("next_observations", recording.next_observations, codec)
-    return Transitions.of(observations, actions, successors, **recording.others)
+    rows = Transitions.of(observations, actions, successors, **recording.others)
+    # Our own recorder and Minari's are known to keep resets out.
+    return rows if recording.spaces or recording.indexed else without_resets(rows)
 
 
 def _require_same_categories(declared: Space, space: Space) -> None:
@@ -45,32 +48,6 @@ def _require_same_categories(declared: Space, space: Space) -> None:
             f"it was collected in the space {declared}, not {space}; "
             "use it with the env that it came from"
         )
-
-
-def _paired(rows: Transitions, step_limit: int | None) -> Transitions:
-    """D4RL's layout: a row's successor is the next row, so an episode's last one is not saved.
-
-    A row that ran out of time is dropped. One that terminated keeps its reward and its ending,
-    with its own observation for a successor: the next row's would be a false edge to a start.
-    """
-    cut = rows.truncated | _out_of_time(rows.terminated, step_limit)
-    cut[-1] = True
-    kept = np.flatnonzero(rows.terminated | ~cut)
-    if not len(kept):
-        raise InvmdpError("no row has a successor; save next_observations too")
-    paired, dropped = rows[kept], cut & ~rows.terminated
-    paired.next_observations[:] = rows.observations[kept + ~paired.terminated]
-    paired.truncated[:] |= np.roll(dropped, -1)[kept] & ~paired.terminated
-    return paired
-
-
-def _out_of_time(terminated: Bools, step_limit: int | None) -> Bools:
-    """Where the env's time limit fell, for a file that does not mark it."""
-    if step_limit is None:
-        return np.zeros_like(terminated)
-    rows = np.arange(len(terminated))
-    began = np.maximum.accumulate(np.where(np.roll(terminated, 1), rows, 0))
-    return np.asarray((rows - began) % step_limit == step_limit - 1)
 
 
 def _rows(name: str, parts: Parts, codec: Codec) -> Array:

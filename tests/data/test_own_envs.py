@@ -46,6 +46,32 @@ def test_lanes_that_end_at_other_times(mode):
     assert_true_edges(invmdp.collect_experience(envs, steps=600))
 
 
+@pytest.mark.parametrize("mode", [AutoresetMode.NEXT_STEP, AutoresetMode.SAME_STEP])
+def test_resets_that_a_plain_loop_recorded_are_no_moves(mode):
+    envs, rows = SyncVectorEnv([lake], autoreset_mode=mode), []
+    observation = envs.reset(seed=0)[0]
+    for action in np.random.default_rng(0).integers(4, size=(3000, 1)):
+        successor, *outcome, _ = envs.step(action)
+        rows.append((observation, action, successor, *outcome))
+        observation = successor
+    names = ("observations", "actions", "next_observations", "rewards", "terminated", "truncated")
+    columns = dict(zip(names, map(np.concatenate, zip(*rows, strict=True)), strict=True))
+    experience = invmdp.load_transitions(columns, lake())
+    assert len(experience) > 2500
+    assert experience.terminated.sum() == columns["terminated"].sum()
+    truth, moves = lake().unwrapped.P, experience[~experience.terminated]
+    for state, action, successor, *_ in zip(*moves.columns().values(), strict=True):
+        assert truth[state][action][0][1::2] == (successor, False)
+
+
+def test_rows_whose_timeouts_cannot_be_known_are_refused():
+    columns = {"observations": [0, 1, 0, 4], "actions": [2, 2, 1, 1], "terminals": [0, 0, 0, 0]}
+    with pytest.raises(invmdp.InvmdpError, match="neither next_observations nor timeouts"):
+        invmdp.load_transitions(columns)
+    with pytest.raises(invmdp.InvmdpError, match="rows of observations differ in shape"):
+        invmdp.load_transitions(columns | {"observations": [[0], [1, 0]]})
+
+
 @pytest.mark.filterwarnings("ignore::DeprecationWarning")
 def test_an_async_vector_env():
     envs = AsyncVectorEnv([lake] * 2)
