@@ -5,6 +5,7 @@ from typing import Any
 
 from ..contracts.errors import InvmdpError
 from ..contracts.registry import Registry
+from ..envs.datafiles import EXPERIENCE_FILE
 from ..storage.trees import load_tree
 from .base import MODEL_FILE, Agent
 
@@ -26,11 +27,11 @@ def load(path: str | Path) -> Any:
     Returns:
         A `PlannerAgent`, `SkillAgent`, `AbstractionAgent` or `ControlAgent`.
     """
+    path = Path(path).expanduser()
     # An interrupted run has only the model that was kept with its last checkpoint.
-    places = (Path(path), Path(path, MODEL_FILE), Path(path, "checkpoints", MODEL_FILE))
+    places = (path, path / MODEL_FILE, path / "checkpoints" / MODEL_FILE)
     if (file := next((place for place in places if place.is_file()), None)) is None:
-        reason = "has not saved a model yet" if Path(path).is_dir() else "does not exist"
-        raise InvmdpError(f"{path} {reason}; give the folder of a run, or --resume this one")
+        raise InvmdpError(f"{path} {_lack(path)}")
     tree = load_tree(file)
     try:
         return AGENTS[tree["kind"]].from_tree(tree["agent"])
@@ -38,3 +39,13 @@ def load(path: str | Path) -> Any:
         raise
     except (KeyError, IndexError, TypeError, ValueError, AttributeError, RuntimeError) as error:
         raise InvmdpError(f"{file} is damaged or holds no agent; train anew") from error
+
+
+def _lack(path: Path) -> str:
+    if seeds := sorted(path.glob("seed-*")):
+        return f"holds a run for each seed; give one of them, such as {seeds[0]}"
+    if (path / EXPERIENCE_FILE).exists():
+        return "holds experience, not a model; give it as --data"
+    if path.is_dir():
+        return "has not saved a model yet; give the folder of a run, or --resume this one"
+    return "does not exist; give the folder of a run"

@@ -36,6 +36,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except InvmdpError as error:
         print(f"invmdp: {' '.join(str(error).split())}", file=sys.stderr)
         return 1
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"invmdp: cannot use {error.filename}: {error.strerror}", file=sys.stderr)
+        return 1
     except KeyboardInterrupt as interrupt:
         print(f"invmdp: {str(interrupt) or 'interrupted'}", file=sys.stderr)
         return 130
@@ -45,7 +50,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
 def _command(arguments: list[str]) -> tuple[str, list[str]]:
     """The command's name and its arguments. A saved config names its own command."""
     parser = _parser()
-    if arguments and arguments[0].partition("=")[0] in ("--config", "--resume"):
+    flags = {word.partition("=")[0] for word in arguments}
+    if flags & {"--config", "--resume"} and arguments[0].startswith("-"):
         from .parsing import saved_values
 
         if not (name := saved_values(arguments).get("command")):

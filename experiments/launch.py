@@ -22,13 +22,14 @@ def launch(name: str, job: str, arguments: Sequence[str]) -> None:
     command = import_module(f".commands.{name}", __package__)
     options = parse(command.Options, name, job, arguments)
     config, resumed = config_of(name, options), options.resume is not None
-    if options.resume is not None:
-        earlier = parse(command.Options, name, job, [f"--resume={options.resume}"])
-        folder, changed = Path(options.resume), _changes(options, config, config_of(name, earlier))
-        if is_finished(folder) and not changed:
-            Display().say(f"{folder} had already finished.")
-            Display().summary(read_summary(folder), folder)
-            return
+    clustered = config.get("cluster", "local") != "local" or config.get("cluster_settings")
+    if clustered and not config.get("seeds"):
+        raise InvmdpError("the cluster options apply to --seeds only; add --seeds 1 for one job")
+    if options.resume is not None and _has_nothing_left(name, options):
+        folder = Path(options.resume).expanduser()
+        Display().say(f"{folder} had already finished.")
+        Display().summary(read_summary(folder), folder)
+        return
     run = Run(options.resume or options.out, options.wandb, config, name, resume=resumed)
     try:
         with run:
@@ -44,19 +45,26 @@ def launch(name: str, job: str, arguments: Sequence[str]) -> None:
         raise KeyboardInterrupt(f"interrupted; continue with `{again}`") from None
 
 
-def _changes(options: RunOptions, config: Tree, earlier: Tree) -> list[str]:
-    if (
-        options.out is not None
-        and Path(options.out).resolve() != Path(options.resume or "").resolve()
-    ):
+def _has_nothing_left(name: str, options: RunOptions) -> bool:
+    """Whether the run to resume had finished with these options. Harmful changes are refused."""
+    folder = Path(options.resume or "").expanduser()
+    if options.out is not None and Path(options.out).expanduser().resolve() != folder.resolve():
         raise InvmdpError("a resumed run stays in its folder; leave out --out, or use --from")
+    config = config_of(name, options)
+    earlier = config_of(name, parse(type(options), name, "", [f"--resume={folder}"]))
     changed = [name for name, value in config.items() if value != earlier[name]]
     if fixed := [name for name in changed if name not in _MAY_CHANGE]:
         raise InvmdpError(
             f"{options.resume} ran with {fixed[0]} {earlier[fixed[0]]!r}, not "
             f"{config[fixed[0]]!r}; keep to that, or begin a new run with --from"
         )
-    return changed
+    spent = read_summary(folder).get("env_steps", 0)
+    if "steps" in changed and config["steps"] is not None and config["steps"] < spent:
+        raise InvmdpError(
+            f"{folder} has {spent:,.0f} steps already, which --steps {config['steps']} would throw "
+            "away; give the new total, or begin another run"
+        )
+    return is_finished(folder) and not changed
 
 
 def _note_unused_trainer(config: Tree, run: Run) -> None:

@@ -21,6 +21,11 @@ class RunOptions(Settings):
     resume: str | None = None
     """An interrupted run's folder. It continues there, with the options that it had."""
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "" in (self.out, self.resume):
+            raise InvmdpError("the folder's name is empty; name one after --out or --resume")
+
 
 @dataclass(frozen=True, kw_only=True)
 class EnvOptions(RunOptions):
@@ -34,7 +39,7 @@ class EnvOptions(RunOptions):
     """Saved experience to learn from: .npz or D4RL files, `collect` runs or Minari datasets.
     The env is then needed only to act."""
     seeds: list[str] = field(default_factory=list)
-    """Repeat the run for each of these seeds, as 0 1 2 or 0-4. One number is a count."""
+    """Repeat the run for each of these seeds, as 0 1 2 or 0-4. A lone number is a count."""
     cluster: str = "local"
     """Where the seeds run: local or slurm."""
     cluster_settings: dict[str, Any] = field(default_factory=dict)

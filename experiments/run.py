@@ -16,10 +16,10 @@ from ..agents.base import Agent
 from ..contracts.arrays import Array, Tree
 from ..contracts.errors import InvmdpError
 from ..contracts.monitor import Monitor
-from ..storage.atomic import atomic_write, remove_partial_files, write_text
+from ..storage.atomic import atomic_write, write_text
 from .config import CONFIG_FILE, config_text
 from .display import Display
-from .folders import METRICS_FILE, SUMMARY_FILE, claim, discard_if_empty, read_summary
+from .folders import METRICS_FILE, SUMMARY_FILE, Claim, new_folder, read_summary
 from .pictures.film import write_gif
 from .tracking import Tracker
 
@@ -27,6 +27,8 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FLUSH_SECONDS = 5.0
+_BAD_INPUT_SECONDS = 60.0
+"""A run that fails later than this has curves worth keeping, even if it saved nothing else."""
 
 
 class Run(Monitor):
@@ -49,10 +51,9 @@ class Run(Monitor):
         name: str = "run",
         resume: bool = False,
     ) -> None:
-        self._resumed = resume and folder is not None and (Path(folder) / CONFIG_FILE).exists()
-        self._tracker = Tracker.of(wandb, Path(folder or "") if self._resumed else None)
-        self._made = folder is None or not Path(folder).exists()
-        self.folder = Path(folder or "") if self._resumed else claim(folder, name)
+        self.folder = new_folder(name) if folder is None else Path(folder).expanduser()
+        resumed = resume and (self.folder / CONFIG_FILE).exists()
+        self._tracker = Tracker.of(wandb, self.folder if resumed else None)
         super().__init__(self.folder / "checkpoints")
         self.summary: Tree = {}
         """What `summary.json` will hold. Add to it with `report`."""
@@ -60,31 +61,28 @@ class Run(Monitor):
         """Each `log` call's metrics."""
         self._display = Display()
         self._began = self._flushed = time.monotonic()
-        if self._resumed:
-            self._reopen()
-        self._begin(name, _plain(dict(config or {})))
+        self._claim, self._earlier = Claim(self.folder, resumed), dict[str, Any]()
+        try:
+            if resumed:
+                self._reopen()
+            write_text(self.folder / CONFIG_FILE, config_text(config or {}))
+            if self._tracker:
+                self._tracker.start(self.folder, name, _plain(config or {}))
+        except InvmdpError:
+            self._claim.undo()
+            self._claim.release()
+            raise
 
     def _reopen(self) -> None:
-        remove_partial_files(self.folder)
-        if summary := read_summary(self.folder):
-            self._write_summary(summary | {"error": "resumed, and not finished since"})
-        saved = any(self.folder.glob("checkpoints/*.safetensors")) or any(
-            self.folder.glob("seed-*")
-        )
-        self._display.say(
+        self._earlier = read_summary(self.folder)
+        if self._earlier:
+            self._write_summary(self._earlier | {"error": "resumed, and not finished since"})
+        saved = [*self.folder.glob("checkpoints/*.safetensors"), *self.folder.glob("seed-*")]
+        self.say(
             f"Resuming {self.folder} from its checkpoints."
             if saved
             else f"{self.folder} had not yet saved a checkpoint, so it starts from the beginning."
         )
-
-    def _begin(self, name: str, config: Tree) -> None:
-        try:
-            write_text(self.folder / CONFIG_FILE, config_text(config))
-            if self._tracker:
-                self._tracker.start(self.folder, name, config)
-        except InvmdpError:
-            self._discard_if_empty()
-            raise
 
     def progress(self, task: str, done: int, total: int | None = None) -> None:
         self._display.progress(task, done, total)
@@ -138,22 +136,30 @@ class Run(Monitor):
         self, kind: type[BaseException] | None, error: BaseException | None, _: TracebackType | None
     ) -> None:
         self._display.close()
+        seconds, reported = time.monotonic() - self._began, bool(set(self.summary) - {"notes"})
         try:
-            # The summary comes last: one without an error marks the run as finished.
-            if self.history or not self._resumed:
+            self._end(error, seconds, reported)
+            # After bad input, the mended command can use the same folder.
+            if isinstance(error, InvmdpError) and not reported and seconds < _BAD_INPUT_SECONDS:
+                self._claim.undo()
+        finally:
+            self._claim.release()
+        if error is None:
+            self._display.summary(self.summary, self.folder)
+
+    def _end(self, error: BaseException | None, seconds: float, reported: bool) -> None:
+        self.report({"seconds": round(seconds, 2)})
+        if error is not None:
+            # With no new results, the earlier ones still describe the model in the folder.
+            self.report(({} if reported else self._earlier) | {"error": _reason(error)})
+        try:
+            if self.history or not (self.folder / METRICS_FILE).exists():
                 self._write_metrics()
-            if error is None or set(self.summary) - {"notes"}:
-                self.report({"seconds": round(time.monotonic() - self._began, 2)})
-                if error is not None:
-                    self.report({"error": _reason(error)})
-                self._write_summary(self.summary)
+            # The summary comes last: one without an error marks the run as finished.
+            self._write_summary(self.summary)
         finally:
             if self._tracker:
                 self._tracker.finish(self.summary, failed=error is not None)
-        if error is None:
-            self._display.summary(self.summary, self.folder)
-        elif isinstance(error, InvmdpError):
-            self._discard_if_empty()
 
     def _write_summary(self, summary: Tree) -> None:
         write_text(self.folder / SUMMARY_FILE, json.dumps(summary, indent=2) + "\n")
@@ -169,17 +175,13 @@ class Run(Monitor):
             self._tracker.remember()
         self._flushed = time.monotonic()
 
-    def _discard_if_empty(self) -> None:
-        if not self._resumed:
-            discard_if_empty(self.folder, self._made)
-
 
 def _reason(error: BaseException) -> str:
     return "interrupted" if isinstance(error, KeyboardInterrupt) else str(error) or repr(error)
 
 
 def _plain(value: Any) -> Any:
-    """The value in what strict JSON and safe YAML can hold."""
+    """The value in what strict JSON can hold."""
     if isinstance(value, np.ndarray | np.generic):
         return _plain(value.tolist())
     if isinstance(value, Mapping):

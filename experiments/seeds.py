@@ -2,9 +2,9 @@
 
 import os
 import re
-import sys
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,8 +13,8 @@ from ..contracts.arrays import Tree
 from ..contracts.errors import InvmdpError
 from ..storage.atomic import write_text
 from .cli import COMMANDS
-from .config import CONFIG_FILE, config_text
-from .folders import read_summary
+from .config import CONFIG_FILE, config_text, read_config
+from .folders import is_finished, read_summary
 from .intervals import intervals
 from .launch import launch
 from .options import EnvOptions
@@ -43,7 +43,13 @@ class SeedJob:
     wandb: Tree
     """The mode, project and group of the run that fans out, if it has any."""
 
-    def __call__(self) -> None:
+    def is_done(self) -> bool:
+        """Whether it has finished with the options that it would be given now."""
+        wanted = read_config(self.config) | {"seed": self.seed}
+        return is_finished(self.folder) and wanted.items() <= read_config(self.folder).items()
+
+    def __call__(self) -> str | None:
+        """Why the seed failed, if it did."""
         for name in _OWN_WANDB:
             os.environ.pop(name, None)
         place = "--resume" if (self.folder / CONFIG_FILE).exists() else "--out"
@@ -56,7 +62,8 @@ class SeedJob:
         try:
             launch(self.command, COMMANDS[self.command], arguments)
         except InvmdpError as error:
-            print(" ".join(str(error).split()), file=sys.stderr)
+            return " ".join(str(error).split())
+        return None
 
     def checkpoint(self) -> "submitit.helpers.DelayedSubmission":
         """submitit asks this for the job to queue in place of one that ran out of time."""
@@ -77,18 +84,21 @@ def fan_out(options: EnvOptions, config: Tree, run: Run) -> None:
     write_text(shared, config_text({k: v for k, v in config.items() if k not in _FAN_OUT}))
     wandb = saved_state(folder)
     work = [SeedJob(s, config["command"], shared, folder / f"seed-{s}", wandb) for s in seeds]
+    left = [each for each in work if not each.is_done()]
+    run.say(f"Running the seeds {', '.join(str(each.seed) for each in left) or '(none left)'}.")
     try:
-        jobs = _run_all(executor, work, at_once, run)
+        errors = _run_all(executor, left, at_once, run)
     finally:
         for message in folder.glob("jobs/*.pkl"):
             message.unlink(missing_ok=True)
-    _report([_outcome(each, job) for each, job in zip(work, jobs, strict=True)], run)
+    _report([_outcome(each, errors.get(each.seed)) for each in work], run)
 
 
 def read_seeds(words: Sequence[str], first: int) -> list[int]:
-    """`0 1 2`, `0,1,2` or `0-2`. One number alone is a count of seeds from `first` on."""
-    parts = re.split(r"[\s,]+", " ".join(words).strip("[], "))
-    if len(parts) == 1 and re.fullmatch(r"\d{1,9}", parts[0]) and int(parts[0]):
+    """`0 1 2`, `0,1,2`, `0-2` or `[7]`. A lone number is a count of seeds from `first` on."""
+    text = " ".join(words).strip()
+    parts = re.split(r"[\s,]+", text.strip("[], "))
+    if re.fullmatch(r"\d{1,9}", text) and int(text):
         parts = [f"{first}-{first + int(parts[0]) - 1}"]
     seeds: list[int] = []
     for part in parts:
@@ -128,25 +138,29 @@ def _executor(options: EnvOptions, folder: Path) -> "tuple[submitit.Executor, in
 
 def _run_all(
     executor: "submitit.Executor", work: Sequence[SeedJob], at_once: int, run: Run
-) -> "list[submitit.Job[Any]]":
+) -> dict[int, str | None]:
+    """Each seed's error, or `None`. A job that the cluster refuses fails alone."""
     from submitit.core.utils import FailedJobError, FailedSubmissionError
 
-    jobs: list[submitit.Job[Any]] = []
-    running: list[submitit.Job[Any]] = []
+    errors: dict[int, str | None] = {}
+    running: dict[int, submitit.Job[Any]] = {}
+    waiting = list(work)
     try:
-        while running or len(jobs) < len(work):
-            for each in work[len(jobs) : len(jobs) + at_once - len(running)]:
-                jobs.append(_submit(executor, each))
-                running.append(jobs[-1])
+        while running or waiting:
+            while waiting and len(running) < at_once:
+                each = waiting.pop(0)
+                try:
+                    running[each.seed] = _submit(executor, each)
+                except (FailedJobError, FailedSubmissionError) as error:
+                    errors[each.seed] = f"the cluster refused the job: {error}"
             time.sleep(_POLL_SECONDS)
-            running = [job for job in running if not job.done()]
-            run.progress("seeds", len(jobs) - len(running), len(work))
-    except (FailedJobError, FailedSubmissionError) as error:
-        raise InvmdpError(f"the cluster refused a job: {error}") from error
+            for seed in [seed for seed, job in running.items() if job.done()]:
+                errors[seed] = _error_of(running.pop(seed))
+            run.progress("seeds", len(errors), len(work))
     finally:
-        for job in running:
+        for job in running.values():
             job.cancel(check=False)
-    return jobs
+    return errors
 
 
 def _submit(executor: "submitit.Executor", work: SeedJob) -> "submitit.Job[Any]":
@@ -161,13 +175,22 @@ def _submit(executor: "submitit.Executor", work: SeedJob) -> "submitit.Job[Any]"
         os.close(terminal)
 
 
-def _outcome(work: SeedJob, job: "submitit.Job[Any]") -> Tree:
-    """A seed's summary. One that died without writing any has the last line of its log."""
-    summary = read_summary(work.folder)
-    if not summary:
-        log = (job.stderr() or "").strip().splitlines()
-        summary = {"error": log[-1] if log else f"it was killed; see {job.paths.stdout}"}
-    return {"seed": work.seed} | summary
+def _error_of(job: "submitit.Job[Any]") -> str | None:
+    """What an ended job returned. One that crashed has the last line of its log."""
+    from submitit.core.utils import UncompletedJobError
+
+    if job.paths.result_pickle.exists():
+        with suppress(UncompletedJobError):
+            error: str | None = job.result()
+            return error
+    log = (job.stderr() or "").strip().splitlines()
+    return log[-1] if log else f"it was killed; see {job.paths.stdout}"
+
+
+def _outcome(work: SeedJob, error: str | None) -> Tree:
+    """A job that failed early may leave the summary of an earlier sitting, which is no success."""
+    summary = {"seed": work.seed} | read_summary(work.folder)
+    return summary if work.is_done() else summary | {"error": error or "it did not finish"}
 
 
 def _report(outcomes: list[Tree], run: Run) -> None:

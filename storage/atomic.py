@@ -36,6 +36,6 @@ def write_text(path: str | Path, text: str) -> None:
 
 
 def remove_partial_files(folder: Path) -> None:
-    """Clear away what killed writers left in a folder and below it."""
-    for partial in folder.rglob(".*.partial"):
+    """Clear away what killed writers left in a folder."""
+    for partial in folder.glob(".*.partial"):
         partial.unlink(missing_ok=True)

@@ -7,6 +7,7 @@ from ...envs.data import npz
 from ...envs.datafiles import EXPERIENCE_FILE
 from ...envs.source import Source
 from ...envs.transitions import Transitions
+from ..folders import read_summary
 from ..options import EnvOptions
 from ..run import Run
 
@@ -21,9 +22,9 @@ def execute(options: Options, run: Run) -> None:
     chunks: list[Transitions] = []
     try:
         explore(source, options, run, chunks.append)
-    except KeyboardInterrupt:
+    except BaseException:
         # A resumed run collects anew, and must not trade a longer file for a shorter one.
-        if any(map(len, chunks)) and not (run.folder / EXPERIENCE_FILE).exists():
+        if sum(map(len, chunks)) > read_summary(run.folder).get("env_steps", 0):
             _save(source, chunks, run)
         raise
     _save(source, chunks, run)

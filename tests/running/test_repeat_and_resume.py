@@ -4,6 +4,7 @@ import json
 import signal
 from pathlib import Path
 
+import gymnasium as gym
 import numpy as np
 import pytest
 
@@ -136,3 +137,74 @@ def test_an_interrupted_collect_keeps_what_it_had(monkeypatch):
     after = invmdp.load_transitions("walk")
     assert (len(before), len(after)) == (20_000, 21_000)
     np.testing.assert_equal(after[:20_000].columns(), before.columns())
+
+
+def files(folder):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def test_a_run_that_is_still_going_is_not_resumed(capsys):
+    with Run("live", config={"command": "collect", "env": "maze.txt", "steps": 10}):
+        Path("live/.model.safetensors.1.partial").touch()
+        before = files("live")
+        assert run("--resume live") == run("collect maze.txt --out=live") == 1
+        assert "still going" in capsys.readouterr().err
+        assert files("live") == before
+    assert run("--resume live --steps=20") == 0
+    assert set(files("live")) == {"config.yaml", "summary.json", "metrics.csv", "experience.npz"}
+
+
+def test_a_refused_resume_leaves_the_run_as_it_was(capsys):
+    assert run("collect maze.txt --steps=500 --out=walk") == 0
+    before = files("walk")
+    assert run("--resume walk --steps=100") == 1
+    assert "has 500 steps already" in capsys.readouterr().err
+    Path("maze.txt").write_text("S?G")
+    assert run("--steps=900 --resume walk") == 1
+    assert files("walk") == before
+
+
+def test_a_users_own_config_is_not_taken_for_a_run():
+    Path("config.yaml").write_text(text := "env: maze.txt  # mine\nsteps: 10\n")
+    assert run("collect --resume .") == run("collect maze.txt --out=") == 1
+    assert Path("config.yaml").read_text() == text
+
+
+def test_collect_keeps_what_it_had_when_the_env_breaks(monkeypatch):
+    world, steps = type(invmdp.make("maze.txt").unwrapped), [None] * 20_500
+    step = world.step
+    monkeypatch.setattr(world, "step", lambda *given: steps.pop() or step(*given))
+    with pytest.raises(IndexError):
+        run("collect maze.txt --steps=30000 --out=walk")
+    assert len(invmdp.load_transitions("walk")) == 20_000
+    assert "error" in json.loads(Path("walk/summary.json").read_text())
+
+
+def test_a_late_failure_keeps_its_curves(monkeypatch):
+    def diverge():
+        with Run("night") as night:
+            night.log({"loss": 1.5})
+            raise invmdp.InvmdpError("diverged")
+
+    monkeypatch.setattr("invmdp.experiments.run._BAD_INPUT_SECONDS", 0)
+    with pytest.raises(invmdp.InvmdpError):
+        diverge()
+    assert b"0,1.5" in files("night")["metrics.csv"]
+    assert json.loads(files("night")["summary.json"])["error"] == "diverged"
+
+
+def test_the_saved_config_keeps_odd_keywords_and_an_id_that_is_also_a_folder(monkeypatch):
+    given = []
+
+    def build(**keywords):
+        given.append(keywords)
+        return gym.make("FrozenLake-v1").unwrapped
+
+    monkeypatch.setitem(gym.registry, "Odd-v0", gym.envs.registration.EnvSpec("Odd-v0", build))
+    Path("Odd-v0").mkdir()
+    keywords = "{limit: .inf, rewards: {1: 2}, level: '007', a: None, b: 'None'}"
+    assert run("collect Odd-v0 --steps=5 --out=first --kwargs", keywords) == 0
+    assert run("--config first") == 0
+    assert (
+        given == [{"limit": np.inf, "rewards": {1: 2}, "level": "007", "a": None, "b": "None"}] * 2
+    )

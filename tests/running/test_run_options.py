@@ -40,6 +40,15 @@ def test_flags_as_they_are_typed():
     assert read("--kwargs", "{'on': False}").kwargs == {"on": False}
 
 
+def test_values_keep_their_meaning(tmp_path):
+    (path := tmp_path / "mine.yaml").write_text(
+        "seed: 010\nwandb: off\nkwargs: {a: '1', b: {c: 1}}"
+    )
+    found = read(f"--config={path}", "--kwargs.b.d", "-0.5", "--cluster-settings.time=1:30:00")
+    assert (found.seed, found.wandb, found.cluster_settings) == (10, None, {"time": "1:30:00"})
+    assert found.kwargs == {"a": "1", "b": {"c": 1, "d": -0.5}}
+
+
 def test_flags_outrank_the_config_wherever_they_stand(tmp_path):
     (path := tmp_path / "mine.yaml").write_text(CLEAN + "from: 2024\ntrain-on: A-v0\n")
     found = read("--steps=5", "--data=b.npz", f"--config={path}", "--kwargs.stay=false")
@@ -58,6 +67,7 @@ def test_flags_outrank_the_config_wherever_they_stand(tmp_path):
         ("kwargs:\n\tslip: 1", "line 2.*indent with spaces"),
         ("seed=1", "one `name: value` on each line"),
         ("kwargs: 3", "kwargs"),
+        ("kwargs: {slip:0.1}", "a space after each colon"),
         ("command: skills", "one of `invmdp skills`"),
         ("seed: !!python/object/apply:os.getpid []", "not plain YAML"),
         ("kwargs: {a: &a [1], b: [" + "*a, " * 30 + "]}", "limit of 20 aliases"),

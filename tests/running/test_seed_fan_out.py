@@ -9,9 +9,11 @@ import pytest
 from offline_wandb import read_runs
 from scipy import stats
 
-from invmdp import InvmdpError
+from invmdp import InvmdpError, load
 from invmdp.experiments.cli import main
 from invmdp.experiments.intervals import intervals
+from invmdp.experiments.options import EnvOptions
+from invmdp.experiments.parsing import parse
 from invmdp.experiments.seeds import read_seeds
 
 FRAGILE_ENV = """
@@ -29,6 +31,7 @@ gym.register("Fragile-v0", entry_point=Fragile)
 """
 SLURM = {
     "sbatch": """
+        if [ -e submitted.sh ]; then echo QOSMaxSubmitJobPerUserLimit >&2; exit 1; fi
         cp "$1" submitted.sh
         (SLURM_JOB_ID=41 bash submitted.sh; echo '41|COMPLETED' >> ended) > job.log 2>&1 &
         echo Submitted batch job 41""",
@@ -58,6 +61,9 @@ def test_a_dead_seed_loses_no_other_and_resume_runs_only_it(capsys):
     Path("mended").touch()
     assert main(["--resume", "run"]) == 0
     assert Path("run/seed-0/experience.npz").stat().st_mtime_ns == written
+    assert len(list(Path("run/jobs").glob("*.out"))) == 3
+    with pytest.raises(InvmdpError, match="a run for each seed"):
+        load("run")
     episodes = [summary(f"run/seed-{seed}")["episodes"] for seed in (0, 1)]
     interval = summary("run")["intervals"]["episodes"]
     assert interval["low"] < interval["mean"] == np.mean(episodes) < interval["high"]
@@ -67,14 +73,20 @@ def test_a_dead_seed_loses_no_other_and_resume_runs_only_it(capsys):
     assert not list(Path("run").rglob("*.pkl"))
 
 
-def test_slurm_gets_the_settings_and_its_job_equals_a_plain_run(tmp_path, monkeypatch):
+@pytest.fixture
+def _slurm(tmp_path, monkeypatch):
     for name, script in SLURM.items():
         Path(name).write_text(f"#!/bin/bash\n{script}\n")
         Path(name).chmod(0o755)
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+
+
+@pytest.mark.usefixtures("_slurm")
+def test_slurm_gets_the_settings_and_a_refused_job_loses_no_other(capsys):
     command = ["collect", "FrozenLake-v1", "--steps=200"]
     cluster = ["--cluster=slurm", "--cluster_settings={slurm_partition: short, timeout_min: 90}"]
-    assert main([*command, "--seeds=7-7", *cluster, "--out=run"]) == 0
+    assert main([*command, "--seeds=7-8", *cluster, "--out=run"]) == 1
+    assert "Seed 8: the cluster refused the job" in capsys.readouterr().err
     assert {"#SBATCH --partition=short", "#SBATCH --time=90"} <= set(
         Path("submitted.sh").read_text().splitlines()
     )
@@ -96,6 +108,16 @@ def test_mistakes_are_refused_before_any_job(arguments, cause, capsys):
     assert main(["plan", *arguments, "--seeds=2", "--out=run"]) == 1
     assert cause in capsys.readouterr().err
     assert not Path("run").exists()
+
+
+def test_slurm_is_not_ignored_without_seeds(capsys):
+    assert main(["collect", "FrozenLake-v1", "--cluster=slurm"]) == 1
+    assert "add --seeds 1" in capsys.readouterr().err
+
+
+def test_a_list_of_one_seed_is_no_count():
+    Path("mine.yaml").write_text("seeds: [42]")
+    assert read_seeds(parse(EnvOptions, "plan", "", ["--config=mine.yaml"]).seeds, 0) == [42]
 
 
 def test_seeds_as_they_are_typed():
