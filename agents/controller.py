@@ -42,7 +42,7 @@ class ControlAgent(Agent):
 
     def encode(self, observations: Any) -> Floats:
         """A batch of observations → f's vectors. With no abstraction, the scaled features."""
-        states: Floats = self.networks.homomorphism(self._rows(observations))[0].numpy()
+        states: Floats = self.networks.homomorphism(self._rows(observations))[0].cpu().numpy()
         return states
 
     def encode_action(self, observations: Any, actions: Array) -> Floats:
@@ -50,7 +50,7 @@ class ControlAgent(Agent):
         networks, rows = self.networks, self._rows(observations)
         actions = _one_each(actions, len(rows), networks.actions.space.shape)
         unit = networks.tensor(networks.actions.to_unit(actions))
-        encoded: Floats = networks.homomorphism(rows)[1].apply(unit).numpy()
+        encoded: Floats = networks.homomorphism(rows)[1].apply(unit).cpu().numpy()
         return encoded
 
     def lift_action(self, observations: Any, abstract_actions: Array) -> Array:
@@ -58,7 +58,7 @@ class ControlAgent(Agent):
         networks, rows = self.networks, self._rows(observations)
         abstract = _one_each(abstract_actions, len(rows), (networks.actions.size,)).clip(-1, 1)
         lifted = networks.homomorphism(rows)[1].lift(networks.tensor(abstract))
-        return networks.actions.to_env(lifted.numpy())
+        return networks.actions.to_env(lifted.cpu().numpy())
 
     def diagnose(self, transitions: Transitions) -> Diagnosis:
         """Q, Q̄ and the two homomorphism errors on each of these transitions."""
@@ -128,17 +128,17 @@ def learn_control(
         if watch is not None:
             learner.watch = lambda done: bool(watch(ControlAgent(networks, {}), done))
         rounds = learner.rehearsals + learner.rounds(steps)
-        saving = (lambda folder: _agent_of(learner).save(folder)) if keep else None
+        saving = (lambda folder: _agent_of(learner, source).save(folder)) if keep else None
         fit(learner, rounds, "control", monitor, settings.trainer, saving)
     if not learner.gradient_steps and (steps or settings.start_from is None):
         monitor.note(f"Nothing was learned: updates begin after {settings.warm_up:,} steps.")
-    agent = _agent_of(learner.cpu())
+    agent = _agent_of(learner.cpu(), source)
     agent.experience = learner.experience() if len(learner.replay) else None
     return agent
 
 
-def _agent_of(learner: DHPG) -> ControlAgent:
-    counts = {"env_steps": learner.env_steps, "updates": learner.gradient_steps}
+def _agent_of(learner: DHPG, source: Source) -> ControlAgent:
+    counts = {"env_steps": learner.env_steps * source.lanes, "updates": learner.gradient_steps}
     return ControlAgent(learner.networks, counts | learner.diagnostics())
 
 

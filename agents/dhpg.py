@@ -47,7 +47,7 @@ def gather(request: Request) -> Gathered:
     budget = source.budget(settings.steps, DEFAULT_STEPS)
     control = ControlSettings(
         seed=settings.seed,
-        steps=int(own.training_share * budget),
+        steps=int(own.training_share * budget) * source.lanes,
         trainer=settings.trainer,
         **{name: getattr(own, name) for name in DHPGSettings.__dataclass_fields__},
     )
@@ -55,7 +55,7 @@ def gather(request: Request) -> Gathered:
     report = agent.summary()
     if agent.experience is None or not report["updates"]:
         raise InvmdpError(f"{budget:,} steps leave DHPG nothing to train on; allow more --steps")
-    experience, left = agent.experience, budget - report.pop("env_steps")
+    experience, left = agent.experience, budget - report.pop("env_steps") // source.lanes
     if left:
         experience = Transitions.join(
             [experience, _survey(source.env, agent.networks, left, request)]
