@@ -20,6 +20,7 @@ from ..envs.transitions import Transitions
 from ..models.abstraction.exbmdp.folding import drop_clock
 from ..models.abstraction.exbmdp.learner import Draft, StateLearner
 from ..models.abstraction.exbmdp.readers import TableReader
+from ..models.abstraction.exbmdp.scores import has_lump
 from ..models.abstraction.exbmdp.steps import Steps, number_frames
 from ..models.abstraction.exbmdp.whitening import MAX_WIDTH
 from ..models.abstraction.identity import Identity
@@ -54,7 +55,8 @@ class FrameRecorder(Recorder[int]):
 
     @property
     def frames(self) -> Array:
-        return self._frames[: self._n_frames]
+        """Up to the end of the last step: a reset may have followed it."""
+        return self._frames[: self._targets[-1] + 1 if self._targets else self._n_frames]
 
     def read_with(self, read: Callable[[Array], Ints], alike: Ints | None = None) -> None:
         """Use another encoder from now on.
@@ -65,7 +67,7 @@ class FrameRecorder(Recorder[int]):
         """
         self._read, self._alike = read, alike
         if not self.ended:
-            self.current = int(read(self.frames[-1:])[0])
+            self.current = int(read(self._frames[self._n_frames - 1][None])[0])
 
     def step(self, action: Action) -> tuple[int, float, bool, bool]:
         state = self.current
@@ -90,9 +92,8 @@ class FrameRecorder(Recorder[int]):
         if n == len(self._frames):
             room = n + max(n // 2, 1024)
             check_memory(room * row.nbytes, "the observations", "allow fewer --steps")
-            self._frames = np.concatenate(
-                [self._frames, np.empty((room - n, *row.shape), row.dtype)]
-            )
+            spare = np.empty((room - n, *row.shape), row.dtype)
+            self._frames = np.concatenate([self._frames, spare])
         self._frames[n], self._n_frames = row, n + 1
         return int(self._read(self._frames[n : n + 1])[0])
 
@@ -133,12 +134,11 @@ def _collect(recorder: FrameRecorder, draft: Draft, numbered: Transitions, until
     if n_states == 1:
         walk_uniformly(recorder, until - recorder.steps)
         return
-    # An observation that a table does not list gets one further state.
     counts = Steps.of(numbered, k).counts(draft.labels)
     usual = np.where(np.diff(counts.indptr), counts.argmax(axis=1), -1).reshape(n_states, k)
-    recorder.read_with(
-        lambda rows: draft.reader(rows) % (n_states + 1), np.pad(usual, ((0, 1), (0, 0)))
-    )
+    # An observation that a table does not list gets one further state, with all actions alike.
+    usual = np.pad(usual, ((0, 1), (0, 0)))
+    recorder.read_with(lambda rows: draft.reader(rows) % (n_states + 1), usual)
     since = recorder.steps
     known = Tally.of(numbered.encoded(draft.labels.__getitem__), n_states + 1, k)
     while recorder.steps < until:
@@ -153,7 +153,7 @@ def _settled(draft: Draft, steps: Steps, thorough: bool) -> bool:
     least = tries[tries.any(axis=1)].min()
     if steps.is_deterministic(draft.labels):
         return bool(draft.labels.any() and least >= _ENOUGH_TRIES)
-    return bool(not thorough and least >= _ENOUGH_NOISY_TRIES)
+    return bool(not thorough and least >= _ENOUGH_NOISY_TRIES and not has_lump(draft.labels, steps))
 
 
 def _is_undistracted(draft: Draft, steps: Steps) -> bool:

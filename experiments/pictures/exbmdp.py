@@ -40,9 +40,8 @@ def latent_graph(tally: Tally, verdict: str) -> Figure:
     for source, action, target in zip(sources, actions, targets, strict=True):
         bend = 0.1 + 0.25 * action / tally.n_actions
         axes.add_patch(_arrow(places[source], places[target], bend, tuple(colours[action])))
-    axes.scatter(
-        *places.T, s=170 if len(shown) < 100 else 110, c="0.93", edgecolors="0.4", zorder=3
-    )
+    size = 170 if len(shown) < 100 else 110
+    axes.scatter(places[:, 0], places[:, 1], size, c="0.93", edgecolors="0.4", zorder=3)
     for state, (x, y) in zip(shown, places, strict=True):
         axes.text(x, y, str(state), ha="center", va="center", fontsize=6, zorder=4)
     part = "" if len(shown) == tally.n_states else f", the {len(shown)} most visited shown"

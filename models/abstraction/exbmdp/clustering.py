@@ -41,4 +41,5 @@ def overcluster(points: Floats, labels: Ints, extra: int, rng: np.random.Generat
 def _spread_out(candidates: Floats, distances: Floats) -> Floats:
     """Drop a candidate that an earlier one brings much nearer to a centre."""
     gaps = ((candidates[:, None] - candidates) ** 2).sum(axis=2)
-    return candidates[~np.tril(gaps < 0.25 * distances[:, None], -1).any(axis=1)]
+    covered = np.tril(gaps < 0.25 * distances[:, None], -1).any(axis=1)
+    return np.asarray(candidates[~covered])

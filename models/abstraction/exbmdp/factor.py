@@ -39,7 +39,7 @@ def controlled_factor(transition: Floats, seed: int = 0) -> ControlledFactor:
     """
     transition = _checked(transition)
     comparable, different = _compare(transition, np.random.default_rng(seed))
-    _, blocks = connected_components(sparse.csr_array(comparable & ~different), directed=False)
+    _, blocks = connected_components(comparable & ~different, directed=False)
     labels = _lumpable(transition, blocks)
     lumped = _lumped(transition, labels)
     rows = sparse.csr_array(lumped.transpose(1, 0, 2).reshape(-1, lumped.shape[1]))

@@ -27,7 +27,8 @@ def drop_clock(counts: sparse.csr_array, exact: bool = False) -> Ints:
     """
     n = counts.shape[1]
     graph = _graph(counts)
-    phases, best = _phases(graph), np.arange(n)
+    phases = _phases(graph)
+    best: Ints = np.arange(n)
     if not phases.any() or n > 25 * MAX_FOLDED_STATES:
         return best
     first = int(graph.sum(axis=1).argmax())
@@ -56,7 +57,8 @@ def fold(counts: sparse.csr_array, horizon: int, forward: bool) -> Ints:
     joints = _first_action_joints(counts, horizon)
     # Estimated probabilities differ by chance; the edges of a deterministic world do not.
     chance = (counts.nnz - np.count_nonzero(counts.sum(axis=1))) / counts.sum()
-    labels, loss = np.arange(n), _inverse_loss(joints, np.arange(n))
+    labels: Ints = np.arange(n)
+    loss = _inverse_loss(joints, labels)
     for p, q in combinations(range(n), 2):
         if labels[p] == labels[q]:
             continue

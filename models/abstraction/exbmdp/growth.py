@@ -116,9 +116,8 @@ def _regroup(
     clusters = overcluster(embedded, labels, spare, rng)
     states = reduce_clusters(clusters, steps, labels)
     states = absorb_twins(states[clusters], embedded, steps)[states]
-    kept, clusters = np.unique(
-        dissolve_strays(clusters, states, embedded, steps), return_inverse=True
-    )
+    clusters = dissolve_strays(clusters, states, embedded, steps)
+    kept, clusters = np.unique(clusters, return_inverse=True)
     states = renumbered(states[kept])
     score = predictive_information(states[clusters], steps)
     return Partition(weights, class_means(clusters, embedded), states, states[clusters], score)

@@ -27,6 +27,8 @@ from .steps import Steps
 from .whitening import Whitened
 
 MIN_STEPS = 100
+_PLAIN_NOVELTY, _DISTRACTED_NOVELTY = 0.005, 0.0005
+"""A table cannot read a known state under new distractors, so it must have seen nearly all."""
 _NEURAL_STAGES = 3
 _NEURAL_UPDATES = 4000
 
@@ -91,25 +93,20 @@ class StateLearner:
             merged = fold(counts, settings.longest_lag, forward=settings.objective == "acdf")
         else:
             merged = drop_clock(counts)
-        reader, labels = (
-            replace(draft.reader, states=merged[draft.reader.states]),
-            merged[draft.labels],
-        )
+        reader = replace(draft.reader, states=merged[draft.reader.states])
+        labels = merged[draft.labels]
         if settings.folds:
             check = check_labels(labels, steps, draft.seen)
-        portrait = Portrait.of(reader, frames, labels)
-        return ControlledStates(
-            (self.observation_space, self.action_space), reader, check, portrait
-        )
+        both = (self.observation_space, self.action_space)
+        return ControlledStates(both, reader, check, Portrait.of(reader, frames, labels))
 
     def judge(self, frames: Array, steps: Steps, labels: Ints) -> EncoderCheck:
         """Check the states that some other encoder gives the frames."""
         if table := self._tabulate(frames, steps):
             return check_labels(labels, steps, table.seen)
         features = PlainFeatures.of(Codec(self.observation_space), frames)(frames)
-        return check_labels(
-            labels, steps, Whitened(features, np.random.default_rng(self.seed)).points
-        )
+        whitened = Whitened(features, np.random.default_rng(self.seed))
+        return check_labels(labels, steps, whitened.points)
 
     def _tabulate(self, frames: Array, steps: Steps) -> Draft | None:
         categorical = isinstance(self.observation_space, spaces.Discrete)
@@ -117,7 +114,9 @@ class StateLearner:
         if not categorical and not _may_repeat(frames):
             return None
         numbers = observations.add(frames)
-        if not categorical and not _repeats_enough(numbers, steps):
+        # Good and Turing: this is the chance that the next frame is not in the table.
+        novelty = 0 if categorical else (np.bincount(numbers) == 1).sum() / len(numbers)
+        if novelty > _PLAIN_NOVELTY and not steps.is_deterministic(numbers):
             return None
         states = reduce_clusters(numbers, steps)
         if not shows_control(states[numbers], steps):
@@ -125,6 +124,8 @@ class StateLearner:
         elif merged_share(numbers, states[numbers]) <= FAULTY_SHARE:
             # So few merges are no distractor: they join rare states not yet shown to differ.
             states = np.arange(len(states))
+        elif novelty > _DISTRACTED_NOVELTY:
+            return None
         return Draft(TableReader(observations, states), states[numbers], numbers)
 
     def _cluster(
@@ -169,10 +170,3 @@ def _may_repeat(frames: Array) -> bool:
     """A quick refusal, before every frame is copied into a table."""
     sample = frames[-4000:]
     return len({frame.tobytes() for frame in sample}) < 0.9 * len(sample)
-
-
-def _repeats_enough(numbers: Ints, steps: Steps) -> bool:
-    """Whether a new frame is nearly sure to be in the table, or there are no distractors."""
-    return (np.bincount(numbers) == 1).sum() <= 0.005 * len(numbers) or steps.is_deterministic(
-        numbers
-    )

@@ -24,7 +24,7 @@ from .steps import Steps
 from .whitening import Whitened
 
 WIDTH, CODE = 256, 64
-BATCH = 256
+BATCH, IMAGE_BATCH = 256, 64
 LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.1
 _MOST_NUMBERS = 4096
@@ -145,6 +145,7 @@ class FeatureLearner(Learner):
             self.register_buffer(name, torch.from_numpy(np.require(array, None, "W")), False)
         self.register_buffer("best_loss", torch.tensor(torch.inf))
         self.register_buffer("waited", torch.tensor(0))
+        self._batch = BATCH if frames[0].size <= _MOST_NUMBERS else IMAGE_BATCH
         self._singles = int((data["examples"][:, 1] == 1).sum())
         self._best = weights_to_tree(network)
 
@@ -156,7 +157,7 @@ class FeatureLearner(Learner):
         self.network.train()
         # Half of a batch has lag 1, where the action shows most clearly.
         ends = (self._singles, len(self.examples))
-        batch = torch.cat([torch.randint(end, (BATCH // 2,)) for end in ends])
+        batch = torch.cat([torch.randint(end, (self._batch // 2,)) for end in ends])
         inverse, latent = self._losses(self.examples[batch.to(self.device)])
         self.descend(inverse + latent)
         return {"inverse_loss": inverse, "latent_loss": latent}

@@ -67,4 +67,5 @@ def reader_from_tree(tree: Tree, space: Space) -> TableReader | CentreReader:
         features = NeuralFeatures.from_tree(tree["features"], space)
     else:
         features = PlainFeatures(**tree["features"])
-    return CentreReader(**(tree | {"features": features}))
+    parts: Tree = tree | {"features": features}
+    return CentreReader(**parts)

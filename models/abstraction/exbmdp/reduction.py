@@ -77,7 +77,7 @@ def _against_siblings(
     smaller = np.minimum(sizes[overlap.coords[0]], sizes[overlap.coords[1]])
     overlap.data[overlap.data < caution.least_overlap * smaller] = 0
     evidence = contrast.evidence(_ACTION_PRIOR, steps.n_actions, _NEGLIGIBLE_CONTROL)
-    evidence -= (overlap / 2).minimum(caution.conflict)
+    evidence = sparse.csr_array(evidence - (overlap / 2).minimum(caution.conflict))
     return sparse.csr_array(evidence.maximum(0) + evidence.minimum(0).multiply(overlap > 0))
 
 
@@ -103,7 +103,7 @@ def _split_once(clusters: Ints, blocks: Ints, steps: Steps) -> Ints:
         by_action = contrast.evidence(1 / n_blocks, n_blocks, _NEGLIGIBLE_DIFFERENCE).tocoo()
         # Agreement under most actions must not outweigh a difference under one.
         weighed = np.where(by_action.data > 0, by_action.data, _AGREEMENT * by_action.data)
-        pairs = tuple(axis // k for axis in by_action.coords)
+        pairs = by_action.coords[0] // k, by_action.coords[1] // k
         evidence = sparse.csr_array((weighed, pairs), (n_parts, n_parts))
         inside = (tally(blocks, parts, (n_blocks, n_parts)) > 0).astype(float)
         together = sparse.triu(inside.T @ inside, 1)
@@ -114,7 +114,7 @@ def _split_once(clusters: Ints, blocks: Ints, steps: Steps) -> Ints:
 
 def _usual_ending(clusters: Ints, steps: Steps) -> Ints:
     shape = (int(clusters.max()) + 1, 3)
-    return np.argmax(tally(clusters[steps.targets], steps.endings, shape).toarray(), axis=1)
+    return np.asarray(tally(clusters[steps.targets], steps.endings, shape).argmax(axis=1))
 
 
 class _Contrast:
@@ -137,7 +137,9 @@ class _Contrast:
         mass = prior * n_outcomes
         per_total = gammaln(mass) - gammaln(mass + n) + negligible * xlogy(n, n)
         per_cell = gammaln(prior + n) - gammaln(prior)
-        return _pair_sums(self._totals, per_total) + _pair_sums(self._cells, per_cell)
+        return sparse.csr_array(
+            _pair_sums(self._totals, per_total) + _pair_sums(self._cells, per_cell)
+        )
 
     def overlap(self) -> sparse.csr_array:
         """The entropy of "p or q" given the condition and outcome, in nats over all samples."""
@@ -149,12 +151,13 @@ def _pair_sums(counts: sparse.csr_array, g: Floats) -> sparse.csr_array:
     """Σ over rows of g(c_p) + g(c_q) − g(c_p + c_q), for columns p < q."""
     columns = counts.tocsc()
     n = counts.shape[1]
-    indptr, indices, data = _sum_over_rows(
-        *(part.astype(np.int64) for part in (counts.indptr, counts.indices, counts.data)),
-        *(part.astype(np.int64) for part in (columns.indptr, columns.indices, columns.data)),
-        g,
-    )
+    indptr, indices, data = _sum_over_rows(*_parts(counts), *_parts(columns), g)
     return sparse.csr_array((data, indices, indptr), shape=(n, n))
+
+
+def _parts(matrix: sparse.csr_array | sparse.csc_array) -> tuple[Ints, Ints, Ints]:
+    """With the one type that is compiled for."""
+    return matrix.indptr.astype("i8"), matrix.indices.astype("i8"), matrix.data.astype("i8")
 
 
 @compiled

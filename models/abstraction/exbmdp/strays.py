@@ -38,7 +38,7 @@ def absorb_twins(labels: Ints, points: Floats, steps: Steps) -> Ints:
             joined = np.where(merged == state, merged[gaps[state].argmin()], merged)
             losses = _losses(counts, joined)
             surer = losses[0] < inverse + _CHANCE and losses[1] < forward - 1e-6
-            # A true split can add uncertainty too, by moving it a step back. But its futures differ.
+            # A true split can add uncertainty too, but then the two futures differ.
             if surer and _losses(counts, joined, merged)[1] < forward + 2 * _CHANCE:
                 merged, (inverse, forward) = joined, losses
     return renumbered(merged)
@@ -64,10 +64,8 @@ def dissolve_strays(clusters: Ints, states: Ints, points: Floats, steps: Steps) 
 
 def _suspect_groups(labels: Ints, steps: Steps) -> Ints:
     """For each state that is tiny or seen in few episodes, its connected group of such; else −1."""
-    sizes, episodes = (
-        np.bincount(labels),
-        np.cumsum(~np.isin(np.arange(len(labels)), steps.targets)),
-    )
+    starts = ~np.isin(np.arange(len(labels)), steps.targets)
+    sizes, episodes = np.bincount(labels), np.cumsum(starts, dtype=np.int64)
     suspect = sizes < _TINY * np.median(sizes)
     if episodes[-1] >= _MANY_EPISODES:
         met = tally(labels, episodes, (len(sizes), episodes[-1] + 1))

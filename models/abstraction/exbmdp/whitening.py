@@ -4,6 +4,7 @@ import numpy as np
 from scipy import linalg
 
 from ....contracts.arrays import Array, Floats
+from ....contracts.limits import check_memory
 
 MAX_WIDTH = 1280
 """Wider features are first projected on this many principal components."""
@@ -18,6 +19,8 @@ class Whitened:
     def __init__(self, features: Array, rng: np.random.Generator) -> None:
         self.centre = features.mean(axis=0, dtype=np.float64).astype(np.float32)
         self.columns = np.flatnonzero(features.max(axis=0) != features.min(axis=0))
+        size = 20 * len(features) * min(len(self.columns), MAX_WIDTH)
+        check_memory(size, f"fitting {len(features):,} frames", "use fewer --steps, or less --data")
         axes = self._principal_axes(features, rng) if len(self.columns) > MAX_WIDTH else None
         parts = (self._centred(features[i : i + _CHUNK]) for i in range(0, len(features), _CHUNK))
         points = np.concatenate([part if axes is None else part @ axes for part in parts])
@@ -43,12 +46,12 @@ class Whitened:
     def on_features(self, weights: Floats) -> Floats:
         """Weights on `points` as weights on the features in `columns`."""
         weights = self._rotation @ weights
-        return weights if self._axes is None else self._axes @ weights
+        return np.asarray(weights if self._axes is None else self._axes @ weights)
 
     def _centred(self, features: Array) -> Floats:
-        return (
-            np.take(features, self.columns, axis=1).astype(np.float32) - self.centre[self.columns]
-        )
+        rows: Floats = np.take(features, self.columns, axis=1).astype(np.float32)
+        rows -= self.centre[self.columns]
+        return rows
 
     def _principal_axes(self, features: Array, rng: np.random.Generator) -> Floats:
         """One pass of subspace iteration on a sample, started from frames of that sample."""
