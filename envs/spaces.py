@@ -98,7 +98,8 @@ def require_same_space(saved: Space, given: Space, what: str) -> None:
     """Refuse a saved model whose `what` ("observation" or "action") space is another."""
     guess, other = (saved, given) if is_guess(saved) else (given, saved)
     # Discrete actions are kept as indices, which mean the same only in the same space.
-    exact = not is_guess(guess) or (what == "action" and not isinstance(guess, spaces.Box))
+    boxes = isinstance(guess, spaces.Box) and not isinstance(other, spaces.Discrete)
+    exact = not is_guess(guess) or (what == "action" and not boxes)
     if not (_equal(saved, given) if exact else _may_be(guess, other)):
         raise InvmdpError(
             f"the model was trained for the {what} space {describe(saved)}, but this env has "
@@ -115,6 +116,8 @@ def _may_be(guess: Space, space: Space) -> bool:
     match guess, space:
         case spaces.Discrete(), spaces.Discrete():
             return bool(space.contains(guess.start + guess.n - 1))
+        case spaces.Box() | spaces.MultiDiscrete(), spaces.Discrete() if guess.shape == (1,):
+            return True  # The states were saved as a column.
         case spaces.Dict(), spaces.Dict():
             return list(guess) == list(space) and all(_may_be(guess[k], space[k]) for k in guess)
         case spaces.Tuple(), spaces.Tuple():

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 
 from .. import __version__
 from ..contracts.errors import InvmdpError
+from .interrupts import interrupt_on
 
 COMMANDS = {
     "plan": "explore, learn, infer, then play episodes towards the goal",
@@ -25,7 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command and return its exit status. Bad input is one line, with no traceback."""
     if arguments is None:
         # Schedulers stop a job with SIGTERM, which should save as Ctrl-C does.
-        signal.signal(signal.SIGTERM, signal.default_int_handler)
+        interrupt_on(signal.SIGINT, signal.SIGTERM)
         # Frames go to files only; without this, SDL complains where there is no screen.
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
     try:

@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import time
 from collections.abc import Sequence
 from contextlib import suppress
@@ -15,6 +16,7 @@ from ..storage.atomic import write_text
 from .cli import COMMANDS
 from .config import CONFIG_FILE, config_text, read_config
 from .folders import is_finished, read_summary
+from .interrupts import interrupt_on
 from .intervals import intervals
 from .launch import launch
 from .options import EnvOptions
@@ -50,6 +52,7 @@ class SeedJob:
 
     def __call__(self) -> str | None:
         """Why the seed failed, if it did."""
+        interrupt_on(signal.SIGINT)
         for name in _OWN_WANDB:
             os.environ.pop(name, None)
         place = "--resume" if (self.folder / CONFIG_FILE).exists() else "--out"

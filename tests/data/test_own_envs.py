@@ -6,6 +6,7 @@ import pytest
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorWrapper
 
 import invmdp
+from invmdp.agents.episodes import play
 
 
 def lake():
@@ -62,6 +63,16 @@ def test_resets_that_a_plain_loop_recorded_are_no_moves(mode):
     truth, moves = lake().unwrapped.P, experience[~experience.terminated]
     for state, action, successor, *_ in zip(*moves.columns().values(), strict=True):
         assert truth[state][action][0][1::2] == (successor, False)
+
+
+@pytest.mark.parametrize("dtype", [np.int64, np.float32])
+def test_a_model_of_states_saved_as_a_column_acts_in_the_env(dtype, tmp_path):
+    columns = invmdp.collect_experience(lake(), steps=5000).columns()
+    for name in ("observations", "next_observations"):
+        columns[name] = columns[name].astype(dtype)[:, None]
+    invmdp.train_planner(data=columns).save(tmp_path)
+    agent = invmdp.train_planner(lake(), start_from=str(tmp_path), steps=0)
+    assert play(agent, lake(), 0).steps == 6
 
 
 def test_rows_whose_timeouts_cannot_be_known_are_refused():

@@ -9,7 +9,9 @@ import numpy as np
 import pytest
 
 import invmdp
+from invmdp.envs.data import npz
 from invmdp.experiments.cli import main
+from invmdp.experiments.interrupts import interrupt_on
 from invmdp.experiments.run import Run
 from invmdp.storage.trees import load_tree
 
@@ -137,6 +139,19 @@ def test_an_interrupted_collect_keeps_what_it_had(monkeypatch):
     after = invmdp.load_transitions("walk")
     assert (len(before), len(after)) == (20_000, 21_000)
     np.testing.assert_equal(after[:20_000].columns(), before.columns())
+
+
+def test_a_repeated_ctrl_c_does_not_stop_the_saving(monkeypatch):
+    def write_interrupted(*arguments):
+        signal.raise_signal(signal.SIGINT)
+        write(*arguments)
+
+    write = npz.write
+    interrupt_on(signal.SIGINT)
+    monkeypatch.setattr(npz, "write", write_interrupted)
+    monkeypatch.setattr(Run, "log", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert run("collect maze.txt --steps=100 --out=walk") == 130
+    assert len(invmdp.load_transitions("walk")) == 100
 
 
 def files(folder):
