@@ -154,7 +154,7 @@ def learn_world(request: Request) -> World:
         gathered.tally,
         dynamics,
         endings,
-        gathered.env_steps,
+        gathered.env_steps * source.lanes,
         limit,
         report,
     )
