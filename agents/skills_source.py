@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import TypeAlias
 
 from gymnasium import spaces
-from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv, VectorEnv
+from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from ..contracts.errors import InvmdpError
 from ..envs.factory import step_limit
@@ -56,9 +56,9 @@ def _copies(env: EnvsLike, source: Source, count: int) -> Sequence[EnvLike]:
         return env.envs
     if isinstance(env, AsyncVectorEnv):
         return [make() for make in env.env_fns]
-    if isinstance(env, VectorEnv):
+    if source.lanes > 1:
         raise InvmdpError(
-            f"each env must be reset when its skill ends, which a {type(env).__name__} cannot do; "
+            "each env must be reset when its skill ends, which this vector env cannot do; "
             "give the env's id, a function that makes one, or a SyncVectorEnv"
         )
     if callable(env):

@@ -89,6 +89,13 @@ def test_every_real_step_is_counted_and_none_passes_the_ceiling(lanes):
     assert 95 < agent.env_steps == len(taken) <= 99
 
 
+@pytest.mark.parametrize("given", [lambda envs: envs, lambda envs: [envs]])
+def test_a_vector_env_that_cannot_be_taken_apart_is_refused(given):
+    envs = gym.make_vec("CartPole-v1", 2, vectorization_mode="vector_entry_point")
+    with pytest.raises(InvmdpError, match="this vector env"):
+        discover_skills(given(envs), method="diayn")
+
+
 def test_training_starts_from_a_saved_run_of_the_same_design(tmp_path):
     earlier = discover_skills(corridor, method="diayn", steps=200, **QUICK)
     settings = QUICK | {"start_from": str(earlier.save(tmp_path)), "steps": 0}
