@@ -1,7 +1,6 @@
 """Timing calls and whole commands."""
 
 import json
-import os
 import subprocess
 import sys
 import tempfile
@@ -12,6 +11,16 @@ from pathlib import Path
 
 from ..contracts.arrays import Tree
 from ..contracts.errors import InvmdpError
+
+# A child's peak memory starts at its parent's, so a small parent stands between it and us.
+_STOPWATCH = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+status = subprocess.call(sys.argv[1:], stdout=subprocess.DEVNULL)
+seconds, usage = time.perf_counter() - began, resource.getrusage(resource.RUSAGE_CHILDREN)
+print(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+sys.exit(status)
+"""
 
 
 @dataclass(frozen=True)
@@ -34,14 +43,10 @@ def best_seconds(call: Callable[[], object], repeats: int = 3) -> float:
 def run_python(arguments: Sequence[object]) -> Cost:
     """Run a fresh interpreter to its end."""
     command = [sys.executable, *map(str, arguments)]
-    began = time.perf_counter()
-    with subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE) as process:
-        complaint = process.stderr.read() if process.stderr else b""
-        _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        raise InvmdpError(f"`{' '.join(command[1:])}` failed: {complaint.decode()[-500:]}")
-    cpu_seconds = usage.ru_utime + usage.ru_stime
-    return Cost(time.perf_counter() - began, cpu_seconds, usage.ru_maxrss / 1024)
+    done = subprocess.run([sys.executable, "-c", _STOPWATCH, *command], capture_output=True)
+    if done.returncode:
+        raise InvmdpError(f"`{' '.join(command[1:])}` failed: {done.stderr.decode()[-500:]}")
+    return Cost(*map(float, done.stdout.split()))
 
 
 def run_command(arguments: Sequence[object], out: Path | None = None) -> tuple[Cost, Tree]:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from functools import partial
+from statistics import median
 from typing import Any
 
 from lightning.pytorch import Callback, LightningModule, Trainer
@@ -18,7 +19,7 @@ from ...models.networks.learner import Learner
 from ..cases import Row, Seeds
 from ..run import Run
 
-_TURNS = 6
+_TURNS = 9
 
 
 class _MeasuredError(Exception):
@@ -49,6 +50,9 @@ class _TakingTurns(Callback):
         self._handed_back = time.process_time()
         self.bare.append(self._handed_back - began)
 
+    def on_train_end(self, *_: Any, **__: Any) -> None:
+        raise _MeasuredError
+
 
 def lightning_overhead(_run: Run, seeds: Seeds) -> Iterator[Row]:
     for seed in seeds(1):
@@ -56,11 +60,11 @@ def lightning_overhead(_run: Run, seeds: Seeds) -> Iterator[Row]:
             turns = _TakingTurns()
             with suppress(_MeasuredError):
                 train(seed=seed, trainer={"callbacks": [turns]})
-            # The first turn may be a warm-up that makes no gradient steps.
-            ours, theirs = (sum(t[1 : len(turns.lightning)]) for t in (turns.lightning, turns.bare))
+            # Medians leave out the turns that hold a warm-up or a periodic evaluation.
+            ours, theirs = median(turns.lightning), median(turns.bare)
             yield {
                 "learner": name,
-                "updates": turns.updates * (len(turns.lightning) - 1),
+                "updates": turns.updates,
                 "seconds": ours,
                 "bare_seconds": theirs,
                 "ratio": ours / theirs,
@@ -77,6 +81,12 @@ def _learners(seed: int) -> dict[str, Callable[..., object]]:
         "inverse model, few labels": partial(train_planner, rooms, data=few_labels, model="neural"),
         "VIC": partial(discover_skills, "invmdp/SmallRooms-v0", method="vic", skills=24, horizon=8),
         "DIAYN": partial(discover_skills, "invmdp/PointMass-v0", method="diayn", skills=16),
-        "EX-BMDP encoder": partial(learn_abstraction, "invmdp/DistractedCrossing-v0"),
+        "EX-BMDP encoder": partial(
+            learn_abstraction,
+            "invmdp/ControlTableMixed-v0",
+            steps=3000,
+            exploration="uniform",
+            abstraction_settings={"encoder": "neural"},
+        ),
         "DHPG": partial(train_controller, "Pendulum-v1"),
     }
