@@ -12,12 +12,14 @@ from ..models.inverse.local.model import LocalInverseModel
 from ..planners.search import Cap
 from .gathering import Request
 from .loading import load
-from .local_learning import learn_from_data, learn_local
+from .local_learning import OutreachedError, learn_from_data, learn_local
 from .local_navigator import LocalNavigator
 from .settings import Settings
 
 DEFAULT_STEPS = 50_000
 DEFAULT_RADIUS = 2
+WIDEST_RADIUS = 4
+"""How far the default radius grows."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,7 +27,7 @@ class LocalSettings(Settings):
     """What `model_settings` may hold."""
 
     radius: int | None = None
-    """How many cells around the agent a context covers: 2, or as the model started from has it."""
+    """How many cells around the agent a context covers. By default 2, or more if effects need it."""
     search_states: int = Cap.states
     search_seconds: float = Cap.seconds
 
@@ -47,15 +49,34 @@ def train(request: Request) -> LocalNavigator:
         )
     own = LocalSettings.of(settings.model_settings)
     cap, actions = Cap(own.search_states, own.search_seconds), _actions_of(source)
-    model = _first_model(settings.start_from, actions, own.radius)
-    if source.data is not None:
-        learn_from_data(model, source.data, Codec(source.observation_space))
-    budget, planned = (
-        source.budget(settings.steps, DEFAULT_STEPS),
-        settings.exploration == "planned",
-    )
-    steps = learn_local(model, source.envs, budget, settings.seed, request.monitor, planned)
-    return LocalNavigator(model, actions, cap, settings.seed, steps)
+    model, steps = _learned(request, _first_model(settings.start_from, actions, own.radius), own)
+    if overturned := model.inheritance.overturned:
+        request.monitor.note(
+            f"This env contradicts {overturned} of the rules in {settings.start_from}, "
+            "so they were learned anew."
+        )
+    ceiling = source.budget(settings.steps, DEFAULT_STEPS) * source.lanes
+    return LocalNavigator(model, actions, cap, settings.seed, steps * source.lanes, ceiling)
+
+
+def _learned(
+    request: Request, model: LocalInverseModel, own: LocalSettings
+) -> tuple[LocalInverseModel, int]:
+    """The model taught, and the steps spent. Learning starts over if the radius must grow."""
+    source, settings = request.source, request.settings
+    budget, spent = source.budget(settings.steps, DEFAULT_STEPS), 0
+    planned = settings.exploration == "planned"
+    widest = WIDEST_RADIUS if own.radius is None and settings.start_from is None else 0
+    while True:
+        if source.data is not None:
+            learn_from_data(model, source.data, Codec(source.observation_space))
+        try:
+            return model, spent + learn_local(
+                model, source.envs, budget - spent, settings.seed, request.monitor, planned, widest
+            )
+        except OutreachedError as error:
+            request.monitor.note(f"An effect reaches {error.reach} cells, so the radius grows.")
+            model, spent = LocalInverseModel(model.n_actions, error.reach), spent + error.steps
 
 
 def restore(tree: Tree) -> LocalNavigator:

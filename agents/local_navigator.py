@@ -30,29 +30,41 @@ _ROUNDS = 5
 
 
 class LocalNavigator:
-    """Plans in any layout of any size. It goes on learning from the episodes that it plays."""
+    """Plans in any layout of any size. It goes on learning from the episodes that it plays.
+
+    Args:
+        env_steps: The steps spent learning, to which it adds those that it explores in play.
+        ceiling: It explores in play only while `env_steps` is below this.
+    """
 
     world = None
 
     def __init__(
-        self, model: LocalInverseModel, actions: range, cap: Cap, seed: int, env_steps: int
+        self,
+        model: LocalInverseModel,
+        actions: range,
+        cap: Cap,
+        seed: int,
+        env_steps: int,
+        ceiling: int,
     ) -> None:
         self.model, self.actions, self.cap = model, actions, cap
-        self._seed, self._env_steps = seed, env_steps
+        self._seed, self._env_steps, self._ceiling = seed, env_steps, ceiling
+        self._rng = np.random.default_rng(seed)
         self._outcomes = LocalOutcomes(model)
         self._in_play = Counter(plans=0, plans_proven_shortest=0, steps_exploring_in_play=0)
         self.reset()
 
     def reset(self) -> None:
         self.model.begin_episode()
-        self._witness = Witness(self.model)
+        self._witness = Witness(self._outcomes)
         self._aim_at(None)
 
     def _aim_at(self, aim: object) -> None:
         self._aim, self._rounds = aim, 1
         self._failure: InvmdpError | None = None
         self._itinerary = Itinerary(self.model.radius)
-        self._explorer = Explorer(self._outcomes, np.random.default_rng(self._seed), in_play=True)
+        self._explorer = Explorer(self._outcomes, self._rng, in_play=True)
 
     def dynamics(self, observation: Observation) -> LocalDynamics:
         """The inferred dynamics of this observation's layout, starting from it."""
@@ -87,8 +99,11 @@ class LocalNavigator:
         action = self._itinerary.next(observation)
         if action is None and target(observation):
             action = self._at_goal(observation, own_task=goal is None)
-        if action is None and (self._failure is None or self._witness.surprised):
+        drifting = bool(self.model.drift.kinds)
+        if action is None and (self._failure is None or self._witness.surprised or drifting):
             action = self._replan(observation, target, prices)
+        if action is None and drifting and self._env_steps >= self._ceiling:
+            action = self._stay(observation)
         if action is None:
             action = self._explore(observation, insist=goal is None)
         self._witness.chose(
@@ -98,9 +113,17 @@ class LocalNavigator:
 
     def _at_goal(self, observation: Observation, own_task: bool) -> int:
         """Claim a mission that does not end by itself, or else stay."""
-        if own_task:
-            closing = self.model.endings.closing_action(observation["mission"])
-            return self._explorer.wander(observation, False) if closing is None else closing
+        if not own_task:
+            return self._stay(observation)
+        if (closing := self.model.endings.closing_action(observation["mission"])) is not None:
+            return closing
+        if self._env_steps >= self._ceiling:
+            raise NotExploredError(
+                "the mission is met, but no action is known to end it; learn for more --steps"
+            )
+        return self._counted(self._explorer.wander(observation, False))
+
+    def _stay(self, observation: Observation) -> int:
         dynamics = self.dynamics(observation)
         staying = np.zeros(self.model.n_actions)
         for outcome in dynamics.outcomes(dynamics.start):
@@ -125,13 +148,23 @@ class LocalNavigator:
         return self._itinerary.next(observation)
 
     def _explore(self, observation: Observation, insist: bool) -> int:
-        """Look for what the model lacks. A model that has learned nothing has nothing to go on."""
-        action = self._explorer.act(observation, insist) if self.model.steps else None
-        while action is None and insist and self.model.steps and self._rounds < _ROUNDS:
+        """Look for what the model lacks, if any steps are left for learning."""
+        allowed = self._env_steps < self._ceiling
+        action = self._explorer.act(observation, insist) if allowed else None
+        while action is None and insist and allowed and self._rounds < _ROUNDS:
             self._rounds += 1
             action = self._explorer.start_over(observation)
+        if action is None and not allowed and self.model.inheritance.overturned:
+            raise NotExploredError(
+                "this env contradicts the saved model's rules; learn it for more --steps"
+            )
         if action is None:
             raise self._failure or NotExploredError("no way is known; learn for more --steps")
+        return self._counted(action)
+
+    def _counted(self, action: int) -> int:
+        """An action taken in order to learn is a learning step, in play as anywhere."""
+        self._env_steps += 1
         self._in_play.update(steps_exploring_in_play=1)
         return action
 
@@ -156,12 +189,13 @@ class LocalNavigator:
     def summary(self) -> Tree:
         model = self.model
         matter = sorted(set().union(*(rule.slots() for rule in model.rules)))
+        events = self._in_play + Counter(saved_rules_overturned=model.inheritance.overturned)
         return {
             "model": "local",
             "env_steps": self._env_steps,
             "effects": len(model.effects),
             "what_matters": ", ".join(slot_name(slot, model.radius) for slot in matter),
-        } | (dict(self._in_play) if any(self._in_play.values()) else {})
+        } | (dict(self._in_play) | dict(events) if events else {})
 
     def to_tree(self) -> Tree:
         return {
@@ -170,10 +204,13 @@ class LocalNavigator:
             "cap": asdict(self.cap),
             "seed": self._seed,
             "env_steps": self._env_steps,
+            "ceiling": self._ceiling,
         }
 
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         model, first = LocalInverseModel.from_tree(tree["model"]), tree["first_action"]
         actions = range(first, first + model.n_actions)
-        return cls(model, actions, Cap(**tree["cap"]), tree["seed"], tree["env_steps"])
+        return cls(
+            model, actions, Cap(**tree["cap"]), tree["seed"], tree["env_steps"], tree["ceiling"]
+        )

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 
 from ..contracts.arrays import Observation
-from ..models.inverse.local.effects import effect_between
+from ..models.inference.local_outcomes import LocalOutcomes
+from ..models.inverse.local.effects import Effect, effect_between, reach_between
 from ..models.inverse.local.frame import Frame, frame_of
-from ..models.inverse.local.model import LocalInverseModel
 
 _REPEATS = 3
 
 
 class _Choice(NamedTuple):
+    observation: Observation
     frame: Frame
     origin: tuple[bytes, int]
     mission: str
@@ -29,8 +30,8 @@ class Witness:
     has seen for itself in such a context is believed only when it keeps happening.
     """
 
-    def __init__(self, model: LocalInverseModel) -> None:
-        self._model = model
+    def __init__(self, outcomes: LocalOutcomes) -> None:
+        self._outcomes, self._model = outcomes, outcomes.model
         self._last: _Choice | None = None
         self._contradictions: Counter[object] = Counter()
         self.surprised = False
@@ -51,7 +52,7 @@ class Witness:
         """
         frame = frame_of(observation, self._model.radius)
         origin, mission = frame.encode(observation), observation["mission"]
-        self._last = _Choice(frame, origin, mission, action, foreseen, searching)
+        self._last = _Choice(observation, frame, origin, mission, action, foreseen, searching)
 
     def saw(self, observation: Observation, ending: float | None = None) -> None:
         last, self._last = self._last, None
@@ -59,19 +60,33 @@ class Witness:
             return
         now = frame_of(observation, self._model.radius).encode(observation)
         self.surprised = now != last.foreseen or ending is not None
-        if not self.surprised:
+        asked_twice = observation is last.observation and now == last.origin
+        if not self.surprised or asked_twice:
             return
         before, action = last.frame.decode(*last.origin, last.mission), last.action
-        if self._could_follow(before, observation) and (
-            last.searching or self._credible(before, action, observation)
-        ):
+        if not self._could_follow(before, observation):
+            self._contradictions.clear()
+            return
+        context, effect = (
+            last.frame.context(*last.origin),
+            effect_between(last.frame, last.origin, now),
+        )
+        if ending is None and self._looks_like_reset(context, action, effect, last.mission):
+            self._contradictions.clear()
+            return
+        if last.searching or self._credible(context, action, effect):
             reward, terminated = ending or 0.0, ending is not None
             self.surprised = self._model.observe(before, action, observation, reward, terminated)
 
-    def _credible(self, before: Observation, action: int, after: Observation) -> bool:
-        model, frame = self._model, frame_of(before, self._model.radius)
-        context = model.context(before)
-        effect = effect_between(frame, frame.encode(before), frame.encode(after))
+    def _looks_like_reset(self, context: bytes, action: int, effect: Effect, mission: str) -> bool:
+        """Whether a step that could end the episode did what none has: a small grid was redrawn."""
+        return effect not in self._model.effects and any(
+            each.action == action and (each.fulfils or each.fatal)
+            for each in self._outcomes.of(context, mission)
+        )
+
+    def _credible(self, context: bytes, action: int, effect: Effect) -> bool:
+        model = self._model
         expected = [model.effects[index] for index in model.counts(context, action)]
         settled = len(expected) == 1 and all(model.tries(context, action, coloured=True))
         if not settled or effect in expected:
@@ -86,6 +101,4 @@ class Witness:
             after["grid"]
         ):
             return False
-        changed = np.argwhere(np.not_equal(before["grid"], after["grid"]).any(axis=2))
-        cells = np.vstack([changed, after["pose"][:2]]).astype(int)
-        return bool(np.abs(cells - before["pose"][:2]).max() <= self._model.radius)
+        return max(reach_between(before, after)) <= self._model.radius

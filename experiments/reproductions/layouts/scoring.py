@@ -34,7 +34,7 @@ def score(agent: PlannerAgent, env: Env, layouts: int = LAYOUTS, name: str | Non
     A layout that is failed is left out only if the exact search proves that it cannot be solved.
     """
     episodes: list[Episode] = []
-    seconds, shortest, checked = [], 0, 0
+    seconds, shortest, checked, learned = [], 0, 0, agent.summary()["env_steps"]
     for seed in count():
         if len(episodes) == layouts:
             break
@@ -49,6 +49,7 @@ def score(agent: PlannerAgent, env: Env, layouts: int = LAYOUTS, name: str | Non
         shortest += bool(best and episode.success and episode.steps == best.steps)
     return {
         "solved": f"{sum(episode.success for episode in episodes)}/{layouts}",
+        "steps exploring in play": agent.summary()["env_steps"] - learned,
         **({"shortest": f"{shortest}/{checked}"} if name else {}),
         # An episode holds at least one plan, so this bounds the time of a plan from above.
         "median episode ms": 1000 * np.median(seconds),

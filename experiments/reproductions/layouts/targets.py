@@ -3,8 +3,9 @@
 import resource
 from collections.abc import Iterator, Sequence
 from functools import cache
+from tempfile import TemporaryDirectory
 
-from ....agents.planner import PlannerAgent
+from ....agents.planner import PlannerAgent, train_planner
 from ....envs.factory import make
 from ...cases import Row, Seeds
 from ...run import Run
@@ -89,8 +90,10 @@ def _transferred(levels: Sequence[str], seeds: Seeds) -> Iterator[Row]:
     for seed in seeds(3):
         agent, cost = _graduate(seed)
         for level in levels:
-            # A fresh copy, so that what is learned in playing one level does not help the next.
-            fresh = PlannerAgent.from_tree(agent.to_tree())
+            # As `--from RUN --steps 0` has it: a fresh copy for each level, which never explores.
+            with TemporaryDirectory() as folder:
+                agent.save(folder)
+                fresh = train_planner(_id(level), start_from=folder, steps=0)
             scored = _scored(fresh, level)
             proven = "{plans_proven_shortest}/{plans}".format(**fresh.summary())
             yield {"level": level, **cost, **scored, "plans proven": proven}

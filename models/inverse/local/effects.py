@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from ....contracts.arrays import Observation
 from ....contracts.errors import InvmdpError
 from ....envs.missions import HEADINGS
 from .cells import CODES, SHAPES, pack
@@ -69,6 +70,14 @@ def effect_between(frame: Frame, before: tuple[bytes, int], after: tuple[bytes, 
     if before[0] != after[0]:
         writes = writes_between(frame.context(*before), frame.context(after[0], before[1]))
     return Effect(ahead, right, (next_facing - facing) % 4, writes)
+
+
+def reach_between(before: Observation, after: Observation) -> tuple[int, int]:
+    """How many cells the agent moved, and how far from it the farthest cell changed."""
+    origin = np.asarray(before["pose"][:2], int)
+    changed = np.argwhere(np.not_equal(before["grid"], after["grid"]))[:, :2]
+    moved = np.abs(after["pose"][:2] - origin).max()
+    return int(moved), int(np.abs(changed - origin).max(initial=0))
 
 
 def writes_between(old: bytes, new: bytes) -> tuple[Write, ...]:

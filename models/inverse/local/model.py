@@ -16,6 +16,7 @@ from .endings import Ending, Endings
 from .familiarity import Tries
 from .frame import AHEAD, LOAD, UNDERFOOT, frame_of, slot_offsets
 from .induction import questions_within
+from .inheritance import Inheritance
 from .lessons import Lesson
 from .rules import Rule
 from .steps import Step, steps_from_tree, steps_to_tree
@@ -49,6 +50,7 @@ class LocalInverseModel:
         self.episode = 0
         self.drift = Drift(n_actions)
         self._learn_afresh([])
+        self.inheritance = Inheritance(self.rules, self.effects, self.episode)
 
     def _learn_afresh(self, steps: Iterable[Step]) -> None:
         self.effects: list[Effect] = [NOTHING]
@@ -110,7 +112,8 @@ class LocalInverseModel:
 
     def tries(self, context: bytes, action: int, coloured: bool = False) -> list[set[int]]:
         """The episodes in which `action` was tried in a like context, for each way of looking."""
-        return self._tries[action].episodes(context, coloured)
+        tries = self._tries[action].episodes(context, coloured)
+        return tries if coloured else list(map(self.inheritance.trusted, tries))
 
     def familiar(self, context: bytes, action: int) -> bool:
         """Whether `action` has been tried in a context like this one, colours apart."""
@@ -137,15 +140,29 @@ class LocalInverseModel:
         if self.drift.notice(context, action, effect):
             self._learn_afresh(self.steps)
         effect = self.drift.left_out_of(context, effect)
-        certain = [self.effects[index] for index in self.counts(context, action)] == [effect]
-        self.discoveries += not self.familiar(context, action)
         ending = Ending.OTHER if terminated else Ending.NONE
         if terminated and reward > 0 and (goal := read_mission(mission)) and goal(after):
             ending = Ending.SUCCESS
-        self._add(Step(context, action, effect, task_of(mission), ending, self.episode))
+        return self._learn(Step(context, action, effect, task_of(mission), ending, self.episode))
+
+    def _learn(self, step: Step) -> bool:
+        context, action = step.context, step.action
+        certain = [self.effects[index] for index in self.counts(context, action)] == [step.effect]
+        if not certain and self._overturns(step):
+            self._learn_afresh(self.inheritance.drop(step, self.steps))
+        self.discoveries += not self.familiar(context, action)
+        self._add(step)
         if stale := [lesson for lesson in self._lessons() if lesson.stale]:
             self._revise(stale)
         return bool(stale) or not certain
+
+    def _overturns(self, step: Step) -> bool:
+        """In play little can be learned anew, so only a plain counterexample drops a saved rule."""
+        in_play = not self.inheritance.on_trial
+        if in_play and len(self.counts(step.context, step.action)) != 1:
+            return False
+        tries = self._tries[step.action].episodes(step.context, coloured=in_play)
+        return self.inheritance.contradicted_by(step, tries)
 
     def settle(self) -> None:
         """Bring every probability up to date."""
@@ -194,4 +211,5 @@ class LocalInverseModel:
         model.drift.kinds.update(tree["drifting"])
         model._learn_afresh(steps_from_tree(tree["steps"]))
         model.episode = model.steps[-1].episode + 1 if model.steps else 0
+        model.inheritance = Inheritance(model.rules, model.effects, model.episode)
         return model
