@@ -10,7 +10,7 @@ from gymnasium import spaces
 
 from ..contracts.errors import InvmdpError, require_at_least
 from .spaces import Env, Space
-from .textmap import TextMapEnv, read_map
+from .textmap import ENTRY_POINT, read_map
 
 # Packages whose import registers the ids that start like this, and the extra that installs them.
 _PROVIDERS = {
@@ -104,5 +104,5 @@ def _import_provider(name: str) -> None:
 
 
 gym.register(
-    "invmdp/TextMap-v0", entry_point=TextMapEnv, order_enforce=False, disable_env_checker=True
+    "invmdp/TextMap-v0", entry_point=ENTRY_POINT, order_enforce=False, disable_env_checker=True
 )

@@ -14,6 +14,7 @@ from ..contracts.errors import InvmdpError, require_whole
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1), (0, 0))
 """Actions 0 to 4 as (row, column) steps: up, right, down, left, stay."""
 MAX_MAP_BYTES = 16 * 2**20
+ENTRY_POINT = f"{__name__}:TextMapEnv"
 
 _FLOOR, _WALL, _GOAL, _AGENT = (245, 245, 240), (70, 75, 90), (70, 180, 90), (225, 60, 50)
 _FRAME_PIXELS = 384

@@ -2,7 +2,7 @@
 
 import gymnasium as gym
 
-from ..textmap import TextMapEnv
+from ..textmap import ENTRY_POINT
 
 SMALL_ROOMS = """\
 #######
@@ -37,7 +37,7 @@ SPARSE_MAZE = CLASSIC_ROOMS.replace(".#\n#############", "G#\n#############")
 def _register(name: str, max_episode_steps: int | None = None, **kwargs: object) -> None:
     gym.register(
         f"invmdp/{name}-v0",
-        entry_point=TextMapEnv,
+        entry_point=ENTRY_POINT,
         max_episode_steps=max_episode_steps,
         disable_env_checker=True,
         kwargs=kwargs,

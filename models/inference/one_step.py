@@ -131,7 +131,7 @@ def _scale(inverse: Floats, policy: Floats, prior: Floats) -> Floats:
         implied = np.einsum("nab,nb->ab", inverse, marginal)
         gap = np.log(policy + tiny) - np.log(implied + tiny)
         marginal *= np.exp(np.einsum("nab,ab->nb", inverse, gap))
-    return marginal / np.maximum(marginal.sum(axis=0), tiny)
+    return np.asarray(marginal / np.maximum(marginal.sum(axis=0), tiny))
 
 
 def _conditional(table: InverseTable, marginal: Floats, n_successors: int) -> sparse.csr_array:
