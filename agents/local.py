@@ -27,7 +27,7 @@ class LocalSettings(Settings):
     """What `model_settings` may hold."""
 
     radius: int | None = None
-    """How many cells around the agent a context covers. By default 2, or more if effects need it."""
+    """How many cells around the agent a context covers: 2, or more if effects need it."""
     search_states: int = Cap.states
     search_seconds: float = Cap.seconds
 
