@@ -2,6 +2,9 @@ import os
 
 import pytest
 
+# Importing submitit closes all logging handlers. After dm_control, one would take pytest's stderr.
+import submitit  # noqa: F401
+
 # Tests run in parallel processes, and never talk to wandb's servers.
 os.environ.update(
     OMP_NUM_THREADS="1",

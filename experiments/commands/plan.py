@@ -12,7 +12,7 @@ from ...agents.table import TableNavigator
 from ...contracts.arrays import Array
 from ...contracts.errors import InvmdpError, require_at_least
 from ...envs.factory import draws_new_layouts, make
-from ...envs.spaces import Env
+from ...envs.spaces import Env, require_same_space
 from ..options import EnvOptions
 from ..run import Run
 
@@ -35,8 +35,11 @@ class Options(WorldSettings, EnvOptions):
 
 def execute(options: Options, run: Run) -> None:
     env = options.make_env()
+    teachers = [make(name) for name in options.train_on]
+    if env is not None and teachers:
+        require_same_space(teachers[0].action_space, env.action_space, "action")
     agent = train_planner(
-        [make(name) for name in options.train_on] or env,
+        teachers or env,
         goal=options.goal,
         data=options.data,
         monitor=run,

@@ -46,6 +46,7 @@ def test_a_map_with_slip_and_a_named_goal(tmp_path):
         (["Taxi-v4", "--steps", "-1"], "steps must be at least 0"),
         (["Taxi-v4", "--goal", "the moon"], "'the moon'"),
         (["Taxi-v4", "--from", "nowhere"], "nowhere does not exist"),
+        (["MiniGrid-Empty-5x5-v0", "--train-on", "MiniGrid-Dynamic-Obstacles-5x5-v0"], "action"),
         ([], "no env"),
     ],
 )
