@@ -221,3 +221,11 @@ def test_a_failed_check_fails_the_command(tmp_path, capsys):
 def test_bad_input_is_named(env, settings, message):
     with pytest.raises(InvmdpError, match=message):
         learn(env, **settings)
+
+
+@pytest.mark.parametrize("name", ["invmdp/ControlTable-v0", "FrozenLake-v1", "CliffWalking-v1"])
+def test_a_table_of_categories_survives_saving(name, tmp_path):
+    env = invmdp.make(name)
+    agent, categories = learn(env, 3000), np.arange(env.observation_space.n)
+    agent.save(tmp_path)
+    assert np.array_equal(invmdp.load(tmp_path).encode(categories), agent.encode(categories))

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 import numpy as np
+from gymnasium import spaces
 
 from ....contracts.arrays import Array, Floats, Ints, Tree
 from ....envs.spaces import Space
@@ -27,7 +28,19 @@ class TableReader:
         return np.where(found == UNSEEN, UNSEEN, self.states[found])
 
     def to_tree(self) -> Tree:
-        return {"observations": self.observations.to_tree(), "states": self.states}
+        tree = {"observations": self.observations.to_tree(), "states": self.states}
+        if isinstance(self.observations.observation_space, spaces.Discrete):
+            # A restored `Identity` numbers categories by value, not in the order of `states`.
+            tree["categories"] = self.observations.examples()
+        return tree
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> "TableReader":
+        observations = Identity.from_tree(tree["observations"])
+        if "categories" in tree:
+            observations = Identity(observations.observation_space, observations.action_space)
+            observations.add(tree["categories"])
+        return cls(observations, tree["states"])
 
 
 @dataclass(frozen=True)
@@ -59,7 +72,7 @@ class CentreReader:
 
 def reader_from_tree(tree: Tree, space: Space) -> TableReader | CentreReader:
     if "observations" in tree:
-        return TableReader(Identity.from_tree(tree["observations"]), tree["states"])
+        return TableReader.from_tree(tree)
     features: Features
     if tree["features"]["kind"] == "neural":
         from .network import NeuralFeatures
