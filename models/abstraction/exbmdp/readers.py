@@ -29,7 +29,7 @@ class TableReader:
 
     def to_tree(self) -> Tree:
         tree = {"observations": self.observations.to_tree(), "states": self.states}
-        if isinstance(self.observations.observation_space, spaces.Discrete):
+        if isinstance(self.observations.codec.space, spaces.Discrete):
             # A restored `Identity` numbers categories by value, not in the order of `states`.
             tree["categories"] = self.observations.examples()
         return tree
@@ -38,7 +38,7 @@ class TableReader:
     def from_tree(cls, tree: Tree) -> "TableReader":
         observations = Identity.from_tree(tree["observations"])
         if "categories" in tree:
-            observations = Identity(observations.observation_space, observations.action_space)
+            observations = Identity(observations.codec.space, observations.action_space)
             observations.add(tree["categories"])
         return cls(observations, tree["states"])
 
