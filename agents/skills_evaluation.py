@@ -1,10 +1,12 @@
 """Evaluating a `SkillAgent` in the real env, beside what that env allows."""
 
+from collections.abc import Callable
 from contextlib import suppress
 
+import numpy as np
 from gymnasium import spaces
 
-from ..contracts.arrays import Array
+from ..contracts.arrays import Array, Ints
 from ..contracts.errors import InvmdpError, require_at_least
 from ..contracts.monitor import Monitor
 from ..envs.source import EnvLike, Source
@@ -14,7 +16,7 @@ from ..skills.arena import Arena
 from ..skills.evaluation import Evaluation, Limit, evaluate
 from ..skills.features import Feature, FeatureLike
 from ..skills.information import ceiling
-from ..skills.rollouts import roll_out
+from ..skills.rollouts import Rollouts, roll_out
 from .skills import SkillAgent
 from .skills_settings import SkillRequest, SkillSettings, Table
 
@@ -43,8 +45,9 @@ def evaluate_skills(
     own = agent.table if feature is None else None
     played = roll_out(env, agent, seed, rollouts)
     table = own or _survey(env, seen, agent.horizon, seed)
-    limits = [_limit(agent, table, seen, each.start) for each in played]
-    return evaluate(played, agent.outcomes if feature is None else seen.labels, limits)
+    label = agent.outcomes if feature is None else seen.labels
+    limits = [_limit(agent, table, seen, each.start, _ends_met(each, label)) for each in played]
+    return evaluate(played, label, limits)
 
 
 def _survey(env: Env, feature: Feature, horizon: int, seed: int) -> Table | None:
@@ -60,11 +63,18 @@ def _survey(env: Env, feature: Feature, horizon: int, seed: int) -> Table | None
     return None
 
 
-def _limit(agent: SkillAgent, table: Table | None, feature: Feature, start: Array) -> Limit:
+def _ends_met(rollouts: Rollouts, label: Callable[[Array], Ints]) -> int:
+    return len(set(label(np.concatenate([rollouts.ends, rollouts.random_ends]))))
+
+
+def _limit(
+    agent: SkillAgent, table: Table | None, feature: Feature, start: Array, met: int
+) -> Limit:
+    """Exploration can miss a rare end, so no fewer are reachable than the rollouts `met`."""
     reachable = None
     if table is not None and (state := table.world.abstraction.encode(start[None])[0]) != UNSEEN:
         arena = Arena.around(table.world.dynamics, int(state), agent.horizon, table.outcomes)
-        reachable = len(arena.targets) if arena.covered else None
+        reachable = max(len(arena.targets), met) if arena.covered else None
     uniform = agent.skills.uniform
     if reachable is None and agent.method == "inferred" and not uniform:
         return Limit(None, None)

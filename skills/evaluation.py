@@ -18,7 +18,10 @@ class Evaluation:
     effective_skills: float
     """exp I(Z; S_H | S₀)."""
     estimate: str
-    """`exact` where rollouts always repeat, else `bias-corrected`, or from few a `lower bound`."""
+    """`exact` where rollouts always repeat, else `bias-corrected`, or from few a `lower bound`.
+
+    `for a sample of starts` follows where the env has more than were tried.
+    """
     ceiling: float | None
     """The most that so many skills can make effective; `None` where that is not known."""
     skills: float
@@ -56,7 +59,7 @@ def evaluate(
     weights = [each.weight for each in rollouts]
 
     def mean(values: list[float]) -> float:
-        return float(np.average(values, weights=weights))
+        return round(float(np.average(values, weights=weights)), 12)
 
     information, kinds, chance, covered, wandered = zip(
         *(_score(each, label) for each in rollouts), strict=True
@@ -64,9 +67,10 @@ def evaluate(
     counts = [float(limit.reachable) for limit in limits if limit.reachable is not None]
     most = [limit.information for limit in limits if limit.information is not None]
     reachable = mean(counts) if len(counts) == len(limits) else None
+    kind = max(kinds, key=["exact", "bias-corrected", "lower bound"].index)
     return Evaluation(
         effective_skills=_effective(mean(list(information))),
-        estimate=max(kinds, key=["exact", "bias-corrected", "lower bound"].index),
+        estimate=f"{kind} for a sample of starts" if rollouts[0].sampled else kind,
         ceiling=_effective(mean(most)) if len(most) == len(limits) else None,
         skills=mean([len(each.skills) for each in rollouts]),
         reachable_ends=reachable,

@@ -4,6 +4,7 @@ from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import chdtrc
 
 from ..contracts.arrays import Array, Floats, Ints, Observation
 from ..contracts.errors import InvmdpError
@@ -17,6 +18,7 @@ MAX_ROLLOUTS = 200
 STEP_BUDGET = 500_000
 MAX_TRACED = 128
 _PROBES = 200
+_WEIGHINGS = 4000
 _REPEATS = 400
 """If this many repeated rollouts all end as the first ones did, chance plays no part."""
 
@@ -41,6 +43,8 @@ class Rollouts:
     repeatable: bool
     traces: dict[int, Array]
     """One whole trajectory `[steps + 1, *shape]` for each skill, or for a sample of them."""
+    sampled: bool
+    """Whether the env has more starts than were tried."""
 
 
 class Starts:
@@ -54,8 +58,18 @@ class Starts:
         self.variety = len(met) / _PROBES
         """The share of resets that gave a start not seen before."""
         self._keys = list(met) if len(met) <= MAX_STARTS else []
+        self.sampled = not self._keys
         self._seeds = self._rng.integers(2**31, size=MAX_STARTS).tolist()
         self.weights = [met[key] / _PROBES for key in self._keys] or [1 / MAX_STARTS] * MAX_STARTS
+
+    def weigh(self) -> None:
+        """Closer weights, from many more resets. Starts that seem equally likely are taken so."""
+        if len(self._keys) > 1:
+            met = Counter(self._codec.key(self._env.reset()[0]) for _ in range(_WEIGHINGS))
+            counts = np.array([met[key] for key in self._keys], float)
+            even = chdtrc(len(counts) - 1, len(counts) * counts.var() / counts.mean()) > 1e-3
+            counts = np.ones(len(counts)) if even else counts
+            self.weights = (counts / counts.sum()).tolist()
 
     def reset(self, number: int) -> Observation:
         if not self._keys:
@@ -79,6 +93,8 @@ def roll_out(
             fewer if the first rollouts show that they always end alike.
     """
     drawn = Starts(env, seed)
+    if starts > 1:
+        drawn.weigh()
     env.action_space.seed(seed)
     numbers = range(min(starts, len(drawn.weights)))
     return [_Session(env, agent, drawn, number).run(rollouts) for number in numbers]
@@ -116,6 +132,7 @@ class _Session:
             rows([self._play(None) for _ in ends]),
             repeatable and len(ends) > m,
             {skill: rows(trace) for skill, trace in self._traces.items()},
+            self._starts.sampled,
         )
 
     def _play(self, skill: int | None) -> bytes:

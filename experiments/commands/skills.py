@@ -84,7 +84,7 @@ def _evaluate(agent: SkillAgent, env: Env, options: Options, run: Run) -> None:
     evaluation = evaluate_skills(agent, env, seed=options.seed, rollouts=options.rollouts)
     run.report(evaluation.summary())
     run.log({"evaluation/effective_skills": evaluation.effective_skills})
-    if evaluation.estimate == "lower bound":
+    if evaluation.estimate.startswith("lower bound"):
         run.note(
             "Rollouts too seldom ended alike for more than a lower bound; ask for more "
             "--rollouts, or tell ends apart by a --feature."

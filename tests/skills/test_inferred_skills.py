@@ -107,7 +107,7 @@ def test_each_of_several_starts_gets_its_own_skills():
 def test_many_starts_are_sampled_and_keep_their_luck():
     env = TextMapEnv("S" * 12, slip=0.5)
     scored = evaluate_skills(discover_skills(env, horizon=1, steps=5000), env, rollouts=50)
-    assert scored.estimate == "bias-corrected"
+    assert scored.estimate == "bias-corrected for a sample of starts"
     assert 1.1 < scored.effective_skills < 2
 
 
