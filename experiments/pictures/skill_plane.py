@@ -1,4 +1,4 @@
-"""The plane in which skills are drawn: the grid, two coordinates, or a projection."""
+"""The plane in which skills are drawn: the grid, two coordinates, an image, or a projection."""
 
 import math
 from collections.abc import Callable
@@ -8,6 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from scipy import ndimage
 
 from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...skills.features import BINS, Feature
@@ -49,14 +50,13 @@ class Plane:
         axes.set(xlabel=self.names[0], ylabel=self.names[1])
 
 
-def plane_for(feature: Feature, seen: Array) -> Plane:
-    """A plane that holds all the rows `seen`."""
+def plane_for(feature: Feature, seen: Array, traces: list[Array]) -> Plane:
+    """A plane that holds all the rows `seen`. `traces` are trajectories among them."""
     codec = feature.codec
     if (grid := grid_cells(codec, seen)) is not None:
         return _on_grid(lambda rows: (grid_cells(codec, rows) or grid)[0], seen, ("column", "row"))
     if isinstance(space := codec.space, spaces.Discrete):
-        # Ids are folded into a square, which for a square grid gives back the grid.
-        side = math.isqrt(int(space.n) - 1) + 1
+        side = _row_length(int(space.n), traces)
         names = (f"observation mod {side}", f"observation div {side}")
         return _on_grid(lambda rows: np.stack(np.divmod(rows - space.start, side), 1), seen, names)
     points, names = _coordinates(feature, seen)
@@ -65,6 +65,15 @@ def plane_for(feature: Feature, seen: Array) -> Plane:
         low, high = codec.space.low, codec.space.high
     x, y = np.linspace(low - 0.5 * (low == high), high + 0.5 * (low == high), BINS + 1).T
     return Plane(points, (x, y), names)
+
+
+def _row_length(n_ids: int, traces: list[Array]) -> int:
+    """Where to fold ids. On a grid they step by one or by a row; other worlds get a square."""
+    strides = np.concatenate([np.abs(np.diff(trace.astype(int))) for trace in traces])
+    rows = strides[(strides > 1) & (n_ids % np.maximum(strides, 1) == 0)]
+    if len(rows) and 1 in strides:
+        return int(np.bincount(rows).argmax())
+    return math.isqrt(n_ids - 1) + 1
 
 
 def _on_grid(cells: Callable[[Array], Ints], seen: Array, names: tuple[str, str]) -> Plane:
@@ -80,6 +89,8 @@ def _coordinates(
     def flat(rows: Array) -> Floats:
         return rows.reshape(len(rows), -1)[:, feature.columns].astype(float)
 
+    if feature.given is None and len(feature.codec.shape) == 3:
+        return _moving_part(seen), ("pixels from the left", "pixels from the bottom")
     if len(feature.columns) == 1:
         return lambda rows: flat(rows).repeat(2, axis=1), ("observation", "observation")
     if len(feature.columns) <= _MOST_COORDINATES:
@@ -91,3 +102,17 @@ def _coordinates(
     axes = (sample - centre).T @ mixes
     axes /= np.maximum(np.linalg.norm(axes, axis=0), 1e-12)
     return lambda rows: (flat(rows) - centre) @ axes, ("first component", "second component")
+
+
+def _moving_part(seen: Array) -> Callable[[Array], Floats]:
+    """Images → the centre of what differs from the backdrop, which is each pixel's median."""
+    distinct = {image.tobytes(): image for image in seen[:: -(-len(seen) // _MOST_FITTED)]}
+    backdrop = np.median(list(distinct.values()), axis=0)
+    channels = 0 if backdrop.shape[0] in (1, 3, 4) and backdrop.shape[2] > 4 else 2
+
+    def centre(image: Array) -> tuple[float, float]:
+        change = ((image - backdrop) ** 2).sum(axis=channels) + 1e-12
+        row, column = ndimage.center_of_mass(change)
+        return column + 0.5, len(change) - row - 0.5
+
+    return lambda rows: np.array([centre(image) for image in rows])

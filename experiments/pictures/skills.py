@@ -28,7 +28,7 @@ def draw(agent: SkillAgent, evaluation: Evaluation, run: Run) -> None:
     seen = [*shown.traces.values(), shown.ends, shown.random_ends]
     if agent.world is not None:
         seen.append(agent.world.rows())
-    plane = plane_for(agent.feature, np.concatenate(seen))
+    plane = plane_for(agent.feature, np.concatenate(seen), list(shown.traces.values()))
     run.picture("trajectories", trajectories(plane, shown))
     run.picture("ends", end_maps(plane, shown))
     run.picture("ends_by_skill", ends_by_skill(plane, shown))
@@ -44,7 +44,7 @@ def trajectories(plane: Plane, rollouts: Rollouts) -> Figure:
     axes.add_collection(LineCollection(list(paths), colors=_colours(paths), alpha=0.7, lw=1.2))
     (x, y), start = paths[:, -1].T, plane.points(rollouts.start[None])[0]
     axes.scatter(x, y, c=_colours(paths), s=45, ec="black", zorder=3, clip_on=False)
-    axes.scatter(start[0], start[1], c="black", marker="*", s=160, zorder=4)
+    axes.scatter(start[0], start[1], c="black", marker="*", s=160, zorder=4, clip_on=False)
     axes.set_title(f"One rollout each of {_how_many(len(paths), rollouts)}, from the star")
     return figure
 
