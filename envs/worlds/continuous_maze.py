@@ -52,7 +52,8 @@ class ContinuousMaze(gym.Env[Floats, Floats]):
 
     def render(self) -> Any:
         walls = self._walls.repeat(_CELL_PIXELS, 0).repeat(_CELL_PIXELS, 1)
-        points = (np.stack(np.indices(walls.shape), axis=-1) + 0.5) / _CELL_PIXELS - 0.5
+        pixels = np.mgrid[: walls.shape[0], : walls.shape[1]].transpose(1, 2, 0)
+        points = (pixels + 0.5) / _CELL_PIXELS - 0.5
         frame: Array = np.where(walls[..., None], 70, np.full(3, 245)).astype(np.uint8)
         frame[np.linalg.norm(points - _GOAL, axis=-1) <= _GOAL_RADIUS] = (90, 190, 110)
         frame[np.linalg.norm(points - self._position, axis=-1) <= 0.15] = (210, 60, 50)

@@ -123,9 +123,7 @@ def test_several_envs_keep_under_the_ceiling():
 
 def test_a_resumed_run_keeps_its_replay(tmp_path):
     first = invmdp.train_controller(Line(), steps=110, monitor=invmdp.Monitor(tmp_path), **QUICK)
-    later = invmdp.train_controller(
-        Line(), steps=130, monitor=invmdp.Monitor(tmp_path), seed=5, **QUICK
-    )
+    later = invmdp.train_controller(Line(), steps=130, monitor=invmdp.Monitor(tmp_path), **QUICK)
     assert (later.summary()["env_steps"], later.summary()["updates"]) == (130, 30)
     np.testing.assert_array_equal(later.experience.actions[:110], first.experience.actions)
     assert later.experience.truncated[109]

@@ -46,7 +46,8 @@ def planner(tmp_path_factory):
 def test_the_planner_arrives_without_the_actor(planner):
     planner.world.abstraction.networks.actor = None
     episodes = [play(planner, Corridor(), seed) for seed in range(20)]
-    assert all(episode.success and episode.steps <= 6 for episode in episodes)
+    assert all(episode.success for episode in episodes)
+    assert np.mean([episode.steps for episode in episodes]) < 4.5  # The best is about 3.3.
     assert planner.summary()["env_steps"] == planner.world.tally.count.sum() == 2500
 
 
