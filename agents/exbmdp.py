@@ -104,8 +104,15 @@ def _report(encoder: ControlledStates) -> Tree:
     check = encoder.check
     report = {"encoder": encoder.reader.kind, **asdict(check)}
     if check.failed:
-        report["failure"] = (
-            f"the encoder is {check.verdict}: {check.reason}; "
-            "allow more --steps, or give more --data from a policy that ignores the distractors"
-        )
+        report["failure"] = f"the encoder is {check.verdict}: {check.reason}; {_remedy(encoder)}"
     return report
+
+
+def _remedy(encoder: ControlledStates) -> str:
+    more = "allow more --steps, or give more --data from a policy that ignores the distractors"
+    if encoder.reader.kind == "table" or encoder.codec.dtype.kind != "f":
+        return more
+    return (
+        "if actions move something continuous, such as a position or a speed, no number of steps "
+        f"will do: exbmdp needs finitely many controlled states. Otherwise {more}"
+    )

@@ -149,6 +149,9 @@ def _collect(recorder: FrameRecorder, draft: Draft, numbered: Transitions, until
 
 def _settled(draft: Draft, steps: Steps, thorough: bool) -> bool:
     """Whether every action has been tried so often that nothing can be hiding behind it."""
+    if isinstance(draft.reader, TableReader) and (np.bincount(draft.seen) == 1).any():
+        # While some observations were seen once, others were missed, and those have no state.
+        return False
     tries = steps.counts(draft.labels).sum(axis=1).reshape(-1, steps.n_actions)
     least = tries[tries.any(axis=1)].min()
     if steps.is_deterministic(draft.labels):

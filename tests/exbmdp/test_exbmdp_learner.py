@@ -3,7 +3,7 @@ import json
 import gymnasium as gym
 import numpy as np
 import pytest
-from coded_worlds import SignFlipped, coded, open_grid, ring
+from coded_worlds import Drifting, SignFlipped, coded, open_grid, ring
 from gymnasium.wrappers import TimeLimit
 from PIL import Image
 
@@ -229,3 +229,29 @@ def test_a_table_of_categories_survives_saving(name, tmp_path):
     agent, categories = learn(env, 3000), np.arange(env.observation_space.n)
     agent.save(tmp_path)
     assert np.array_equal(invmdp.load(tmp_path).encode(categories), agent.encode(categories))
+
+
+def test_exploration_goes_on_while_categories_are_still_new():
+    class Scattered(Clock):
+        def drift(self, rng):
+            self.scatter(rng)
+
+    agent = learn(HiddenTableEnv(GRID, Scattered(16, 50)), None)
+    states = agent.encode(np.arange(800)).reshape(50, 16)
+    assert (states == states[0]).all() and sorted(states[0]) == list(range(16))
+
+
+def test_a_network_finds_the_part_that_a_linear_map_misses(monkeypatch):
+    class ColumnFlipped(Drifting):
+        def code(self, state):
+            return self.codes[state] * np.repeat([1, self.rng.choice((-1, 1))], 3)
+
+    monkeypatch.setattr(learner, "_NEURAL_UPDATES", 300)
+    codes = np.hstack([np.eye(3)[part] for part in np.divmod(np.arange(9), 3)])
+    env = coded(open_grid(3), codes, ColumnFlipped, count=4)
+    assert learn(env, 3000, "uniform", **LINEAR).n_states == 3
+    assert_exact(learn(env, 3000, "uniform"), env, 9)
+
+
+def test_a_failure_on_real_numbers_names_continuous_states_as_a_cause():
+    assert "continuous" in learn("CartPole-v1", 600, **LINEAR).summary()["failure"]

@@ -21,7 +21,7 @@ from .folding import drop_clock, fold
 from .growth import find_partition
 from .readers import CentreReader, TableReader
 from .reduction import reduce_clusters
-from .scores import has_lump, predictive_information, shows_control
+from .scores import control_gains, has_lump, has_twin_actions, predictive_information, shows_control
 from .settings import ExbmdpSettings
 from .steps import Steps
 from .whitening import Whitened
@@ -31,6 +31,8 @@ _PLAIN_NOVELTY, _DISTRACTED_NOVELTY = 0.005, 0.0005
 """A table cannot read a known state under new distractors, so it must have seen nearly all."""
 _NEURAL_STAGES = 3
 _NEURAL_UPDATES = 4000
+_CHEAP_NUMBERS = 4096
+"""A larger frame takes minutes of convolution, which a mere suspicion does not justify."""
 
 
 @dataclass(frozen=True)
@@ -76,14 +78,18 @@ class StateLearner:
             return draft, check
         for stage in range(_NEURAL_STAGES):
             sound = check.verdict == "consistent" and not has_lump(draft.labels, steps)
-            if (sound or check.verdict == "shattered") and not (forced and stage == 0):
+            optional = not (forced and stage == 0)
+            suspect = sound and stage == 0 and _may_be_partial(frames, steps, draft)
+            if optional and not suspect and (sound or check.verdict == "shattered"):
                 break
             features = self._train(frames, steps, draft, f"encoder-{len(steps)}-{stage}")
             found = self._cluster(features, frames, steps, draft)
-            gain = _score(found, steps) - _score(draft, steps)
-            if gain <= 0 and not (forced and stage == 0):
+            if optional and _score(found, steps) <= _score(draft, steps):
                 break
-            draft, check = found, check_labels(found.labels, steps, found.seen)
+            judged = check_labels(found.labels, steps, found.seen)
+            if optional and sound and (judged.failed or not _adds_control(found, draft, steps)):
+                break
+            draft, check = found, judged
         return draft, check
 
     def finish(self, frames: Array, steps: Steps, draft: Draft) -> ControlledStates:
@@ -164,6 +170,17 @@ class StateLearner:
 
 def _score(draft: Draft, steps: Steps) -> float:
     return predictive_information(draft.labels, steps)
+
+
+def _may_be_partial(frames: Array, steps: Steps, draft: Draft) -> bool:
+    """Actions that look alike may move a part of the state that no linear map shows."""
+    cheap = draft.reader.kind == "linear" and frames[0].size <= _CHEAP_NUMBERS
+    return cheap and has_twin_actions(draft.labels, steps)
+
+
+def _adds_control(found: Draft, draft: Draft, steps: Steps) -> bool:
+    inverse_losses = [control_gains(each.labels, steps)[1].mean() for each in (found, draft)]
+    return bool(inverse_losses[0] < inverse_losses[1])
 
 
 def _may_repeat(frames: Array) -> bool:

@@ -1,5 +1,7 @@
 """How well one labelling predicts another, by counting."""
 
+from itertools import combinations
+
 import numpy as np
 from scipy.special import gammaln
 
@@ -74,3 +76,15 @@ def has_lump(labels: Ints, steps: Steps) -> bool:
     largest = np.bincount(before).argmax()
     stays = labels[steps.targets[before == largest]] == largest
     return bool(len(stays) > 0.25 * len(steps) and stays.mean() > 0.8)
+
+
+def has_twin_actions(labels: Ints, steps: Steps) -> bool:
+    """Whether two actions usually lead to the same state, wherever both were tried."""
+    counts = steps.counts(labels)
+    usual = counts.argmax(axis=1).reshape(-1, steps.n_actions)
+    tried = (np.diff(counts.indptr) > 0).reshape(usual.shape)
+    for first, second in combinations(range(steps.n_actions), 2):
+        both = tried[:, first] & tried[:, second]
+        if both.any() and (usual[both, first] == usual[both, second]).all():
+            return True
+    return False
