@@ -59,7 +59,7 @@ def evaluate(
     weights = [each.weight for each in rollouts]
 
     def mean(values: list[float]) -> float:
-        return round(float(np.average(values, weights=weights)), 12)
+        return round(float(np.average(values, weights=weights)), 6)
 
     information, kinds, chance, covered, wandered = zip(
         *(_score(each, label) for each in rollouts), strict=True
