@@ -101,7 +101,8 @@ def attention(encoder: ControlledStates) -> Figure:
         seen, heeded = figure.subplots(*((2, 1) if pull.shape[1] > 2 * len(pull) else (1, 2)))
         shades = (example - example.min()) / max(np.ptp(example), 1e-12)
         seen.imshow(shades if shades.shape[2] == 3 else shades.mean(axis=2), cmap="gray")
-        figure.colorbar(heeded.imshow(pull, cmap="magma"), ax=[seen, heeded], shrink=0.6)
+        heat = heeded.imshow(pull, cmap="magma", vmin=0, vmax=1)
+        figure.colorbar(heat, ax=[seen, heeded], shrink=0.6)
     else:
         seen, heeded = figure.subplots(2, 1, sharex=True)
         for axes, values in ((seen, example), (heeded, pull)):

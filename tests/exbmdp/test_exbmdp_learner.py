@@ -15,6 +15,7 @@ from invmdp.envs.distractors import Distracted
 from invmdp.envs.hidden_table import HiddenTableEnv, NoiseBit
 from invmdp.envs.recorder import collect
 from invmdp.experiments.cli import main
+from invmdp.experiments.pictures.exbmdp import attention
 from invmdp.models.abstraction.exbmdp import learner
 
 GRID = open_grid(4)
@@ -238,7 +239,8 @@ def test_exploration_goes_on_while_categories_are_still_new():
 
     agent = learn(HiddenTableEnv(GRID, Scattered(16, 50)), None)
     states = agent.encode(np.arange(800)).reshape(50, 16)
-    assert (states == states[0]).all() and sorted(states[0]) == list(range(16))
+    assert (states == states[0]).all()
+    assert sorted(states[0]) == list(range(16))
 
 
 def test_a_network_finds_the_part_that_a_linear_map_misses(monkeypatch):
@@ -255,3 +257,12 @@ def test_a_network_finds_the_part_that_a_linear_map_misses(monkeypatch):
 
 def test_a_failure_on_real_numbers_names_continuous_states_as_a_cause():
     assert "continuous" in learn("CartPole-v1", 600, **LINEAR).summary()["failure"]
+
+
+def test_no_attention_is_drawn_dark():
+    frames = np.random.default_rng(0).integers(256, size=(501, 8, 8), dtype=np.uint8)
+    steps = {"observations": frames[:-1], "next_observations": frames[1:]}
+    data = steps | {"actions": np.arange(500) % 7 % 2}
+    agent = invmdp.learn_abstraction(data=data, method="exbmdp", abstraction_settings=LINEAR)
+    (heat,) = attention(agent.abstraction).axes[1].images
+    assert not heat.norm(heat.get_array()).any()
