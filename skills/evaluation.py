@@ -59,7 +59,7 @@ def evaluate(
     weights = [each.weight for each in rollouts]
 
     def mean(values: list[float]) -> float:
-        return round(float(np.average(values, weights=weights)), 6)
+        return float(f"{np.average(values, weights=weights):.12g}")
 
     information, kinds, chance, covered, wandered = zip(
         *(_score(each, label) for each in rollouts), strict=True
