@@ -26,7 +26,7 @@ api: $(INSTALLED)
 wheel-check: $(INSTALLED)
 	.ci/wheel-check
 
-$(INSTALLED): constraints.txt
+$(INSTALLED): pyproject.toml constraints.txt
 	python3 -m venv .venv
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
