@@ -60,8 +60,10 @@ class ControlAgent(Agent):
         lifted = networks.homomorphism(rows)[1].lift(networks.tensor(abstract))
         return networks.actions.to_env(lifted.cpu().numpy())
 
-    def diagnose(self, transitions: Transitions) -> Diagnosis:
+    def diagnose(self, transitions: Transitions | None) -> Diagnosis:
         """Q, Q̄ and the two homomorphism errors on each of these transitions."""
+        if transitions is None:
+            raise InvmdpError("a loaded agent keeps no experience; pass transitions of your own")
         if (found := diagnose(self.networks, transitions)) is None:
             raise InvmdpError("an agent trained with the gradient 'none' has no abstraction")
         return found
@@ -119,6 +121,8 @@ def learn_control(
     """`train_controller` on a `Source`. With `keep`, each checkpoint has an agent beside it."""
     _check_source(source)
     steps = source.budget(settings.steps, DEFAULT_STEPS)
+    if source.data is not None and not steps and not source.data.rewards.any():
+        raise InvmdpError("the data holds no reward to learn from; add rewards, or allow --steps")
     envs = source.envs or (IdleEnv(source.observation_space, source.action_space),)
     with seeded(settings.seed):
         networks = _initial_networks(source, settings)
@@ -184,4 +188,6 @@ def _one_each(actions: Array, count: int, shape: tuple[int, ...]) -> Floats:
         raise InvmdpError(
             f"actions have the shape {given.shape}; give one an observation, as {(count, *shape)}"
         )
+    if not np.isfinite(given).all():
+        raise InvmdpError("an action holds NaN or infinity; pass finite values")
     return given

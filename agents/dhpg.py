@@ -93,11 +93,15 @@ def _quantised(networks: Networks, experience: Transitions, cells: int | None) -
 
 
 def _least_goal_reward(experience: Transitions) -> float:
-    """Goals are the endings with a positive reward, or else those no worse than a usual step."""
+    """Where steps cost nothing, a goal is an ending that pays more than a usual step.
+
+    Elsewhere it is one with a positive reward or, failing that, one no worse than a usual step.
+    """
+    usual = float(np.median(experience.rewards))
+    if usual >= 0:
+        return max(float(np.finfo(np.float32).tiny), usual * (1 + 1e-6))
     endings: Floats = experience.rewards[experience.terminated]
-    if (endings > 0).any():
-        return float(np.finfo(np.float32).tiny)
-    return float(np.median(experience.rewards))
+    return float(np.finfo(np.float32).tiny) if (endings > 0).any() else usual
 
 
 def _tally(abstraction: Quantised, experience: Transitions, least_goal_reward: float) -> Tally:

@@ -98,5 +98,6 @@ class QuantisedNavigator(TableNavigator):
     def describe_goal(self, goal: Goal) -> str:
         self.goal_states(goal)
         least = self.world.report["goal_reward"]
-        worth = "a positive reward" if least > 0 else f"a reward of at least {least:.3g}"
-        return f"every ending with {worth}"
+        if least > 0:
+            return f"every ending with a reward above {round(least, 6):.3g}"
+        return f"every ending with a reward of at least {least:.3g}"

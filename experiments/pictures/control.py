@@ -17,7 +17,7 @@ _CURVES = {
     "exploring_return": "Return while exploring",
     "relative_value_gap": "mean |Q − Q̄| / mean |Q|",
     "reward_error": "Reward error, mean |r − R̄|",
-    "transition_error": "Transition error, in mean moves of f",
+    "transition_error": "Transition error / mean move",
 }
 
 
@@ -90,7 +90,7 @@ def homomorphism_maps(agent: ControlAgent, plane: Plane) -> Figure:
     panels = {
         "Abstract state f(s), first component": (components[:, 0], "viridis"),
         "Abstract state f(s), second component": (components[:, 1], "viridis"),
-        "Abstract action g(s, largest a)": (agent.encode_action(plane.rows, largest)[:, 0], "RdBu"),
+        "First axis of g(s, largest a)": (agent.encode_action(plane.rows, largest)[:, 0], "RdBu"),
         "|Q − Q̄| at the actor's action": (abs(found.values - found.abstract_values), "magma"),
     }
     figure = Figure(figsize=(9, 7), layout="constrained")

@@ -69,7 +69,8 @@ class Rollout:
 
     def step(self, actions: Array) -> Transitions:
         """One transition for each env. At an ending the successor is the final observation."""
-        observations, rewards, terminated, truncated, info = self.envs.step(actions)
+        # An env may edit its action in place, and the replay must keep the one that was chosen.
+        observations, rewards, terminated, truncated, info = self.envs.step(actions.copy())
         before, self.observations = self.observations, np.array(self.codec.rows(observations))
         after = self.observations.copy()
         self._running += rewards

@@ -72,6 +72,34 @@ def test_a_punished_ending_is_no_goal():
         agent.act(np.float32([0.9]))
 
 
+@pytest.mark.parametrize("pay", [0.0, 1.0])
+def test_an_ending_that_pays_like_any_step_is_no_goal(pay):
+    env = gym.wrappers.TransformReward(Corridor(), lambda _: pay)
+    agent = invmdp.train_planner(env, abstraction="dhpg", steps=1100, abstraction_settings=QUICK)
+    assert agent.world.endings.terminal.any()
+    with pytest.raises(invmdp.NotExploredError, match="no episode ended in success"):
+        agent.act(np.float32([0.9]))
+
+
+def test_data_with_no_reward_is_refused():
+    walk = collect(gym.wrappers.TransformReward(Corridor(), lambda _: 0.0), 50)
+    with pytest.raises(invmdp.InvmdpError, match="no reward"):
+        invmdp.train_controller(data=walk)
+
+
+def test_the_replay_keeps_actions_that_the_env_edits_in_place():
+    class Editing(gym.Wrapper):
+        def step(self, action):
+            outcome = self.env.step(action.copy())
+            action -= 100
+            return outcome
+
+    edited, plain = (
+        invmdp.train_controller(env, steps=30, **QUICK) for env in (Editing(Corridor()), Corridor())
+    )
+    np.testing.assert_array_equal(edited.experience.actions, plain.experience.actions)
+
+
 @pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 def test_the_maze_keeps_out_of_walls_and_pays_by_distance():
     env = invmdp.make(MAZE)

@@ -40,9 +40,11 @@ def pendulum(run: Run, seeds: Seeds) -> Iterator[Row]:
 def bfloat16(run: Run, seeds: Seeds) -> Iterator[Row]:
     """Whether learning survives bfloat16, at the size at which update rates are measured."""
     judge = Judge(PENDULUM.env, PENDULUM.episodes)
-    for seed in seeds(5):
-        watch, _ = _race(PENDULUM, judge, seed=seed, precision="bfloat16", width=256, batch=256)
-        yield {"seed": seed, **watch.row()}
+    for name, gradient in GRADIENTS.items():
+        for seed in seeds(5):
+            size = {"precision": "bfloat16", "width": 256, "batch": 256}
+            watch, _ = _race(PENDULUM, judge, seed=seed, gradient=gradient, **size)
+            yield {"agent": name, "seed": seed, **watch.row()}
 
 
 def swingup(run: Run, seeds: Seeds) -> Iterator[Row]:
