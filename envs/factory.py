@@ -83,9 +83,9 @@ def _construct(name: str, kwargs: dict[str, Any]) -> Env:
         _import_provider(name)
         return gym.make(name, **({"disable_env_checker": True} | kwargs))
     except (gym.error.Error, ImportError) as error:
-        reason = " ".join(str(error).split()).rstrip(".")
+        reason = " ".join(str(error).split())
         raise InvmdpError(
-            f"cannot make {name!r}: {reason}. Give a Gymnasium id or the path of a text map"
+            f"cannot make {name!r} ({reason}); give a Gymnasium id or the path of a text map"
         ) from error
     except InvmdpError:
         raise
