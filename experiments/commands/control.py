@@ -20,7 +20,7 @@ _MAX_ENVS = 1024
 
 @dataclass(frozen=True, kw_only=True)
 class Options(ControlSettings, EnvOptions):
-    envs: int = 1
+    num_envs: int = 1
     """Copies of the env to step together."""
     episodes: int = 10
     """How many episodes to play after learning."""
@@ -30,11 +30,11 @@ class Options(ControlSettings, EnvOptions):
     def __post_init__(self) -> None:
         super().__post_init__()
         require_at_least("episodes", self.episodes, 1)
-        self._require("envs", 1 <= self.envs <= _MAX_ENVS, f"between 1 and {_MAX_ENVS:,}")
+        self._require("num_envs", 1 <= self.num_envs <= _MAX_ENVS, f"between 1 and {_MAX_ENVS:,}")
 
 
 def execute(options: Options, run: Run) -> None:
-    envs = [env for _ in range(options.envs) if (env := options.make_env()) is not None]
+    envs = [env for _ in range(options.num_envs) if (env := options.make_env()) is not None]
     filmed = options.make_rendering_env() if options.film else None
     if options.film and filmed is None:
         raise InvmdpError(f"{options.env or 'data'} draws no RGB frames; leave out --film")
