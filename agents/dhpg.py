@@ -54,7 +54,10 @@ def gather(request: Request) -> Gathered:
     agent = learn_control(source, control, request.monitor)
     report = agent.summary()
     if agent.experience is None or not report["updates"]:
-        raise InvmdpError(f"{budget:,} steps leave DHPG nothing to train on; allow more --steps")
+        raise InvmdpError(
+            f"{budget:,} steps leave DHPG nothing to train on, as it gets {own.training_share:.0%} "
+            f"of them and warms up for {own.warm_up:,}; allow more --steps"
+        )
     experience, left = agent.experience, budget - report.pop("env_steps") // source.lanes
     if left:
         experience = Transitions.join(
