@@ -2,23 +2,16 @@
 
 from collections.abc import Callable
 
-import numpy as np
-
 from ..contracts.arrays import Action, Observation
 from ..envs.factory import step_limit
 from ..envs.spaces import Env
 from .episodes import FALLBACK_STEP_LIMIT, MAX_FRAMES, Episode
 
 
-def evaluation_seeds(seed: int, episodes: int) -> list[int]:
-    """Seeds apart from the one that training reset the env with."""
-    return list(map(int, np.random.SeedSequence([seed, 2]).generate_state(episodes)))
-
-
 def play(act: Callable[[Observation], Action], env: Env, seed: int, film: bool = False) -> Episode:
     """One episode; it is a success if the env's `info["is_success"]` ever says so."""
     observation, _ = env.reset(seed=seed)
-    episode, limit = Episode(observation), step_limit(env) or FALLBACK_STEP_LIMIT
+    episode, limit = Episode(), step_limit(env) or FALLBACK_STEP_LIMIT
     ended = False
     while not ended and episode.steps < limit:
         observation, reward, terminated, truncated, info = env.step(act(observation))

@@ -1,9 +1,10 @@
 """Playing episodes towards a goal in the real env."""
 
-from copy import deepcopy
 from dataclasses import dataclass, field
 
-from ..contracts.arrays import Array, Observation
+import numpy as np
+
+from ..contracts.arrays import Array
 from ..contracts.errors import NotExploredError, UnreachableError
 from ..envs.factory import step_limit
 from ..envs.spaces import Env
@@ -17,7 +18,6 @@ MAX_FRAMES = 200
 
 @dataclass
 class Episode:
-    start: Observation
     success: bool = False
     steps: int = 0
     total_reward: float = 0.0
@@ -26,13 +26,18 @@ class Episode:
     frames: list[Array] = field(default_factory=list)
 
 
+def evaluation_seeds(seed: int, episodes: int) -> list[int]:
+    """Seeds apart from the one that training reset the env with."""
+    return list(map(int, np.random.SeedSequence([seed, 2]).generate_state(episodes)))
+
+
 def play(
     agent: PlannerAgent, env: Env, seed: int | None = None, goal: Goal = None, film: bool = False
 ) -> Episode:
     """Play one episode. With `film`, an env in `rgb_array` mode is rendered at each step."""
     observation, _ = env.reset(seed=seed)
     agent.reset()
-    episode, limit = Episode(deepcopy(observation)), step_limit(env) or FALLBACK_STEP_LIMIT
+    episode, limit = Episode(), step_limit(env) or FALLBACK_STEP_LIMIT
     ending, truncated = None, False
     while True:
         if film and len(episode.frames) < MAX_FRAMES:

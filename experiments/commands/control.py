@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from ...agents.controller_episodes import evaluation_seeds, play
+from ...agents.controller_episodes import play
 from ...agents.controller_settings import ControlSettings
+from ...agents.episodes import evaluation_seeds
 from ...contracts.errors import InvmdpError, require_at_least
 from ...envs.spaces import Env
 from ..options import EnvOptions

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ...agents.episodes import MAX_FRAMES, Episode, play
+from ...agents.episodes import MAX_FRAMES, Episode, evaluation_seeds, play
 from ...agents.planner import PlannerAgent, train_planner
 from ...agents.settings import WorldSettings
 from ...agents.table import TableNavigator
@@ -54,8 +54,7 @@ def execute(options: Options, run: Run) -> None:
         return
     run.report({"success_rate": 0.0})
     run.report({"goal": agent.navigator.describe_goal(agent.goal)})
-    # Seeds apart from the learning seed, so that the layouts played are not those learned on.
-    seeds = np.random.SeedSequence([options.seed, 2]).generate_state(options.episodes).tolist()
+    seeds = evaluation_seeds(options.seed, options.episodes)
     episodes = _play_all(agent, env, seeds, run)
     run.report(agent.summary())
     _report(episodes, run)

@@ -57,8 +57,8 @@ def million_states(_run: Run, seeds: Seeds) -> Iterator[Row]:
 
 def open_grid_counts(side: int, slip: float) -> PairCounts:
     """Exact pair counts of an empty square grid with four moves."""
-    text = "S" + ("." * side + "\n") * side
-    transition = true_dynamics(TextMapEnv(text[:1] + text[2:], slip, stay=False)).transition
+    text = ("S" * side + "\n") * side
+    transition = true_dynamics(TextMapEnv(text, slip, stay=False)).transition
     by_action = [transition[action::4] for action in range(4)]
     source, successor = sum(by_action[1:], by_action[0]).sorted_indices().nonzero()
     counts = np.stack([matrix[source, successor] for matrix in by_action], axis=1)

@@ -27,7 +27,7 @@ def maze(run: Run, seeds: Seeds) -> Iterator[Row]:
             abstraction = agent.world.abstraction
             assert isinstance(abstraction, Quantised)
             actor = ControlAgent(abstraction.networks, {})
-            starts = controller_episodes.evaluation_seeds(seed, _STARTS)
+            starts = episodes.evaluation_seeds(seed, _STARTS)
             planned = [episodes.play(agent, env, start) for start in starts]
             acted = [controller_episodes.play(actor.act, env, start) for start in starts]
             yield {

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ....agents.controller_episodes import evaluation_seeds
+from ....agents.episodes import evaluation_seeds
 from ....contracts.arrays import Array
 from ....envs.codec import Codec
 from ....envs.factory import make
