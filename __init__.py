@@ -4,27 +4,27 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from .agents.abstraction import AbstractionAgent as AbstractionAgent
-    from .agents.abstraction import learn_abstraction as learn_abstraction
-    from .agents.controller import ControlAgent as ControlAgent
-    from .agents.controller import train_controller as train_controller
+    from .agents.abstraction.agent import AbstractionAgent as AbstractionAgent
+    from .agents.abstraction.agent import learn_abstraction as learn_abstraction
+    from .agents.control.agent import ControlAgent as ControlAgent
+    from .agents.control.agent import train_controller as train_controller
     from .agents.episodes import play as play
     from .agents.experience import collect_experience as collect_experience
     from .agents.loading import load as load
-    from .agents.planner import PlannerAgent as PlannerAgent
-    from .agents.planner import train_planner as train_planner
-    from .agents.skills import SkillAgent as SkillAgent
-    from .agents.skills import discover_skills as discover_skills
-    from .agents.skills_evaluation import evaluate_skills as evaluate_skills
+    from .agents.planner.agent import PlannerAgent as PlannerAgent
+    from .agents.planner.agent import train_planner as train_planner
+    from .agents.skills.agent import SkillAgent as SkillAgent
+    from .agents.skills.agent import discover_skills as discover_skills
+    from .agents.skills.evaluation import evaluate_skills as evaluate_skills
     from .contracts.errors import InvmdpError as InvmdpError
     from .contracts.errors import NotExploredError as NotExploredError
     from .contracts.errors import UnreachableError as UnreachableError
     from .contracts.monitor import Monitor as Monitor
-    from .envs.datafiles import load_transitions as load_transitions
-    from .envs.datafiles import save_transitions as save_transitions
+    from .envs.data.files import load_transitions as load_transitions
+    from .envs.data.files import save_transitions as save_transitions
     from .envs.factory import make as make
     from .envs.transitions import Transitions as Transitions
-    from .experiments.run import Run as Run
+    from .experiments.runs.run import Run as Run
     from .models.inference.identify import infer_dynamics as infer_dynamics
     from .skills.empowerment import empowerment as empowerment
     from .skills.wrapper import SkillEnv as SkillEnv
@@ -33,29 +33,29 @@ __version__ = "0.1.0"
 
 # Names load on first use, so that `invmdp --help` and counts-only runs never wait for torch.
 _HOMES = {
-    "AbstractionAgent": ".agents.abstraction",
-    "learn_abstraction": ".agents.abstraction",
-    "ControlAgent": ".agents.controller",
-    "train_controller": ".agents.controller",
+    "AbstractionAgent": ".agents.abstraction.agent",
+    "learn_abstraction": ".agents.abstraction.agent",
+    "ControlAgent": ".agents.control.agent",
+    "train_controller": ".agents.control.agent",
     "load": ".agents.loading",
-    "PlannerAgent": ".agents.planner",
-    "train_planner": ".agents.planner",
-    "SkillAgent": ".agents.skills",
-    "discover_skills": ".agents.skills",
+    "PlannerAgent": ".agents.planner.agent",
+    "train_planner": ".agents.planner.agent",
+    "SkillAgent": ".agents.skills.agent",
+    "discover_skills": ".agents.skills.agent",
     "InvmdpError": ".contracts.errors",
     "NotExploredError": ".contracts.errors",
     "UnreachableError": ".contracts.errors",
     "Monitor": ".contracts.monitor",
     "make": ".envs.factory",
     "Transitions": ".envs.transitions",
-    "load_transitions": ".envs.datafiles",
-    "save_transitions": ".envs.datafiles",
+    "load_transitions": ".envs.data.files",
+    "save_transitions": ".envs.data.files",
     "collect_experience": ".agents.experience",
-    "evaluate_skills": ".agents.skills_evaluation",
+    "evaluate_skills": ".agents.skills.evaluation",
     "SkillEnv": ".skills.wrapper",
     "empowerment": ".skills.empowerment",
     "play": ".agents.episodes",
-    "Run": ".experiments.run",
+    "Run": ".experiments.runs.run",
     "infer_dynamics": ".models.inference.identify",
 }
 __all__ = list(_HOMES)

@@ -9,7 +9,7 @@ from ..contracts.errors import NotExploredError, UnreachableError
 from ..envs.factory import step_limit
 from ..envs.spaces import Env
 from .goals import Goal
-from .planner import PlannerAgent
+from .planner.agent import PlannerAgent
 
 FALLBACK_STEP_LIMIT = 100_000
 """Ends an episode of an env that has no time limit of its own."""

@@ -16,8 +16,8 @@ from ..models.abstraction.exbmdp.encoder import ControlledStates
 from ..models.abstraction.exbmdp.learner import MIN_STEPS, Draft, StateLearner
 from ..models.abstraction.exbmdp.settings import ExbmdpSettings
 from ..models.abstraction.exbmdp.steps import Steps, number_frames
-from ..models.inverse.tally import Tally
-from .exbmdp_exploration import FrameRecorder, explore
+from ..models.inverse.transition_counts import Tally
+from ..planners.exploration.latent import FrameRecorder, explore
 from .gathering import Gathered, Request
 
 DEFAULT_BUDGET = 30_000

@@ -14,9 +14,9 @@ from ..envs.source import DataLike, EnvLike, Source
 from ..envs.spaces import discrete_actions
 from ..envs.transitions import Transitions
 from ..models.abstraction.identity import identity_for
-from ..models.inverse.tally import Tally
-from ..planners.exploration import DEFAULT_BUDGET, Exploration
-from ..planners.frontier import Aim
+from ..models.inverse.transition_counts import Tally
+from ..planners.exploration.frontier import Aim
+from ..planners.exploration.tabular import DEFAULT_BUDGET, Exploration
 from .settings import Settings
 
 UNIFORM_STEPS = 100_000

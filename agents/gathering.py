@@ -9,8 +9,8 @@ from ..contracts.monitor import Monitor
 from ..contracts.registry import Registry
 from ..envs.source import Source
 from ..models.abstraction.protocol import Abstraction
-from ..models.inverse.tally import Tally
-from ..planners.frontier import Aim
+from ..models.inverse.transition_counts import Tally
+from ..planners.exploration.frontier import Aim
 from .settings import WorldSettings
 
 
@@ -46,5 +46,7 @@ class Gatherer(Protocol):
 
 
 GATHERERS: Registry[Gatherer] = Registry(
-    "abstraction", __package__, {"identity": ".identity", "exbmdp": ".exbmdp", "dhpg": ".dhpg"}
+    "abstraction",
+    __package__,
+    {"identity": ".abstraction.identity", "exbmdp": ".exbmdp", "dhpg": ".abstraction.dhpg"},
 )

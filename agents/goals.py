@@ -89,7 +89,7 @@ def _read_text(goal: Goal, codec: Codec) -> Goal:
     if not isinstance(goal, str) or isinstance(space, spaces.Text):
         return goal
     if is_grid_space(space):
-        from ..envs.missions import goal_from_text
+        from ..envs.minigrid.missions import goal_from_text
 
         return goal_from_text(goal)
     words = re.split(r"\s*,\s*|\s+", goal.strip(" ()[]"))

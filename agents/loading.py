@@ -5,7 +5,7 @@ from typing import Any
 
 from ..contracts.errors import InvmdpError
 from ..contracts.registry import Registry
-from ..envs.datafiles import EXPERIENCE_FILE
+from ..envs.data.files import EXPERIENCE_FILE
 from ..storage.trees import load_tree
 from .base import MODEL_FILE, Agent
 
@@ -13,10 +13,10 @@ AGENTS: Registry[type[Agent]] = Registry(
     "kind of agent",
     __package__,
     {
-        "planner": ".planner:PlannerAgent",
-        "skills": ".skills:SkillAgent",
-        "abstraction": ".abstraction:AbstractionAgent",
-        "control": ".controller:ControlAgent",
+        "planner": ".planner.agent:PlannerAgent",
+        "skills": ".skills.agent:SkillAgent",
+        "abstraction": ".abstraction.agent:AbstractionAgent",
+        "control": ".control.agent:ControlAgent",
     },
 )
 

@@ -6,7 +6,7 @@ from ..contracts.arrays import Observation
 from ..envs.spaces import Env
 from ..skills.playing import play_skill
 from .goals import Goal, goal_states
-from .skills import SkillAgent, observations_of
+from .skills.agent import SkillAgent, observations_of
 
 
 @dataclass

@@ -14,9 +14,9 @@ from ..models.inference.dynamics import TabularDynamics
 from ..models.inference.one_step import infer
 from ..models.inverse.pairs import Endings, PairCounts
 from ..models.inverse.protocol import INVERSE_MODELS, FitContext
-from ..models.inverse.tally import Tally
-from ..planners.shortest_path import Routes
-from . import identity
+from ..models.inverse.transition_counts import Tally
+from ..planners.tabular.shortest_path import Routes
+from .abstraction import identity
 from .gathering import GATHERERS, Gathered, Request
 from .loading import load
 

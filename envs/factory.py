@@ -36,7 +36,7 @@ def make(env: str | Path | Env, /, layout: int | None = None, **kwargs: Any) -> 
     elif kwargs:
         raise InvmdpError(f"{', '.join(kwargs)} cannot be passed to an env that is already made")
     if _shows_minigrid_view(env):
-        from .minigrid import MarkovGrid, skip_unused_view
+        from .minigrid.full_view import MarkovGrid, skip_unused_view
 
         if named:
             skip_unused_view(env)

@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import TypeAlias, TypeVar, cast
 
 from ..contracts.errors import InvmdpError
-from .datafiles import DataLike as DataLike
-from .datafiles import load_with_spaces
+from .data.files import DataLike as DataLike
+from .data.files import load_with_spaces
 from .factory import make
 from .single import Envs, FirstLane, single_env
 from .spaces import Env, Space

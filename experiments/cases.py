@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from typing import TypeAlias
 
 from ..contracts.errors import InvmdpError, require_at_least
-from .options import RunOptions
-from .run import Run
+from .cli.options import RunOptions
+from .runs.run import Run
 
 Row: TypeAlias = Mapping[str, object]
 Seeds: TypeAlias = Callable[[int], Sequence[int]]

@@ -12,9 +12,9 @@ import numpy as np
 
 from ..contracts.arrays import Bools, Floats, Ints
 from ..models.inference.dynamics import States, TabularDynamics
-from .arena import Arena
+from .inferred.policies import affordable, best_responses, plan_policies
+from .inferred.reachable import Arena
 from .information import capacity, mutual_information
-from .policies import affordable, best_responses, plan_policies
 
 MAX_INPUTS = 20_000
 """Distinct sequences or policies that are enumerated before a search takes over."""

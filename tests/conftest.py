@@ -15,6 +15,8 @@ os.environ.update(
     MUJOCO_GL="disable",
 )
 
+pytest_plugins = ["grid_fixtures"]
+
 
 class RootIsNoPackage:
     """Keeps pytest from importing the root's `__init__.py` under the checkout's name."""

@@ -120,7 +120,7 @@ def distracted_minigrid(
     **distractors: Any,
 ) -> Env:
     """One pinned layout of a MiniGrid level, as RGB frames under moving squares."""
-    from ..minigrid_frames import GridFrames
+    from ..minigrid.frames import GridFrames
 
     grid = make(level, layout=layout_seed, render_mode=render_mode)
     return Distracted(GridFrames(grid, highlight), **distractors)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from ..cases import Case, Row, Seeds
-from ..run import Run
+from ..runs.run import Run
 from . import commands, stepping, tabular
 
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ...envs.datafiles import save_transitions
+from ...envs.data.files import save_transitions
 from ..cases import Row, Seeds
-from ..run import Run
+from ..runs.run import Run
 from ..timing import run_command, run_python
 from .mazes import random_map, random_maze
 from .tabular import uniform_transitions

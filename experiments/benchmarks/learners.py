@@ -9,15 +9,15 @@ from typing import Any
 
 from lightning.pytorch import Callback, LightningModule, Trainer
 
-from ...agents.abstraction import learn_abstraction
-from ...agents.controller import train_controller
-from ...agents.planner import train_planner
-from ...agents.skills import discover_skills
+from ...agents.abstraction.agent import learn_abstraction
+from ...agents.control.agent import train_controller
+from ...agents.planner.agent import train_planner
+from ...agents.skills.agent import discover_skills
 from ...envs.factory import make
 from ...envs.recorder import collect
 from ...models.networks.learner import Learner
 from ..cases import Row, Seeds
-from ..run import Run
+from ..runs.run import Run
 
 _TURNS = 9
 

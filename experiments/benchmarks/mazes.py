@@ -3,9 +3,9 @@
 import numpy as np
 from scipy import ndimage
 
-from ...envs.oracle import true_dynamics
 from ...envs.textmap import TextMapEnv
 from ...models.inference.dynamics import TabularDynamics
+from ..oracles.tables import true_dynamics
 
 _WALL_SHARE = 0.15
 

@@ -7,7 +7,7 @@ from typing import Any
 import gymnasium as gym
 import numpy as np
 
-from ...agents.planner import PlannerAgent, train_planner
+from ...agents.planner.agent import PlannerAgent, train_planner
 from ...contracts.arrays import Ints, Observation
 from ...envs.factory import make
 from ...envs.recorder import collect
@@ -15,7 +15,7 @@ from ...envs.spaces import Env
 from ...envs.textmap import TextMapEnv
 from ...models.inference.simulator import Simulator
 from ..cases import Row, Seeds
-from ..run import Run
+from ..runs.run import Run
 from .mazes import random_map, random_maze
 from .race import race
 

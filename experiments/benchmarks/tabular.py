@@ -14,11 +14,11 @@ from ...models.inference.horizon import first_action
 from ...models.inference.one_step import infer
 from ...models.inverse.counts import fit_counts
 from ...models.inverse.pairs import PairCounts
-from ...models.inverse.tally import Tally
-from ...planners.goal_policy import GoalPolicy
-from ...planners.shortest_path import Routes
+from ...models.inverse.transition_counts import Tally
+from ...planners.tabular.goal_policy import GoalPolicy
+from ...planners.tabular.shortest_path import Routes
 from ..cases import Row, Seeds
-from ..run import Run
+from ..runs.run import Run
 from .mazes import random_maze
 from .race import race
 

@@ -7,10 +7,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from ...agents.controller import ControlAgent
+from ...agents.control.agent import ControlAgent
 from ...contracts.arrays import Array, Floats
 from ...envs.transitions import Transitions
-from ..run import Run
+from ..runs.run import Run
 
 _SIDE = 120
 _CURVES = {

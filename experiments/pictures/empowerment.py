@@ -3,7 +3,7 @@
 import numpy as np
 from matplotlib.figure import Figure
 
-from ...agents.skills_settings import Table
+from ...agents.skills.settings import Table
 from ...skills.empowerment import empowerment
 from .maps import draw_cells, grid_cells
 

@@ -10,13 +10,13 @@ from matplotlib.ticker import MaxNLocator
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 
-from ...agents.abstraction import AbstractionAgent
+from ...agents.abstraction.agent import AbstractionAgent
 from ...contracts.arrays import Array, Floats, Ints
 from ...envs.spaces import channels_first, is_image
 from ...models.abstraction.exbmdp.encoder import ControlledStates
 from ...models.abstraction.exbmdp.readers import TableReader
-from ...models.inverse.tally import Tally
-from ..run import Run
+from ...models.inverse.transition_counts import Tally
+from ..runs.run import Run
 
 _MOST_STATES = 200
 _LEAST_SHARE = 0.2

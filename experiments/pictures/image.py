@@ -6,11 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from ...agents.abstraction import AbstractionAgent
+from ...agents.abstraction.agent import AbstractionAgent
 from ...agents.world import World
 from ...contracts.arrays import Ints
 from ...models.abstraction.homomorphism import Homomorphism
-from ..run import Run
+from ..runs.run import Run
 from .maps import grid_cells
 
 _MOST_LABELLED_SIDE = 25

@@ -7,11 +7,11 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
-from ...agents.skills import SkillAgent
+from ...agents.skills.agent import SkillAgent
 from ...contracts.arrays import Array, Floats
 from ...skills.evaluation import Evaluation
 from ...skills.rollouts import Rollouts
-from ..run import Run
+from ..runs.run import Run
 from .skill_plane import Plane, plane_for
 
 _MOST_TILES = 36

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Floats, Ints, Tree
 from ...contracts.limits import check_memory
-from .tally import CONTINUES, Tally
+from .transition_counts import CONTINUES, Tally
 
 _WIDE_GAP = 0.25
 

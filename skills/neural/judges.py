@@ -13,9 +13,9 @@ from ...contracts.arrays import Floats, Ints
 from ...contracts.limits import check_memory
 from ...models.inference.dynamics import TabularDynamics
 from ...models.networks.pair_classifier import PairClassifier
-from ..arena import Arena
 from ..features import Feature
-from ..policies import advance
+from ..inferred.policies import advance
+from ..inferred.reachable import Arena
 from .design import Design
 from .discrete import DiscretePolicy
 

@@ -13,9 +13,9 @@ from ...models.inference.dynamics import TabularDynamics
 from ...models.networks.learner import seeded
 from ...models.networks.pair_classifier import PairClassifier
 from ...models.networks.tensors import load_weights, weights_to_tree
-from ..arena import Arena
-from ..inferred import skill_posterior
-from ..policies import end_states
+from ..inferred.policies import end_states
+from ..inferred.reachable import Arena
+from ..inferred.repertoire import skill_posterior
 from .continuous import ContinuousPolicy
 from .design import Design
 from .discrete import DiscretePolicy

@@ -8,7 +8,7 @@ from scipy.special import softmax
 from invmdp.models.inference.dynamics import TabularDynamics
 from invmdp.skills.empowerment import empowerment
 from invmdp.skills.estimation import estimate_information, held_out_information
-from invmdp.skills.inferred import InferredSkills
+from invmdp.skills.inferred.repertoire import InferredSkills
 from invmdp.skills.information import capacity, ceiling, mutual_information
 
 

@@ -20,9 +20,9 @@ from ....storage.archives import read_npz
 from ....storage.trees import load_tree
 from ...cases import Row
 from ...cli import main
-from ...config import read_config
-from ...folders import read_summary
-from ...run import Run
+from ...cli.config import read_config
+from ...runs.folders import read_summary
+from ...runs.run import Run
 
 _OFTEN = "--trainer.checkpoint_seconds=0"
 """A checkpoint after every step, so that some kills land in the middle of a write."""

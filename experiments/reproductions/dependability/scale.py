@@ -8,7 +8,7 @@ import numpy as np
 
 from ....envs.textmap import MOVES
 from ...cases import Row
-from ...run import Run
+from ...runs.run import Run
 from ...timing import run_command
 
 _WORLDS = {

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from ....agents.episodes import play
-from ....agents.planner import PlannerAgent, train_planner
+from ....agents.planner.agent import PlannerAgent, train_planner
 from ....envs.factory import make
 from ....envs.spaces import Env
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from .scoring import closed_loop_success, is_exact, open_loop_success
 
 TABLE_STEPS = {"Control": 3_200, "Periodic": 3_200, "SingleLoop": 6_400, "DoubleLoop": 32_000}

@@ -20,9 +20,9 @@ from ....models.inference.horizon import first_action
 from ....models.inference.one_step import infer
 from ....models.inverse.counts import fit_counts
 from ....models.inverse.pairs import PairCounts
-from ....planners.shortest_path import Routes
+from ....planners.tabular.shortest_path import Routes
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from .benchmarks import TABLE_STEPS, blind_success, exact, learn
 from .scoring import open_loop_success
 

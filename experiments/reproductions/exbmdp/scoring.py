@@ -7,7 +7,7 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import shortest_path
 
-from ....agents.planner import PlannerAgent
+from ....agents.planner.agent import PlannerAgent
 from ....contracts.arrays import Action, Observation
 from ....contracts.errors import NotExploredError, UnreachableError
 from ....envs.spaces import Env

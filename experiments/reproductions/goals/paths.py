@@ -9,21 +9,21 @@ import numpy as np
 
 from ....agents.goals import Goal
 from ....agents.loading import load
-from ....agents.planner import PlannerAgent, train_planner
-from ....agents.table import TableNavigator
+from ....agents.planner.agent import PlannerAgent, train_planner
+from ....agents.planner.table import TableNavigator
 from ....contracts.arrays import Bools
 from ....contracts.errors import InvmdpError, UnreachableError
 from ....envs.codec import Codec
 from ....envs.factory import is_grid_space, make
-from ....envs.grid_oracle import enumerate_layout
-from ....envs.oracle import Truth, true_dynamics
 from ....envs.spaces import Env
 from ....envs.transitions import Transitions
 from ....models.inference.one_step import infer
 from ....models.inverse.pairs import normalised
 from ....models.inverse.protocol import InverseTable
 from ...cases import Row, Seeds
-from ...run import Run
+from ...oracles.layout_table import enumerate_layout
+from ...oracles.tables import Truth, true_dynamics
+from ...runs.run import Run
 from ...timing import run_command
 
 _DOOR_KEY, _FOUR_ROOMS = "MiniGrid-DoorKey-8x8-v0", "MiniGrid-FourRooms-v0"

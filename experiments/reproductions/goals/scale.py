@@ -8,17 +8,17 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import breadth_first_order
 
-from ....agents.planner import train_planner
+from ....agents.planner.agent import train_planner
 from ....envs.factory import make
-from ....envs.oracle import true_dynamics
 from ....envs.textmap import TextMapEnv
 from ....models.inference.horizon import first_action, log_arrival
 from ....models.inference.one_step import infer
 from ....models.inverse.counts import fit_counts
 from ....models.inverse.pairs import PairCounts
-from ....planners.shortest_path import Routes
+from ....planners.tabular.shortest_path import Routes
 from ...cases import Row, Seeds
-from ...run import Run
+from ...oracles.tables import true_dynamics
+from ...runs.run import Run
 from ...timing import best_seconds
 
 

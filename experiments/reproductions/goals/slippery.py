@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....agents.planner import PlannerAgent, train_planner
+from ....agents.planner.agent import PlannerAgent, train_planner
 from ....contracts.errors import InvmdpError
 from ....envs.factory import make, step_limit
-from ....envs.oracle import Truth, true_dynamics
 from ...cases import Row, Seeds
-from ...run import Run
+from ...oracles.tables import Truth, true_dynamics
+from ...runs.run import Run
 
 
 def frozen_lake(_run: Run, seeds: Seeds) -> Iterator[Row]:

@@ -4,7 +4,7 @@ import pkgutil
 from collections.abc import Iterable
 
 from ...cases import Case, Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from . import reductions
 
 

@@ -4,13 +4,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....agents import controller_episodes, episodes
-from ....agents.controller import ControlAgent
-from ....agents.planner import train_planner
+from ....agents import episodes
+from ....agents.control import episodes as controller_episodes
+from ....agents.control.agent import ControlAgent
+from ....agents.planner.agent import train_planner
 from ....envs.factory import make
 from ....models.abstraction.dhpg.quantised import Quantised
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from .race import GRADIENTS
 
 _STARTS = 100

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ....agents.controller import ControlAgent, train_controller
+from ....agents.control.agent import ControlAgent, train_controller
 from ....contracts.monitor import Monitor
 from ....envs.factory import make
 from ....models.abstraction.dhpg.learner import DHPG
@@ -17,7 +17,7 @@ from ....models.control.loop import vectorise
 from ....models.networks.learner import seeded
 from ....models.networks.training import fit
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from .peers import peer
 from .stopwatch import Finish, Judge, Policy, Stopwatch
 

@@ -6,10 +6,9 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 from scipy import sparse
 
-from ....agents.abstraction import learn_abstraction
+from ....agents.abstraction.agent import learn_abstraction
 from ....contracts.arrays import Floats
 from ....envs.factory import make
-from ....envs.oracle import true_dynamics
 from ....envs.spaces import Env
 from ....envs.worlds.rooms import SPARSE_MAZE
 from ....models.abstraction.homomorphism import (
@@ -25,7 +24,8 @@ from ....models.abstraction.homomorphism import (
 )
 from ....models.inference.dynamics import TabularDynamics
 from ...cases import Case, Row
-from ...run import Run
+from ...oracles.tables import true_dynamics
+from ...runs.run import Run
 
 Seeds = Callable[[int], Sequence[int]]
 DISCOUNT = 0.99

@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ....agents.controller import ControlAgent, train_controller
+from ....agents.control.agent import ControlAgent, train_controller
 from ....contracts.arrays import Floats
 from ....envs.transitions import Transitions
 from ...cases import Row, Seeds
 from ...pictures.control import homomorphism_maps, plane_of
-from ...run import Run
+from ...runs.run import Run
 from .race import GRADIENTS, PENDULUM, policy_of
 from .stopwatch import Judge
 

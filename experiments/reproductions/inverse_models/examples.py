@@ -7,7 +7,7 @@ import numpy as np
 
 from ....models.inference.identify import infer_dynamics
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from . import worlds
 
 

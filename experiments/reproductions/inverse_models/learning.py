@@ -9,7 +9,6 @@ from matplotlib.figure import Figure
 from ....contracts.arrays import Floats, Ints
 from ....contracts.monitor import Monitor
 from ....envs.factory import make
-from ....envs.oracle import true_dynamics
 from ....envs.recorder import collect
 from ....envs.spaces import Env
 from ....envs.transitions import Transitions
@@ -18,10 +17,11 @@ from ....models.inference.identify import infer_dynamics
 from ....models.inference.one_step import infer
 from ....models.inverse.pairs import PairCounts, normalised
 from ....models.inverse.protocol import INVERSE_MODELS, FitContext
-from ....models.inverse.tally import Tally
+from ....models.inverse.transition_counts import Tally
 from ....models.inverse.two_step import learn_inverse_models
 from ...cases import Row, Seeds
-from ...run import Run
+from ...oracles.tables import true_dynamics
+from ...runs.run import Run
 
 _SIZES = (10_000, 30_000, 100_000, 300_000)
 

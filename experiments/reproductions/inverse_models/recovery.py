@@ -9,7 +9,7 @@ import numpy as np
 
 from ....models.inference.identify import Verdict, infer_dynamics, relax
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from . import worlds
 from .worlds import World
 

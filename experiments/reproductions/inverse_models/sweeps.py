@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 from ....contracts.arrays import Floats
 from ....models.inference.identify import Solution, infer_dynamics, relax, solution_set
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from . import worlds
 from .worlds import World
 

@@ -8,7 +8,6 @@ from scipy.linalg import block_diag
 
 from ....contracts.arrays import Floats
 from ....envs.factory import make
-from ....envs.oracle import true_dynamics
 from ....envs.textmap import TextMapEnv
 from ....models.inference.identify import (
     Solution,
@@ -16,6 +15,7 @@ from ....models.inference.identify import (
     one_step_inverse,
     sequence_inverse,
 )
+from ...oracles.tables import true_dynamics
 
 
 @dataclass(frozen=True, eq=False)

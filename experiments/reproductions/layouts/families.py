@@ -7,7 +7,7 @@ import gymnasium as gym
 from ....contracts.errors import InvmdpError
 from ....envs.factory import make
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from .scoring import score, trained
 
 LEVELS = (

@@ -18,7 +18,7 @@ from ....agents.episodes import play
 from ....envs.factory import make
 from ....envs.spaces import Env
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from .scoring import LAYOUTS, trained
 
 _LEVEL = "MiniGrid-DoorKey-5x5-v0"

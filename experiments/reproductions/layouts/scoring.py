@@ -9,12 +9,12 @@ import numpy as np
 from minigrid.minigrid_env import MiniGridEnv
 
 from ....agents.episodes import Episode, play
-from ....agents.planner import PlannerAgent, train_planner
+from ....agents.planner.agent import PlannerAgent, train_planner
 from ....envs.factory import make
 from ....envs.source import EnvLike
 from ....envs.spaces import Env
 from ...cases import Row
-from .exact import Shortest, shortest_solution
+from ...oracles.layout_search import Shortest, shortest_solution
 
 LAYOUTS = 100
 """The layouts played have the seeds from 0 up. Learning draws its own from 2³⁰ up."""

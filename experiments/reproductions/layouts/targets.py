@@ -5,10 +5,10 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from tempfile import TemporaryDirectory
 
-from ....agents.planner import PlannerAgent, train_planner
+from ....agents.planner.agent import PlannerAgent, train_planner
 from ....envs.factory import make
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from ...timing import run_command
 from .scoring import LAYOUTS, score, trained
 from .variants import VARIANTS

@@ -6,13 +6,13 @@ from statistics import median
 
 import numpy as np
 
-from ....agents.skills import SkillAgent
+from ....agents.skills.agent import SkillAgent
 from ....envs.factory import make
-from ....envs.missions import Sought
-from ....envs.oracle import Truth, true_dynamics
+from ....envs.minigrid.missions import Sought
 from ....skills.information import mutual_information
 from ...cases import Row, Seeds
-from ...run import Run
+from ...oracles.tables import Truth, true_dynamics
+from ...runs.run import Run
 from .trials import Trial, row, trials
 
 

@@ -6,12 +6,12 @@ from functools import partial
 from statistics import median
 from typing import Any
 
-from ....agents.skills import discover_skills
+from ....agents.skills.agent import discover_skills
 from ....envs.factory import make
 from ....envs.spaces import Env
 from ....skills.wrapper import SkillEnv
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 
 MAZE = "invmdp/SparseMaze-v0"
 STEP_LIMIT = 100_000

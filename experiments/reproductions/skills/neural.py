@@ -5,7 +5,7 @@ from functools import partial
 
 from ....envs.factory import make
 from ...cases import Row, Seeds
-from ...run import Run
+from ...runs.run import Run
 from .trials import row, trials
 
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from statistics import median
 from typing import Any
 
-from ....agents.skills import SkillAgent, discover_skills
-from ....agents.skills_evaluation import evaluate_skills
+from ....agents.skills.agent import SkillAgent, discover_skills
+from ....agents.skills.evaluation import evaluate_skills
 from ....envs.spaces import Env
 from ....skills.evaluation import Evaluation
 from ...cases import Row
-from ...run import Run
+from ...runs.run import Run
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""`learn_abstraction`, and the wiring of each abstraction."""

@@ -1,0 +1,127 @@
+"""From a learned world to its homomorphic image, for a goal or for the rewards that were seen."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ...contracts.arrays import Floats, Ints, Tree
+from ...contracts.errors import InvmdpError
+from ...envs.factory import is_grid_space
+from ...models.abstraction.homomorphism import (
+    Evidence,
+    FiniteMDP,
+    Homomorphism,
+    Tolerance,
+    check,
+    estimated_image,
+    merge_within,
+)
+from ...models.inverse.transition_counts import CONTINUES
+from ...planners.plan import no_way, step_costs
+from ..gathering import Request
+from ..goals import Goal, goal_states, task_goal
+from ..planner.navigator import Costs
+from ..settings import Settings
+from ..world import World, learn_world
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageSettings(Settings, Tolerance):
+    """What `abstraction_settings` takes for a homomorphism."""
+
+    preserve: str = "auto"
+    """With no goal named: the task's goal, or the reward. auto takes the goal where the reward
+    says no more than that."""
+    radius: float = 0.0
+    """Also merge the image's states that lie this near in the lax bisimulation metric."""
+    discount: float = 0.9
+    """The metric's γ."""
+
+    def __post_init__(self) -> None:
+        Tolerance.__post_init__(self)
+        if self.preserve not in ("auto", "goal", "reward"):
+            raise InvmdpError(f"preserve must be auto, goal or reward, not {self.preserve!r}")
+        if not isinstance(self.radius, int | float) or not self.radius >= 0:
+            raise InvmdpError(f"radius must be a number of at least 0, not {self.radius!r}")
+        if not isinstance(self.discount, int | float) or not 0 <= self.discount < 1:
+            raise InvmdpError(f"discount must be at least 0 and below 1, not {self.discount!r}")
+
+
+def learn_original(request: Request) -> World:
+    """A homomorphism comes after inference, so the loop runs without it."""
+    settings = replace(request.settings, abstraction=None, abstraction_settings={})
+    return learn_world(replace(request, settings=settings))
+
+
+def task_image(world: World, goal: Goal, settings: ImageSettings) -> tuple[Homomorphism, str]:
+    """The image for a goal or else for the env's own task, and what it preserves, in words."""
+    if goal is not None:
+        if settings.preserve == "reward":
+            raise InvmdpError("an image preserves a goal or the reward; leave out one of them")
+        words = f"the goal {goal}" if isinstance(goal, str) else "the goal that was given"
+        return goal_image(world, goal_states(goal, world), None, settings), words
+    if settings.preserve == "goal" or (settings.preserve == "auto" and _pays_only_goals(world)):
+        goals, words = task_goal(world)
+        return goal_image(world, goals, None, settings), f"the task's goal: {words}"
+    return _reward_image(world, settings), "the reward"
+
+
+def goal_image(world: World, goals: Ints, costs: Costs, settings: ImageSettings) -> Homomorphism:
+    dynamics = world.dynamics
+    # A numbered observation has a state even if it was never seen.
+    goals = goals[np.isin(goals, dynamics.transition.indices) | dynamics.known[goals].any(axis=1)]
+    if not len(goals):
+        raise no_way(not world.complete)
+    mdp = FiniteMDP.with_goal(dynamics, goals, step_costs(costs, *dynamics.known.shape))
+    return _reduce(mdp, Evidence(_by_pair(world, world.tally.count)), settings)
+
+
+def describe(homomorphism: Homomorphism) -> Tree:
+    """An image's size and its fit to the learned dynamics, for a run's summary."""
+    image, defects = homomorphism.image, check(homomorphism)
+    return {
+        "image_states": homomorphism.n_states,
+        "image_pairs": int((homomorphism.available & image.dynamics.known).sum()),
+        "states_left_unmerged_as_untried": int(image.dynamics.frontier.sum()),
+        "image_exact": defects.exact,
+        "image_reward_error": defects.reward,
+        "image_transition_error": defects.transition,
+    }
+
+
+def _pays_only_goals(world: World) -> bool:
+    """Whether the only reward is one amount on ending. MiniGrid's amount only tells the time."""
+    tally = world.tally
+    paying = tally.reward != 0
+    paid = tally.reward[paying] / tally.count[paying]
+    if (paid < 0).any() or (tally.ending[paying] == CONTINUES).any():
+        return False
+    return is_grid_space(world.abstraction.codec.space) or bool(np.allclose(paid, paid[:1], atol=0))
+
+
+def _reward_image(world: World, settings: ImageSettings) -> Homomorphism:
+    tally = world.tally
+    if not tally.reward.any():
+        raise InvmdpError("no reward was seen, so all states would be alike; name a --goal")
+    tries = _by_pair(world, tally.count)
+    mean, square = (
+        _by_pair(world, sums) / np.maximum(tries, 1)
+        for sums in (tally.reward, tally.reward**2 / tally.count)
+    )
+    # Only sums are kept, so this is the spread between outcomes and not that within one.
+    variance = np.where(np.isclose(square, mean**2, rtol=1e-12, atol=0), 0, square - mean**2)
+    evidence = Evidence(tries, np.sqrt(variance / np.maximum(tries, 1)))
+    return _reduce(FiniteMDP.with_reward(world.dynamics, mean), evidence, settings)
+
+
+def _reduce(mdp: FiniteMDP, evidence: Evidence, settings: ImageSettings) -> Homomorphism:
+    reduced = estimated_image(mdp, evidence, settings)
+    if not settings.radius:
+        return reduced
+    return reduced.then(merge_within(reduced.image, settings.radius, settings.discount))
+
+
+def _by_pair(world: World, column: Floats) -> Floats:
+    """`[d, k]` sums of a column of the tally."""
+    extra_endings = world.dynamics.n_states - world.tally.n_states
+    return np.pad(world.tally.by_state_and_action(column), ((0, extra_endings), (0, 0)))

@@ -1,0 +1,1 @@
+"""`train_controller` and its settings."""

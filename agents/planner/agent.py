@@ -1,0 +1,165 @@
+"""`train_planner` and the agent that it returns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any, Self
+
+from ...contracts.arrays import Action, Observation, Tree
+from ...contracts.errors import InvmdpError, require_whole
+from ...contracts.monitor import Monitor
+from ...envs.codec import Codec
+from ...envs.factory import draws_new_layouts
+from ...envs.source import DataLike, EnvLike, Source
+from ...models.inference.dynamics import TabularDynamics
+from ...models.inverse.protocol import INVERSE_MODELS
+from ...planners.plan import Plan
+from ..base import Agent
+from ..gathering import GATHERERS, Request
+from ..goals import Goal, goal_predicate
+from ..loading import load
+from ..settings import WorldSettings
+from ..world import World
+from .kept_goal import KeptGoal
+from .navigator import NAVIGATORS, Costs, Navigator
+
+
+class PlannerAgent(Agent):
+    """Reaches goals in a learned model. New goals need no new learning.
+
+    A goal is an observation, a set or list of them, a predicate on one, or a text as `--goal`
+    takes. `None` is the goal given at training, and without one the task's own.
+    `plan` and `act` raise `UnreachableError` or `NotExploredError` rather than guess.
+    """
+
+    kind = "planner"
+
+    def __init__(
+        self, navigator_kind: str, navigator: Navigator, goal: KeptGoal | None = None
+    ) -> None:
+        self.navigator_kind = navigator_kind
+        self.navigator = navigator
+        self._kept = goal or KeptGoal()
+        self._step = 0
+
+    def plan(
+        self,
+        observation: Observation,
+        goal: Goal = None,
+        probability: float | None = None,
+        costs: Costs = None,
+    ) -> Plan:
+        """Actions to take blindly: the shortest way, or in a stochastic world the likeliest.
+
+        Args:
+            probability: Ask instead for the shortest sequence that arrives with this chance.
+            costs: A positive cost for each action; the cheapest way is then the best.
+        """
+        return self.navigator.plan(observation, self._or_default(goal), probability, costs)
+
+    def act(
+        self,
+        observation: Observation,
+        goal: Goal = None,
+        costs: Costs = None,
+        step: int | None = None,
+    ) -> Action:
+        """The action with the best chance of arriving in the time left, then the fewest steps.
+
+        Args:
+            step: The steps taken in this episode; by default, the calls since `reset`.
+        """
+        step = self._step if step is None else require_whole("step", step, 0)
+        self._step = step + 1
+        return self.navigator.act(observation, self._or_default(goal), step, costs)
+
+    def arrived(
+        self, observation: Observation, goal: Goal = None, ending: float | None = None
+    ) -> bool:
+        """Whether the goal is met. `ending` is the last reward if the episode just terminated."""
+        return self.navigator.arrived(observation, self._or_default(goal), ending)
+
+    def reset(self) -> None:
+        """A new episode begins."""
+        self._step = 0
+        self.navigator.reset()
+
+    def summary(self) -> Tree:
+        """What was learned, and from how many `env_steps`."""
+        return self.navigator.summary()
+
+    @property
+    def world(self) -> World | None:
+        """The learned table of states; a local model has none."""
+        return self.navigator.world
+
+    @property
+    def dynamics(self) -> TabularDynamics:
+        """The inferred dynamics, for the queries of `invmdp.models.inference`."""
+        if self.world is None:
+            raise InvmdpError("a local model keeps no table of states; use a pinned layout")
+        return self.world.dynamics
+
+    @property
+    def goal(self) -> Goal:
+        """The goal given at training, or `None` for the task's own."""
+        return self._kept.goal()
+
+    def _or_default(self, goal: Goal) -> Goal:
+        return self.goal if goal is None else goal
+
+    def to_tree(self) -> Tree:
+        return {
+            "navigator_kind": self.navigator_kind,
+            "navigator": self.navigator.to_tree(),
+            "goal": self._kept.saved,
+        }
+
+    @classmethod
+    def from_tree(cls, tree: Tree) -> Self:
+        kind = tree["navigator_kind"]
+        return cls(kind, NAVIGATORS[kind].restore(tree["navigator"]), KeptGoal(tree["goal"]))
+
+
+def train_planner(
+    env: EnvLike | Sequence[EnvLike] | None = None,
+    *,
+    goal: Goal = None,
+    data: DataLike | Sequence[DataLike] | None = None,
+    monitor: Monitor | None = None,
+    **settings: Any,
+) -> PlannerAgent:
+    """Explore without rewards, learn the inverse model, and infer what planning needs.
+
+    Args:
+        env: What `invmdp.make` takes or returns. A local model can learn from a list of envs.
+        goal: The agent's default. Exploration of a large world stops once no shorter way to it
+            can exist.
+        data: Saved experience. With it, the env is stepped only if `steps` is given.
+        monitor: Receives progress and curves: a `Run`, for instance.
+        **settings: Those of `WorldSettings`: `seed`, `steps`, `model`, `abstraction`, …
+    """
+    chosen, source = WorldSettings.of(settings), Source.of(env, data)
+    kind = _navigator_kind(chosen, source)
+    request = Request(source, chosen, monitor or Monitor())
+    if goal is not None:
+        request = replace(request, is_goal=goal_predicate(goal, Codec(source.observation_space)))
+    navigator = NAVIGATORS[kind].train(request)
+    return PlannerAgent(kind, navigator, KeptGoal.of(goal, source.observation_space))
+
+
+def _navigator_kind(settings: WorldSettings, source: Source) -> str:
+    _check_name("model", settings.model, [*INVERSE_MODELS, "local"])
+    _check_name("abstraction", settings.abstraction, [*GATHERERS, "homomorphism"])
+    for name in (settings.abstraction, settings.model):
+        if name is not None and name in NAVIGATORS:
+            return name
+    if settings.model is not None or settings.abstraction is not None:
+        return "table"
+    if settings.start_from is not None:
+        return str(getattr(load(settings.start_from), "navigator_kind", "table"))
+    return "local" if any(map(draws_new_layouts, source.envs)) else "table"
+
+
+def _check_name(what: str, name: str | None, choices: list[str]) -> None:
+    if name is not None and name not in choices:
+        raise InvmdpError(f"unknown {what} {name!r}; choose from {', '.join(choices)}")

@@ -1,0 +1,61 @@
+"""The contract between `PlannerAgent` and the kinds of model that it can plan in."""
+
+from typing import Protocol, TypeAlias
+
+from ...contracts.arrays import Action, Floats, Observation, Tree
+from ...contracts.registry import Registry
+from ...planners.plan import Plan
+from ..gathering import Request
+from ..goals import Goal
+from ..world import World
+
+Costs: TypeAlias = Floats | list[float] | None
+"""A positive cost for each action, or for each state and action."""
+
+
+class Navigator(Protocol):
+    @property
+    def world(self) -> World | None:
+        """The table of states, for the kinds that keep one."""
+
+    def plan(
+        self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
+    ) -> Plan: ...
+
+    def act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
+        """The next action, after `step` steps of this episode."""
+
+    def reset(self) -> None:
+        """A new episode begins."""
+
+    def arrived(self, observation: Observation, goal: Goal, ending: float | None) -> bool:
+        """Whether the goal is met. `ending` is the last reward if the episode just terminated."""
+
+    def describe_goal(self, goal: Goal) -> str:
+        """What the goal is taken to be, in words."""
+
+    def summary(self) -> Tree:
+        """JSON values for a run's summary, `env_steps` among them."""
+
+    def to_tree(self) -> Tree: ...
+
+
+class NavigatorKind(Protocol):
+    """A module that trains and restores one kind of navigator."""
+
+    def train(self, request: Request) -> Navigator: ...
+
+    def restore(self, tree: Tree) -> Navigator: ...
+
+
+NAVIGATORS: Registry[NavigatorKind] = Registry(
+    "kind of planner",
+    __package__,
+    {
+        "table": ".table",
+        "local": ".local",
+        "homomorphism": ".homomorphism",
+        "dhpg": ".dhpg",
+    },
+)
+"""A kind is chosen when `--abstraction` or `--model` has its name; otherwise it is the table."""

@@ -1,0 +1,1 @@
+"""`discover_skills`, and the wiring of each method."""

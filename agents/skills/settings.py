@@ -1,0 +1,149 @@
+"""The settings of `discover_skills`, and the contract of a skill method."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+import numpy as np
+
+from ...contracts.arrays import Ints, Tree
+from ...contracts.errors import InvmdpError, require_at_least
+from ...contracts.limits import check_horizon
+from ...contracts.monitor import Monitor
+from ...contracts.registry import Registry
+from ...envs.source import Source
+from ...planners.exploration.frontier import Aim
+from ...skills.features import Feature
+from ...skills.neural.objective import OBJECTIVES
+from ...skills.protocol import SkillSet
+from ..abstraction.homomorphism import ImageSettings, learn_original, task_image
+from ..gathering import Request
+from ..goals import Goal
+from ..settings import WorldSettings
+from ..world import World, learn_world
+
+MAX_SKILLS = 1_000_000
+_COUNTS = ("skills", "horizon", "model_steps", "num_envs", "width", "batch_size")
+_CONFIRM_STEPS = 1_500
+"""Chance too rare to show in this many steps hardly changes what skills can tell apart."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class SkillSettings(WorldSettings):
+    method: str | None = None
+    """inferred, vic or diayn. By default inferred in a discrete world, and otherwise diayn."""
+    skills: int | None = None
+    """How many skills. Without it, inferred skills learn their number and neural ones are 16."""
+    horizon: int = 20
+    """The steps that a skill lasts, or the episode limit if that is less."""
+    published: bool = False
+    """Neural: the algorithm as published, without the exploration bonus."""
+    in_model: bool = False
+    """Neural: train inside the inferred model, with its posterior as the discriminator."""
+    model_steps: int | None = None
+    """Neural: the steps to simulate inside the model. They do not count as env steps."""
+    num_envs: int = 64
+    """Neural: how many copies of the env to step together."""
+    width: int | None = None
+    """Neural: the networks' width. By default 128 for discrete actions and 64 for continuous."""
+    learning_rate: float = 2e-3
+    """Neural: Adam's learning rate."""
+    batch_size: int = 64
+    """Neural: transitions in one update."""
+    updates_per_step: float = 0.025
+    """Neural: gradient updates for each environment step."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        for name in _COUNTS:
+            if not isinstance(value := getattr(self, name), int | np.integer | None):
+                raise InvmdpError(f"{name} must be a whole number, not {value!r}")
+            require_at_least(name, getattr(self, name), 1)
+        require_at_least("learning_rate", self.learning_rate, 1e-12)
+        require_at_least("updates_per_step", self.updates_per_step, 1e-12)
+        check_horizon(self.horizon)
+        if (self.skills or 0) > MAX_SKILLS:
+            raise InvmdpError(f"{self.skills:,} skills are past the limit of {MAX_SKILLS:,}")
+        if self.method not in (None, *METHODS, *OBJECTIVES):
+            choices = ", ".join([*METHODS, *OBJECTIVES])
+            raise InvmdpError(f"unknown method {self.method!r}; choose from {choices}")
+
+
+@dataclass(frozen=True)
+class Table:
+    """A learned world, and the outcome by which each of its states is told from others."""
+
+    world: World
+    outcomes: Ints
+
+
+@dataclass(frozen=True)
+class Discovery:
+    skills: SkillSet
+    env_steps: int
+    table: Table | None = None
+    """The world on whose state ids the skills act. Without one they act on observations."""
+
+
+class Watcher(Protocol):
+    """Is shown skills while they are still in training."""
+
+    def keep(self, found: Discovery, folder: Path) -> None:
+        """Save them as a usable agent."""
+
+    def assess(self, found: Discovery) -> dict[str, float]:
+        """Points for the learning curves."""
+
+
+@dataclass(frozen=True)
+class SkillRequest:
+    source: Source
+    settings: SkillSettings
+    feature: Feature
+    monitor: Monitor
+    watcher: Watcher | None = None
+    goal: Goal = None
+
+    def learn_table(self) -> tuple[Table, int]:
+        """Explore until all is covered. Gives the table and the horizon that episodes allow."""
+        settings = self.settings
+        confirm_steps = Aim.confirm_steps if settings.steps else _CONFIRM_STEPS
+        aim = Aim(cover=True, depth=settings.horizon, confirm_steps=confirm_steps)
+        request = Request(self.source, settings, self.monitor, aim)
+        in_image = settings.abstraction == "homomorphism"
+        if in_image and self.feature.given is not None:
+            raise InvmdpError("ends are told apart by a homomorphism or a --feature; leave one out")
+        world = learn_original(request) if in_image else learn_world(request)
+        if failure := world.report.get("failure"):
+            raise InvmdpError(failure)
+        table = Table(world, self._image_states(world) if in_image else self._features(world))
+        return table, min(settings.horizon, world.step_limit or settings.horizon)
+
+    def _features(self, world: World) -> Ints:
+        if self.feature.given is None:
+            return world.endings.shows
+        return self.feature.labels(world.rows(), binned=world.abstraction_name != "identity")
+
+    def _image_states(self, world: World) -> Ints:
+        """Skills over an image are the original world's skills for the feature f(s)."""
+        settings = ImageSettings.of(self.settings.abstraction_settings)
+        merged = task_image(world, self.goal, settings)[0].state_map[world.endings.shows]
+        return np.unique(merged, return_inverse=True)[1]
+
+
+class Method(Protocol):
+    """A module that discovers skills."""
+
+    def discover(self, request: SkillRequest) -> Discovery: ...
+
+    def restore(self, tree: Tree, table: Table | None) -> SkillSet:
+        """The skills whose `to_tree` gave this."""
+
+
+METHODS: Registry[Method] = Registry("method", __package__, {"inferred": ".inferred"})
+_NEURAL: Registry[Method] = Registry("method", __package__, {"neural": ".neural"})
+
+
+def method_named(name: str) -> Method:
+    """Every neural objective is a method too."""
+    return _NEURAL["neural"] if name in OBJECTIVES else METHODS[name]

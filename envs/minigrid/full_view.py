@@ -1,0 +1,139 @@
+"""MiniGrid with a Markov observation."""
+
+from collections.abc import Callable
+from typing import Any, SupportsFloat, cast
+
+import gymnasium as gym
+import numpy as np
+from gymnasium import spaces
+from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
+from minigrid.core.world_object import Wall, WorldObj
+from minigrid.minigrid_env import MiniGridEnv
+
+from ...contracts.arrays import Array, Observation
+from ..spaces import Env, Space
+from .mission_space import MissionText
+
+EMPTY = (OBJECT_TO_IDX["empty"], 0, 0)
+"""The code of an empty cell, and of carrying nothing."""
+
+
+class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
+    """Observes the whole grid in place of the agent's 7×7 view. Box contents stay hidden.
+
+    The observation is a dict of
+
+    - `grid`: `[row, column, 3]`, MiniGrid's (object, colour, state) codes. The agent is not
+      drawn in it, so its own cell shows what is underfoot;
+    - `pose`: (row, column, direction), with directions 0 to 3 for right, down, left and up;
+    - `carrying`: the code of the load, or of an empty cell;
+    - `mission`: the text.
+
+    Args:
+        layout: Pins every reset to this seed's layout. Chance within an episode stays random.
+    """
+
+    def __init__(self, env: Env, layout: int | None = None) -> None:
+        super().__init__(env)
+        self.layout = layout
+        self._world = world_of(env)
+        self.observation_space = grid_space(self._world.height, self._world.width)
+        self._chance = np.random.default_rng()
+        self._cells: list[WorldObj | None] = []
+        self._codes = bytearray()
+        self._changeable: list[tuple[slice, WorldObj]] = []
+        self._grid: Array = np.empty(0, np.uint8)
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Observation, dict[str, Any]]:
+        _, info = self.env.reset(seed=seed if self.layout is None else self.layout, options=options)
+        if self.layout is not None:
+            # Left seeded by the layout, a stochastic env would repeat its luck in every episode.
+            if seed is not None:
+                self._chance = np.random.default_rng(seed)
+            self._world.np_random = self._chance
+        self._read_cells()
+        return self._observe(), info
+
+    def step(self, action: Any) -> tuple[Observation, SupportsFloat, bool, bool, dict[str, Any]]:
+        _, reward, terminated, truncated, info = self.env.step(action)
+        return self._observe(), reward, terminated, truncated, info
+
+    def render(self) -> Any:
+        """Without MiniGrid's highlight of the 7×7 view, which is not what is observed."""
+        highlight, self._world.highlight = self._world.highlight, False
+        try:
+            return self.env.render()
+        finally:
+            self._world.highlight = highlight
+
+    def _read_cells(self) -> None:
+        grid = self._world.grid
+        self._cells = list(grid.grid)
+        self._codes = bytearray(EMPTY) * len(self._cells)
+        self._changeable = []
+        for index, cell in enumerate(self._cells):
+            if cell is not None:
+                place = slice(3 * index, 3 * index + 3)
+                self._codes[place] = cell.encode()
+                if type(cell) is not Wall:
+                    self._changeable.append((place, cell))
+        self._grid = np.frombuffer(self._codes, np.uint8).reshape(grid.height, grid.width, 3)
+
+    def _observe(self) -> Observation:
+        # Encoding every cell costs ten times the step itself. So cells are read again only when
+        # one holds another object; in between, only objects other than plain walls are.
+        world = self._world
+        if world.grid.grid != self._cells:
+            self._read_cells()
+        for place, cell in self._changeable:
+            self._codes[place] = cell.encode()
+        column, row = world.agent_pos
+        load = world.carrying
+        own = np.array(
+            (row, column, world.agent_dir, *(load.encode() if load else EMPTY)), np.uint8
+        )
+        grid = self._grid.copy()
+        return {"grid": grid, "pose": own[:3], "carrying": own[3:], "mission": world.mission}
+
+
+def grid_space(rows: int, columns: int) -> Space:
+    code = np.array([len(OBJECT_TO_IDX), len(COLOR_TO_IDX), len(STATE_TO_IDX)])
+    parts: list[tuple[str, Space]] = [
+        ("grid", spaces.MultiDiscrete(np.tile(code, (rows, columns, 1)), np.uint8)),
+        ("pose", spaces.MultiDiscrete([rows, columns, 4], np.uint8)),
+        ("carrying", spaces.MultiDiscrete(code, np.uint8)),
+        ("mission", MissionText()),
+    ]
+    return spaces.Dict(parts)
+
+
+def world_of(env: Env) -> MiniGridEnv:
+    return cast(MiniGridEnv, env.unwrapped)
+
+
+def skip_unused_view(env: Env) -> None:
+    """Build the 7×7 view, nine tenths of a step's cost, only if something reads it."""
+    world_of(env).gen_obs = _LazyViews(world_of(env))  # type: ignore[method-assign]
+
+
+class _LazyViews:
+    """Stands in for `gen_obs`. It is an object, so that copies of the env get their own."""
+
+    def __init__(self, world: MiniGridEnv) -> None:
+        self._world = world
+
+    def __call__(self) -> "_LazyView":
+        return _LazyView(self._build)
+
+    def _build(self) -> dict[str, Any]:
+        return dict(type(self._world).gen_obs(self._world))
+
+
+class _LazyView(dict[str, Any]):
+    def __init__(self, build: Callable[[], dict[str, Any]]) -> None:
+        self._build = build
+
+    def __missing__(self, name: str) -> Any:
+        return self._build()[name]

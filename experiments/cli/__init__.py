@@ -1,0 +1,74 @@
+"""The `invmdp` command. It imports only the command that is asked for."""
+
+import argparse
+import os
+import signal
+import sys
+from collections.abc import Sequence
+
+from ... import __version__
+from ...contracts.errors import InvmdpError
+from .interrupts import interrupt_on
+
+COMMANDS = {
+    "plan": "explore, learn, infer, then play episodes towards the goal",
+    "infer": "dynamics and a uniqueness verdict from given inverse models",
+    "skills": "discover skills: inferred, or by VIC or DIAYN",
+    "abstract": "learn an abstraction: EX-BMDP or a homomorphism",
+    "control": "train the homomorphic actor-critic",
+    "collect": "save experience",
+    "reproduce": "measure the published results",
+    "bench": "time each feature beside its peer",
+}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command and return its exit status. Bad input is one line, with no traceback."""
+    if arguments is None:
+        # Schedulers stop a job with SIGTERM, which should save as Ctrl-C does.
+        interrupt_on(signal.SIGINT, signal.SIGTERM)
+        # Frames go to files only; without this, SDL complains where there is no screen.
+        os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+    try:
+        name, arguments = _command(list(sys.argv[1:] if arguments is None else arguments))
+        from .launch import launch
+
+        launch(name, COMMANDS[name], arguments)
+    except InvmdpError as error:
+        print(f"invmdp: {' '.join(str(error).split())}", file=sys.stderr)
+        return 1
+    except OSError as error:
+        if error.filename is None:
+            raise
+        print(f"invmdp: cannot use {error.filename}: {error.strerror}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt as interrupt:
+        print(f"invmdp: {str(interrupt) or 'interrupted'}", file=sys.stderr)
+        return 130
+    return 0
+
+
+def _command(arguments: list[str]) -> tuple[str, list[str]]:
+    """The command's name and its arguments. A saved config names its own command."""
+    parser = _parser()
+    flags = {word.partition("=")[0] for word in arguments}
+    if flags & {"--config", "--resume"} and arguments[0].startswith("-"):
+        from .parsing import saved_values
+
+        if not (name := saved_values(arguments).get("command")):
+            raise InvmdpError("the config names no command; put one first, as in `invmdp plan`")
+        arguments = [str(name), *arguments]
+    return parser.parse_args(arguments[:1] or ["--help"]).command, arguments[1:]
+
+
+def _parser() -> argparse.ArgumentParser:
+    listing = "\n".join(f"  {name:<11}{job}" for name, job in COMMANDS.items())
+    parser = argparse.ArgumentParser(
+        prog="invmdp",
+        description="Planning and skill discovery built on inverse models.",
+        epilog=f"commands:\n{listing}\n\n`invmdp COMMAND --help` lists a command's options.",
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    parser.add_argument("--version", action="version", version=__version__)
+    parser.add_argument("command", choices=COMMANDS, metavar="COMMAND", help="one of those below")
+    return parser

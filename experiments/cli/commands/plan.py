@@ -1,0 +1,107 @@
+"""`invmdp plan`: explore, learn, infer, then play episodes towards the goal."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from ....agents.episodes import MAX_FRAMES, Episode, evaluation_seeds, play
+from ....agents.planner.agent import PlannerAgent, train_planner
+from ....agents.planner.table import TableNavigator
+from ....agents.settings import WorldSettings
+from ....contracts.arrays import Array
+from ....contracts.errors import InvmdpError, require_at_least
+from ....envs.factory import draws_new_layouts, make
+from ....envs.spaces import Env, require_same_space
+from ...runs.run import Run
+from ..options import EnvOptions
+
+_FILMED_LAYOUTS = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Options(WorldSettings, EnvOptions):
+    goal: str | None = None
+    """The goal, in a mission's words or as ROW,COLUMN. By default, the task's own."""
+    episodes: int = 10
+    """How many episodes to play after learning."""
+    train_on: list[str] = field(default_factory=list)
+    """Envs for a local model to learn on, in place of the one that it plays in."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        require_at_least("episodes", self.episodes, 1)
+
+
+def execute(options: Options, run: Run) -> None:
+    env = options.make_env()
+    teachers = [make(name) for name in options.train_on]
+    if env is not None and teachers:
+        require_same_space(teachers[0].action_space, env.action_space, "action")
+    agent = train_planner(
+        teachers or env,
+        goal=options.goal,
+        data=options.data,
+        monitor=run,
+        **WorldSettings.within(options),
+    )
+    run.save_model(agent)
+    run.report(agent.summary())
+    if failure := run.summary.get("failure"):
+        raise InvmdpError(failure)
+    if env is None:
+        run.note("No env is given, so the model is saved and no episode is played.")
+        return
+    run.report({"success_rate": 0.0})
+    run.report({"goal": agent.navigator.describe_goal(agent.goal)})
+    seeds = evaluation_seeds(options.seed, options.episodes)
+    episodes = _play_all(agent, env, seeds, run)
+    run.report(agent.summary())
+    _report(episodes, run)
+    won = [seed for seed, episode in zip(seeds, episodes, strict=True) if episode.success]
+    _draw(agent, options, (won or seeds)[: _FILMED_LAYOUTS if draws_new_layouts(env) else 1], run)
+
+
+def _play_all(agent: PlannerAgent, env: Env, seeds: list[int], run: Run) -> list[Episode]:
+    episodes = []
+    for number, seed in enumerate(seeds, 1):
+        episodes.append(episode := play(agent, env, seed))
+        results = {
+            "success": episode.success,
+            "steps": episode.steps,
+            "return": episode.total_reward,
+        }
+        run.log({f"episode/{name}": float(value) for name, value in results.items()})
+        run.progress("play", number, len(seeds))
+    return episodes
+
+
+def _report(episodes: list[Episode], run: Run) -> None:
+    lengths = [episode.steps for episode in episodes if episode.success]
+    run.report(
+        {
+            "episodes": len(episodes),
+            "success_rate": len(lengths) / len(episodes),
+            "mean_steps_to_goal": np.mean(lengths) if lengths else None,
+            "mean_return": np.mean([episode.total_reward for episode in episodes]),
+        }
+    )
+    for reason, count in Counter(e.gave_up for e in episodes if e.gave_up).items():
+        if count == len(episodes):
+            raise InvmdpError(reason)
+        run.note(f"The agent had no action in {count} of {len(episodes)} episodes: {reason}.")
+
+
+def _draw(agent: PlannerAgent, options: Options, seeds: list[int], run: Run) -> None:
+    if (env := options.make_rendering_env()) is not None:
+        frames: list[Array] = []
+        for seed in seeds:
+            if len(frames) < MAX_FRAMES // 2:
+                frames += play(agent, env, seed, film=True).frames
+        run.film("episode", frames)
+    if isinstance(navigator := agent.navigator, TableNavigator):
+        from ...pictures.maps import distance_map
+
+        world = navigator.world
+        to_goal = navigator.policy(agent.goal).expected_cost
+        run.picture("distance", distance_map(world.abstraction.codec, world.rows(), to_goal))

@@ -1,0 +1,61 @@
+"""Options that mean the same in every command."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from ...agents.settings import Settings
+from ...contracts.errors import InvmdpError
+from ...envs.factory import make
+from ...envs.spaces import Env
+
+POSITIONAL = {"positional": True}
+"""A field's metadata, for the one option of a command that needs no flag."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class RunOptions(Settings):
+    out: str | None = None
+    """The run's folder. By default, a new one under runs/."""
+    wandb: str | None = None
+    """online or offline. Without it, nothing touches the network."""
+    resume: str | None = None
+    """An interrupted run's folder. It continues there, with the options that it had."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if "" in (self.out, self.resume):
+            raise InvmdpError("the folder's name is empty; name one after --out or --resume")
+
+
+@dataclass(frozen=True, kw_only=True)
+class EnvOptions(RunOptions):
+    env: str | None = field(default=None, metadata=POSITIONAL)
+    """A Gymnasium id, such as module:Name-v0, or the path of a text map."""
+    kwargs: dict[str, Any] = field(default_factory=dict)
+    """Keywords for the env's constructor, as '{"slip": 0.1}'."""
+    layout: int | None = None
+    """Pins every reset of a MiniGrid env to this seed's layout."""
+    data: list[str] = field(default_factory=list)
+    """Saved experience to learn from: .npz or D4RL files, `collect` runs or Minari datasets.
+    The env is then needed only to act."""
+    seeds: list[str] = field(default_factory=list)
+    """Repeat the run for each of these seeds, as 0 1 2 or 0-4. A lone number is a count."""
+    cluster: str = "local"
+    """Where the seeds run: local or slurm."""
+    cluster_settings: dict[str, Any] = field(default_factory=dict)
+    """submitit's parameters, such as {slurm_partition: short}. jobs caps those that run at once."""
+
+    def make_env(self, **extra: Any) -> Env | None:
+        """The env, or `None` when there is only data."""
+        if self.env is None and not self.data:
+            raise InvmdpError("no env is given; name a Gymnasium id or a text map, or give --data")
+        if "layout" in self.kwargs:
+            raise InvmdpError("give the layout as --layout, not in --kwargs")
+        return None if self.env is None else make(self.env, self.layout, **(self.kwargs | extra))
+
+    def make_rendering_env(self) -> Env | None:
+        """A second env that draws RGB frames, or `None` if it cannot."""
+        env = self.make_env()
+        if env is None or "rgb_array" not in env.metadata.get("render_modes", ()):
+            return None
+        return self.make_env(render_mode="rgb_array")

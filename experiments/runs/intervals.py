@@ -1,0 +1,31 @@
+"""Confidence intervals for the means of runs' results."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.special import stdtrit
+
+from ...contracts.arrays import Tree
+
+CONFIDENCE = 0.95
+
+
+def intervals(summaries: Sequence[Tree]) -> dict[str, Tree]:
+    """For each number in the summaries, Student's interval: mean ± t(n−1) · s / √n.
+
+    A failed run's numbers count too, as leaving them out would flatter the mean.
+    """
+    samples: dict[str, list[float]] = {}
+    for summary in summaries:
+        for name, value in summary.items():
+            if isinstance(value, int | float):
+                samples.setdefault(name, []).append(float(value))
+    return {name: _interval(values) for name, values in samples.items()}
+
+
+def _interval(values: list[float]) -> Tree:
+    n, mean = len(values), float(np.mean(values))
+    if n == 1:
+        return {"mean": mean, "low": None, "high": None, "n": n}
+    half = float(stdtrit(n - 1, (1 + CONFIDENCE) / 2) * np.std(values, ddof=1) / np.sqrt(n))
+    return {"mean": mean, "low": mean - half, "high": mean + half, "n": n}

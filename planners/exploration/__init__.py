@@ -1,0 +1,1 @@
+"""Choosing actions in order to learn."""

@@ -1,0 +1,1 @@
+"""Heuristic search over states that are generated on demand."""

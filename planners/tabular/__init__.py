@@ -1,0 +1,1 @@
+"""Shortest paths and goal policies on a table of states."""

@@ -1,0 +1,126 @@
+"""Routes through tabular dynamics: shortest, cheapest or likeliest."""
+
+from functools import cached_property
+
+import numpy as np
+from scipy import sparse
+
+from ...contracts.arrays import Array, Bools, Floats, Ints
+from ...contracts.compiled import compiled
+from ...contracts.errors import InvmdpError
+from ...models.inference.dynamics import States, TabularDynamics
+from ..plan import Plan, no_way, step_costs
+from .breadth_first import BreadthFirst
+
+_TIE_BREAK = 1e-6
+"""In a stochastic world a route's log-chance comes first, and its cost only settles ties."""
+
+
+class Routes:
+    """Goal queries on one `TabularDynamics`. Keep it: its search structures are built once."""
+
+    def __init__(self, dynamics: TabularDynamics) -> None:
+        self.dynamics = dynamics
+        matrix = dynamics.transition
+        self._forward = BreadthFirst(matrix.indptr[:: dynamics.n_actions], matrix.indices)
+        self._anything_untried = bool(dynamics.frontier.any())
+
+    def plan(self, start: int, goal: States, costs: Floats | list[float] | None = None) -> Plan:
+        """The shortest route, or with costs the cheapest; in a stochastic world, the likeliest.
+
+        Raises:
+            UnreachableError: No route exists.
+            NotExploredError: None is known, but untried actions lie ahead.
+        """
+        goals = self.dynamics.mask(goal)
+        if not self._forward.search(self.dynamics.ids(start).ravel(), goals):
+            raise self.failure(start)
+        if costs is not None or not self.dynamics.deterministic:
+            return self._weighted_plan(start, goals, costs)
+        states = self._forward.path()
+        # A shorter route would have to take an untried action at least two steps before the end.
+        proven = not self._anything_untried or not self._untried_before(len(states) - 2)
+        return Plan(self._actions_along(states, self.dynamics.transition.data), 1.0, proven, states)
+
+    def failure(self, start: int) -> InvmdpError:
+        """The error that says why no goal is found from `start`."""
+        return no_way(self.untried_ahead(self.dynamics.ids([start])))
+
+    def untried_ahead(self, starts: Ints, depth: int | None = None) -> bool:
+        """Whether a state with an untried action lies within `depth` steps of the starts."""
+        return self._forward.search(starts, self.dynamics.frontier, depth)
+
+    def distances_from(self, start: States) -> Floats:
+        """`[d]`: the fewest steps to each state; infinite where no way is known."""
+        self._forward.search(self.dynamics.ids(start).ravel())
+        return self._forward.distances()
+
+    def distances_to(self, goal: States) -> tuple[Floats, Ints]:
+        """The fewest steps `[d]` in which each state can meet the goal, and the states that can.
+
+        The steps are infinite where it cannot; the states come nearest first.
+        """
+        self._backward.search(self.dynamics.ids(goal).ravel())
+        return self._backward.distances(), self._backward.visited.copy()
+
+    @cached_property
+    def _backward(self) -> BreadthFirst:
+        arrivals = self.dynamics.transition.tocsc()
+        return BreadthFirst(arrivals.indptr, arrivals.indices // self.dynamics.n_actions)
+
+    def _untried_before(self, depth: int) -> bool:
+        return bool(self.dynamics.frontier[self._forward.nearer_than(depth)].any())
+
+    def _weighted_plan(self, start: int, goals: Bools, costs: Floats | list[float] | None) -> Plan:
+        from scipy.sparse.csgraph import dijkstra
+
+        dynamics, matrix = self.dynamics, self.dynamics.transition
+        d, k = dynamics.n_states, dynamics.n_actions
+        table = step_costs(costs, d, k)
+        table *= 1 if dynamics.deterministic else _TIE_BREAK / table.max()
+        surprise = np.maximum(-np.log(matrix.data), 0)
+        weights = np.repeat(table.ravel(), np.diff(matrix.indptr)) + surprise
+        # Actions with the same successor are parallel edges, of which Dijkstra takes the lightest.
+        graph = sparse.csr_array((weights, matrix.indices, matrix.indptr[::k].copy()), (d, d))
+        (distance,), (parent,) = dijkstra(graph, indices=[start], return_predecessors=True)
+        path = [int(np.where(goals, distance, np.inf).argmin())]
+        while path[-1] != start:
+            path.append(int(parent[path[-1]]))
+        states = np.array(path[::-1])
+        actions = self._actions_along(states, weights)
+        rivals = dynamics.frontier & (distance + table.min(axis=1) < distance[path[0]])
+        proven = dynamics.deterministic and not rivals.any()
+        return Plan(actions, arrival_chance(dynamics, start, goals, actions), proven, states)
+
+    def _actions_along(self, states: Ints, weights: Floats) -> tuple[int, ...]:
+        matrix, k = self.dynamics.transition, self.dynamics.n_actions
+        return tuple(_lightest_actions(matrix.indptr, matrix.indices, weights, k, states).tolist())
+
+
+@compiled
+def _lightest_actions(indptr: Ints, indices: Ints, weights: Floats, k: int, states: Ints) -> Ints:
+    """For each step of a path, the action whose entry for that successor weighs least."""
+    actions = np.empty(len(states) - 1, np.int64)
+    for step in range(len(actions)):
+        lightest = np.inf
+        for row in range(states[step] * k, (states[step] + 1) * k):
+            for entry in range(indptr[row], indptr[row + 1]):
+                if indices[entry] == states[step + 1] and weights[entry] < lightest:
+                    lightest, actions[step] = weights[entry], row % k
+    return actions
+
+
+def arrival_chance(
+    dynamics: TabularDynamics, start: int, goals: Bools, actions: tuple[int, ...]
+) -> float:
+    """The chance that the actions, taken blindly, meet a goal at some step."""
+    chances: Array = np.ones(1)
+    states, arrived = np.array([start]), float(goals[start])
+    for action in () if arrived else actions:
+        outcomes = dynamics.successors(states)
+        taken = outcomes.action == action
+        states, entry = np.unique(outcomes.state[taken], return_inverse=True)
+        chances = np.bincount(entry, (chances[outcomes.origin] * outcomes.probability)[taken])
+        arrived += float(chances[goals[states]].sum())
+        states, chances = states[~goals[states]], chances[~goals[states]]
+    return min(arrived, 1.0)

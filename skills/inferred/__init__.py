@@ -1,0 +1,1 @@
+"""Skills planned in inferred dynamics."""

@@ -1,0 +1,132 @@
+"""Skills that maximise I(Z; S_H | S₀) under inferred dynamics, planned for each start on demand."""
+
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+
+import numpy as np
+from scipy import sparse
+
+from ...contracts.arrays import Array, Floats, Ints, Tree
+from ...contracts.errors import NotExploredError
+from ...models.inference.dynamics import TabularDynamics
+from ...planners.tabular.shortest_path import Routes
+from ..information import even_shares
+from .paths import Paths, plan_paths
+from .policies import Policies, affordable, plan_policies
+from .reachable import Arena
+
+_CACHED_STARTS = 512
+_NEGLIGIBLE = 1e-3
+"""A skill with less than this part of an even share is dropped from a learned prior."""
+
+
+@dataclass(frozen=True)
+class Repertoire:
+    """The skills from one start."""
+
+    arena: Arena
+    plans: Paths | Policies
+    rows: Ints
+    """`[n_skills]`: each skill's plan. Skills may share one, and unused skills have −1."""
+    aims: Ints
+    """`[n_skills]`: the outcome that each skill heads for."""
+    prior: Floats
+
+
+class InferredSkills:
+    """Skills in a table, for any start in it.
+
+    Args:
+        count: The number of equally likely skills. Without it the prior is learned: skill z heads
+            for outcome z from every start, and those that add nothing there get no probability.
+        outcomes: `[d]`: labels from 0, to measure information on a feature of the state.
+    """
+
+    def __init__(
+        self,
+        dynamics: TabularDynamics,
+        horizon: int,
+        count: int | None = None,
+        outcomes: Ints | None = None,
+    ) -> None:
+        self.dynamics, self.horizon, self.count = dynamics, horizon, count
+        self.outcomes = np.arange(dynamics.n_states) if outcomes is None else outcomes
+        self.uniform = count is not None
+        self.n_skills = count or int(self.outcomes.max()) + 1
+        cached = lru_cache(max(8, min(_CACHED_STARTS, 2**25 // (dynamics.n_states * horizon))))
+        self.repertoire = cached(self._plan)
+        self._distances = cached(self._distances_to)
+
+    def prior(self, start: Array | int) -> Floats:
+        return self.repertoire(int(start)).prior.copy()
+
+    def action(self, start: Array | int, state: Array | int, skill: int, step: int) -> int:
+        found = self.repertoire(int(start))
+        row, place = found.rows[skill], found.arena.places.get(int(state))
+        if row >= 0 and place is not None and found.arena.depth[place] <= step:
+            planned = found.plans.action(row, step, place)
+            if planned is not None:
+                return int(found.arena.actions[place, planned])
+        return self._approach(int(state), int(found.aims[skill]))
+
+    def ends(self, start: int) -> sparse.csr_array:
+        """`[n_skills, d]`: p(s_H | s₀, z). The rows of unused skills are empty."""
+        found = self.repertoire(start)
+        used = sparse.diags_array((found.rows >= 0).astype(float)) @ found.plans.ends[found.rows]
+        return found.arena.in_table(sparse.csr_array(used), self.dynamics.n_states)
+
+    def posterior(self, start: Array | int, end: Array | int) -> Floats:
+        return skill_posterior(self.ends(int(start)), self.prior(start), self.outcomes, int(end))
+
+    def _plan(self, start: int) -> Repertoire:
+        arena = Arena.around(self.dynamics, start, self.horizon, self.outcomes)
+        if not len(arena.targets):
+            raise NotExploredError(
+                f"no way of {self.horizon} steps is known from this state; allow more --steps"
+            )
+        targets, plans, weights = _plan_targets(arena, self.count)
+        aims = self.outcomes[arena.states[targets]]
+        if self.count is not None:
+            rows = np.repeat(np.arange(len(aims)), np.rint(weights * self.count).astype(int))
+            return Repertoire(arena, plans, rows, aims[rows], np.full(self.count, 1 / self.count))
+        kept = np.flatnonzero(weights * len(weights) > _NEGLIGIBLE)
+        rows, prior = np.full(self.n_skills, -1), np.zeros(self.n_skills)
+        rows[aims[kept]], prior[aims[kept]] = kept, weights[kept] / weights[kept].sum()
+        return Repertoire(arena, plans, rows, np.arange(self.n_skills), prior)
+
+    def _approach(self, state: int, outcome: int) -> int:
+        """Where no plan applies, the known action that leaves the least way to the outcome."""
+        after = self.dynamics.successors(np.array([state]))
+        if not after.known.any():
+            raise NotExploredError("no action is known in this state; allow more --steps")
+        ways = after.probability * self._distances(outcome)[after.state]
+        expected = np.bincount(after.action, ways, self.dynamics.n_actions)
+        return int(np.where(after.known[0], expected, np.inf).argmin())
+
+    def _distances_to(self, outcome: int) -> Floats:
+        distances = self._routes.distances_to(self.outcomes == outcome)[0]
+        return np.minimum(distances, self.dynamics.n_states)
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self.dynamics)
+
+    def to_tree(self) -> Tree:
+        return {"horizon": self.horizon, "count": self.count}
+
+
+def skill_posterior(ends: sparse.csr_array, prior: Floats, outcomes: Ints, end: int) -> Floats:
+    """p(z | s₀, g) ∝ p(z | s₀) p(g | s₀, z), for the outcome g of the state `end`."""
+    joint = prior * (ends @ (outcomes == outcomes[end]).astype(float))
+    return np.asarray(joint / joint.sum() if joint.any() else joint + np.nan)
+
+
+def _plan_targets(arena: Arena, count: int | None) -> tuple[Ints, Paths | Policies, Floats]:
+    if arena.deterministic:
+        targets = arena.spread_targets(count or arena.n_states)
+        skills = count or len(targets)
+        return targets, plan_paths(arena, targets), even_shares(skills, len(targets)) / skills
+    # Spare targets give equally likely skills somewhere better to move to.
+    spare = affordable(arena) if count is None else min(affordable(arena), 4 * count + 128)
+    targets = arena.spread_targets(max(spare, count or 0))
+    return targets, *plan_policies(arena, targets, count)
