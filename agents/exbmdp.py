@@ -16,7 +16,7 @@ from ..models.abstraction.exbmdp.encoder import ControlledStates
 from ..models.abstraction.exbmdp.learner import MIN_STEPS, Draft, StateLearner
 from ..models.abstraction.exbmdp.settings import ExbmdpSettings
 from ..models.abstraction.exbmdp.steps import Steps, number_frames
-from ..models.inverse.transition_counts import Tally
+from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.exploration.latent import FrameRecorder, explore
 from .gathering import Gathered, Request
 
@@ -42,7 +42,9 @@ def gather(request: Request) -> Gathered:
     encoder = learner.finish(frames, steps, draft or learner.draft(frames, steps))
     if encoder.check.verdict == "uncontrolled":
         request.monitor.note(f"In {len(steps):,} steps, {encoder.check.reason}.")
-    tally = Tally.of(numbered.encoded(encoder.encode(frames).__getitem__), encoder.n_states, k)
+    tally = TransitionCounts.of(
+        numbered.encoded(encoder.encode(frames).__getitem__), encoder.n_states, k
+    )
     return Gathered(encoder, tally, env_steps, report=_report(encoder))
 
 
@@ -71,7 +73,7 @@ def _require_steps(usable: int) -> None:
     if usable < MIN_STEPS:
         raise InvmdpError(
             f"exbmdp needs at least {MIN_STEPS} steps with known actions, not {usable}; "
-            "allow more --steps, or give more --data"
+            "allow more `steps`, or give more `data`"
         )
 
 
@@ -109,7 +111,7 @@ def _report(encoder: ControlledStates) -> Tree:
 
 
 def _remedy(encoder: ControlledStates) -> str:
-    more = "allow more --steps, or give more --data from a policy that ignores the distractors"
+    more = "allow more `steps`, or give more `data` from a policy that ignores the distractors"
     if encoder.reader.kind == "table" or encoder.codec.dtype.kind != "f":
         return more
     return (

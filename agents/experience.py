@@ -14,7 +14,7 @@ from ..envs.source import DataLike, EnvLike, Source
 from ..envs.spaces import discrete_actions
 from ..envs.transitions import Transitions
 from ..models.abstraction.identity import identity_for
-from ..models.inverse.transition_counts import Tally
+from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.exploration.frontier import Aim
 from ..planners.exploration.tabular import DEFAULT_BUDGET, Exploration
 from .settings import Settings
@@ -84,7 +84,7 @@ def after_data(source: Source, chunks: Sequence[Transitions]) -> Transitions:
     """The source's saved experience, followed by what was newly collected."""
     parts = [] if source.data is None else [source.data]
     if not (parts := parts + ([Transitions.chain(chunks)] if chunks else [])):
-        raise InvmdpError("nothing was collected; allow more --steps")
+        raise InvmdpError("nothing was collected; allow more `steps`")
     return Transitions.join(parts)
 
 
@@ -102,12 +102,14 @@ def _explore_by_planning(
         if source.data is None
         else source.data.encoded(identity.add)
     )
-    tally = Tally.of(known, identity.n_states, len(discrete_actions(source.action_space)))
+    tally = TransitionCounts.of(
+        known, identity.n_states, len(discrete_actions(source.action_space))
+    )
     recorder = Recorder(source.env, identity.add_one, settings.seed, budget)
     try:
         exploration = Exploration(recorder, lambda: identity.n_states, tally, monitor)
         exploration.planned(Aim(cover=True), whole_budget=settings.steps is not None)
     finally:
         rows = identity.examples()
-        check_memory(2 * recorder.steps * rows[:1].nbytes, "the experience", "allow fewer --steps")
+        check_memory(2 * recorder.steps * rows[:1].nbytes, "the experience", "allow fewer `steps`")
         keep(recorder.transitions().encoded(rows.__getitem__))

@@ -9,7 +9,7 @@ from ..contracts.monitor import Monitor
 from ..contracts.registry import Registry
 from ..envs.source import Source
 from ..models.abstraction.protocol import Abstraction
-from ..models.inverse.transition_counts import Tally
+from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.exploration.frontier import Aim
 from .settings import WorldSettings
 
@@ -27,7 +27,7 @@ class Request:
 @dataclass(frozen=True)
 class Gathered:
     abstraction: Abstraction
-    tally: Tally
+    tally: TransitionCounts
     """The experience, over the abstraction's states and actions."""
     env_steps: int
     step_limit: int | None = None

@@ -75,10 +75,10 @@ def task_goal(world: World) -> tuple[Ints, str]:
         raise NotExploredError(
             f"the goal was not found: no episode ended with a positive reward in "
             f"{int(world.tally.count.sum()):,} steps, and part of the world is not yet explored; "
-            "allow more --steps, or name a --goal"
+            "allow more `steps`, or name a `goal`"
         )
     if not world.endings.terminal.any():
-        raise InvmdpError("no ending can be reached here, so there is no goal; name a --goal")
+        raise InvmdpError("no ending can be reached here, so there is no goal; name a `goal`")
     best = np.flatnonzero(np.isclose(rewards, rewards.max()))
     return best, f"the best-rewarded endings (reward {rewards.max():g}), as none is positive"
 

@@ -45,7 +45,7 @@ def _lack(path: Path) -> str:
     if seeds := sorted(path.glob("seed-*")):
         return f"holds a run for each seed; give one of them, such as {seeds[0]}"
     if (path / EXPERIENCE_FILE).exists():
-        return "holds experience, not a model; give it as --data"
+        return "holds experience, not a model; give it as `data`"
     if path.is_dir():
-        return "has not saved a model yet; give the folder of a run, or --resume this one"
+        return "has not saved a model yet; give the folder of a run, or resume this one"
     return "does not exist; give the folder of a run"

@@ -12,9 +12,9 @@ from ..envs.spaces import require_same_space
 from ..models.abstraction.protocol import UNSEEN, Abstraction
 from ..models.inference.dynamics import TabularDynamics
 from ..models.inference.one_step import infer
-from ..models.inverse.pairs import Endings, PairCounts
+from ..models.inverse.pairs import PairCounts, Terminations
 from ..models.inverse.protocol import INVERSE_MODELS, FitContext
-from ..models.inverse.transition_counts import Tally
+from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.tabular.shortest_path import Routes
 from .abstraction import identity
 from .gathering import GATHERERS, Gathered, Request
@@ -33,9 +33,9 @@ class World:
 
     abstraction_name: str
     abstraction: Abstraction
-    tally: Tally
+    tally: TransitionCounts
     dynamics: TabularDynamics
-    endings: Endings
+    endings: Terminations
     env_steps: int
     step_limit: int | None
     report: Tree
@@ -49,8 +49,8 @@ class World:
         if state == UNSEEN:
             self.abstraction.codec.rows([observation])
             raise NotExploredError(
-                "this observation is not yet explored; learn on the env and --layout that the "
-                "agent acts in, for more --steps or with --exploration uniform"
+                "this observation is not yet explored; learn on the env and `layout` that the "
+                "agent acts in, for more `steps` or with `exploration=uniform`"
             )
         return state
 
@@ -110,9 +110,9 @@ class World:
     def from_tree(cls, tree: Tree) -> "World":
         parts: Tree = {
             "abstraction": GATHERERS[tree["abstraction_name"]].restore(tree["abstraction"]),
-            "tally": Tally.from_tree(tree["tally"]),
+            "tally": TransitionCounts.from_tree(tree["tally"]),
             "dynamics": TabularDynamics.from_tree(tree["dynamics"]),
-            "endings": Endings(**tree["endings"]),
+            "endings": Terminations(**tree["endings"]),
         }
         return cls(**(tree | parts))
 
@@ -135,7 +135,7 @@ def learn_world(request: Request) -> World:
         gathered = identity.gather(request, known)
     if not len(gathered.tally.state):
         raise InvmdpError(
-            "there is no experience to learn from; allow some --steps, or give --data"
+            "there is no experience to learn from; allow some `steps`, or give `data`"
         )
     pairs, endings = PairCounts.of(gathered.tally)
     context = FitContext(
@@ -164,12 +164,14 @@ def _earlier_world(request: Request, folder: str) -> World:
     source, settings = request.source, request.settings
     world = getattr(load(folder), "world", None)
     if not isinstance(world, World):
-        raise InvmdpError(f"{folder} holds no table of states to start from; leave out --from")
+        raise InvmdpError(
+            f"{folder} holds no table of states to start from; leave out `start_from`"
+        )
     require_same_space(world.abstraction.codec.space, source.observation_space, "observation")
     require_same_space(world.abstraction.action_space, source.action_space, "action")
     name = world.abstraction_name
     if settings.abstraction not in (None, name):
         raise InvmdpError(f"{folder} was learned with the abstraction {name}; keep to that one")
     if name != "identity" and (settings.steps or source.data is not None):
-        raise InvmdpError(f"a saved {name} model is used as it is; leave out --steps and --data")
+        raise InvmdpError(f"a saved {name} model is used as it is; leave out `steps` and `data`")
     return world

@@ -20,7 +20,7 @@ def check_horizon(horizon: int) -> None:
 def check_states(count: int) -> None:
     if count > MAX_STATES:
         raise InvmdpError(
-            f"{count:,} states are past the limit of {MAX_STATES:,}; use an --abstraction"
+            f"{count:,} states are past the limit of {MAX_STATES:,}; use an `abstraction`"
         )
 
 

@@ -42,7 +42,7 @@ def make(env: str | Path | Env, /, layout: int | None = None, **kwargs: Any) -> 
             skip_unused_view(env)
         return MarkovGrid(env, layout)
     if layout is not None:
-        raise InvmdpError("--layout applies to plain MiniGrid envs only; leave it out")
+        raise InvmdpError("`layout` applies to plain MiniGrid envs only; leave it out")
     return env
 
 
@@ -91,7 +91,7 @@ def _construct(name: str, kwargs: dict[str, Any]) -> Env:
         raise
     except (TypeError, AssertionError, LookupError, ValueError, OSError) as error:
         reason = f"{type(error).__name__}: {str(error).partition(' was raised from')[0]}"
-        raise InvmdpError(f"cannot make {name!r}: {reason}; check it and --kwargs") from error
+        raise InvmdpError(f"cannot make {name!r}: {reason}; check it and its `kwargs`") from error
 
 
 def _import_provider(name: str) -> None:

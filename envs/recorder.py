@@ -9,7 +9,9 @@ from gymnasium import spaces
 
 from ..contracts.arrays import Action, Array, Observation
 from ..contracts.errors import InvmdpError
+from ..contracts.explorer import RESET, Explorer
 from ..contracts.limits import check_memory
+from ..contracts.step import Step, reported_success
 from .codec import Codec
 from .spaces import Env, discrete_actions
 from .transitions import Transitions
@@ -42,8 +44,9 @@ class Recorder(Generic[Seen]):
         self._seed: int | None = seed
         discrete = isinstance(env.action_space, spaces.Discrete)
         self._actions = discrete_actions(env.action_space) if discrete else None
-        self._log: list[tuple[Seen, Action, Seen, float, bool, bool]] = []
+        self._log: list[tuple[Seen, Action, Seen, float, bool, bool, bool | None]] = []
         self.current: Seen
+        self.last: Step[Seen]
         self.ended = True
         """Whether the env must be reset before the next step."""
 
@@ -51,9 +54,22 @@ class Recorder(Generic[Seen]):
     def spent(self) -> bool:
         return self.steps >= self.budget
 
+    def explore(self, explorer: Explorer[Seen]) -> bool:
+        """Take the explorer's actions until it is done, which gives true, or the budget ends."""
+        if self.ended:
+            self.reset()
+        for action in explorer.actions(self):
+            if self.spent:
+                return False
+            if action is not RESET:
+                self.step(action)
+            if action is RESET or self.ended:
+                self.reset()
+        return True
+
     def reset(self) -> Seen:
         if self._log and not self.ended:
-            self._log[-1] = (*self._log[-1][:5], True)
+            self._log[-1] = (*self._log[-1][:5], True, self._log[-1][6])
         observation, _ = self.env.reset(seed=self._seed)
         self._seed, self.episode_steps = None, 0
         self.ended = False
@@ -64,13 +80,14 @@ class Recorder(Generic[Seen]):
         """Take an action (an index 0…k−1 if discrete): successor, reward, terminated, truncated."""
         if self.ended:
             raise RuntimeError("the episode has ended: reset before the next step")
-        observation, reward, terminated, truncated, _ = self.env.step(
+        observation, reward, terminated, truncated, info = self.env.step(
             action if self._actions is None else self._actions[action]
         )
         outcome = (self._observe(observation), float(reward), bool(terminated), bool(truncated))
         if not math.isfinite(outcome[1]):
             raise InvmdpError(f"the env gave the reward {reward} at step {self.steps + 1}; mend it")
-        self._log.append((self.current, action, *outcome))
+        self.last = Step(*outcome, reported_success(info))
+        self._log.append((self.current, action, *self.last))
         self.steps += 1
         self.episode_steps += 1
         if self.episode_steps > self._outlived:
@@ -82,7 +99,7 @@ class Recorder(Generic[Seen]):
 
     def transitions(self, since: int = 0) -> Transitions:
         """What was recorded from step `since` on."""
-        columns = list(zip(*self._log[since:], strict=True)) or [()] * 6
+        columns = list(zip(*self._log[since:], strict=True)) or [()] * 7
         seen_dtype = None if columns[0] else np.int64
         recorded = Transitions.of(
             np.array(columns[0], seen_dtype),
@@ -119,7 +136,7 @@ def uniform_chunks(env: Env, steps: int, seed: int) -> Iterator[Transitions]:
     """`collect`, a stretch at a time: rows take a tenth of the memory of a step's objects."""
     codec = Codec(env.observation_space)
     row_bytes = 2 * codec.size * codec.dtype.itemsize + 19
-    check_memory(steps * row_bytes, f"{steps:,} transitions", "collect fewer --steps at a time")
+    check_memory(steps * row_bytes, f"{steps:,} transitions", "collect fewer `steps` at a time")
     kept: list[bytes] = []
 
     def keep(observation: Observation) -> int:

@@ -38,7 +38,7 @@ class Source:
         if files:
             return cls(envs, *load_with_spaces(files, envs[0] if envs else None))
         if not envs:
-            raise InvmdpError("there is nothing to learn from; give an env or --data")
+            raise InvmdpError("there is nothing to learn from; give an env or `data`")
         return cls(envs, None, envs[0].observation_space, envs[0].action_space)
 
     @property

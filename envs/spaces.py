@@ -134,7 +134,7 @@ def discrete_actions(space: Space) -> range:
     if not isinstance(space, spaces.Discrete):
         raise InvmdpError(
             f"this needs Discrete actions, but the env has {describe(space)}; for continuous "
-            "actions use `invmdp control`, `invmdp skills --method diayn` or `--abstraction dhpg`"
+            "actions use the controller, neural skills or the dhpg abstraction"
         )
     return range(int(space.start), int(space.start + space.n))
 

@@ -1,7 +1,7 @@
 """Experience as arrays."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -24,6 +24,8 @@ class Transitions:
     truncated: Bools
     labelled: Bools
     """False where the action is not known; its entry in `actions` then means nothing."""
+    success: Bools | None = None
+    """Where the env reported success; `None` if it never spoke of success."""
 
     @classmethod
     def of(
@@ -45,6 +47,8 @@ class Transitions:
         if len(parts) == 1:
             return parts[0]
         columns = [part.columns() for part in parts]
+        if any(part.success is not None for part in parts):
+            columns = [{"success": np.zeros(len(c["actions"]), bool)} | c for c in columns]
         return cls(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
 
     @classmethod
@@ -58,7 +62,7 @@ class Transitions:
         return joined
 
     def columns(self) -> dict[str, Array]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: column for name, column in vars(self).items() if column is not None}
 
     def encoded(self, encode: Callable[[Array], Array]) -> "Transitions":
         """The same experience with `encode` applied to both batches of observations."""

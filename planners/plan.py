@@ -29,7 +29,7 @@ def no_way(untried_ahead: bool) -> InvmdpError:
     if untried_ahead:
         return NotExploredError(
             "no way to the goal is known from here, and part of the world is not yet explored; "
-            "learn for more --steps"
+            "learn for more `steps`"
         )
     return UnreachableError(
         "the goal is unreachable from here: everything that can follow is explored; "

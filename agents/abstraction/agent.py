@@ -101,7 +101,7 @@ def learn_abstraction(
     if chosen.abstraction == "homomorphism":
         return _learn_image(request, goal)
     if goal is not None:
-        raise InvmdpError(f"{chosen.abstraction} takes no goal; use --method homomorphism")
+        raise InvmdpError(f"{chosen.abstraction} takes no goal; use `method=homomorphism`")
     return AbstractionAgent(learn_world(request))
 
 
@@ -126,6 +126,6 @@ def _learn_image(request: Request, goal: Goal) -> AbstractionAgent:
     if untried := int(homomorphism.image.dynamics.frontier.sum()):
         request.monitor.note(
             f"{untried:,} states have an untried action and so merge with no other; "
-            "more --steps may give a smaller image."
+            "more `steps` may give a smaller image."
         )
     return AbstractionAgent(world, homomorphism, preserves)

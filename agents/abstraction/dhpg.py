@@ -1,4 +1,4 @@
-"""Gathering experience over a quantised DHPG homomorphism, for `plan --abstraction dhpg`."""
+"""Gathering experience over a quantised DHPG homomorphism, for the planner."""
 
 from dataclasses import dataclass, replace
 
@@ -12,7 +12,7 @@ from ...envs.transitions import Transitions
 from ...models.abstraction.dhpg.networks import Networks
 from ...models.abstraction.dhpg.quantised import Quantised, action_codes, quantise
 from ...models.abstraction.dhpg.settings import DHPGSettings
-from ...models.inverse.transition_counts import Tally
+from ...models.inverse.transition_counts import TransitionCounts
 from ..control.agent import learn_control
 from ..control.settings import ControlSettings
 from ..gathering import Gathered, Request
@@ -56,7 +56,7 @@ def gather(request: Request) -> Gathered:
     if agent.experience is None or not report["updates"]:
         raise InvmdpError(
             f"{budget:,} steps leave DHPG nothing to train on, as it gets {own.training_share:.0%} "
-            f"of them and warms up for {own.warm_up:,}; allow more --steps"
+            f"of them and warms up for {own.warm_up:,}; allow more `steps`"
         )
     experience, left = agent.experience, budget - report.pop("env_steps") // source.lanes
     if left:
@@ -107,11 +107,13 @@ def _least_goal_reward(experience: Transitions) -> float:
     return float(np.finfo(np.float32).tiny) if (endings > 0).any() else usual
 
 
-def _tally(abstraction: Quantised, experience: Transitions, least_goal_reward: float) -> Tally:
+def _tally(
+    abstraction: Quantised, experience: Transitions, least_goal_reward: float
+) -> TransitionCounts:
     """The planner sees no reward but a mark on the endings that are goals."""
     marked = replace(
         experience.encoded(abstraction.encode),
         actions=abstraction.encode_action(experience.observations, experience.actions),
         rewards=1.0 * (experience.terminated & (experience.rewards >= least_goal_reward)),
     )
-    return Tally.of(marked, abstraction.n_states, abstraction.n_actions)
+    return TransitionCounts.of(marked, abstraction.n_states, abstraction.n_actions)

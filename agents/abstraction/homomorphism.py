@@ -102,7 +102,7 @@ def _pays_only_goals(world: World) -> bool:
 def _reward_image(world: World, settings: ImageSettings) -> Homomorphism:
     tally = world.tally
     if not tally.reward.any():
-        raise InvmdpError("no reward was seen, so all states would be alike; name a --goal")
+        raise InvmdpError("no reward was seen, so all states would be alike; name a `goal`")
     tries = _by_pair(world, tally.count)
     mean, square = (
         _by_pair(world, sums) / np.maximum(tries, 1)

@@ -7,7 +7,7 @@ from ...contracts.errors import InvmdpError
 from ...envs.recorder import Recorder
 from ...envs.spaces import discrete_actions
 from ...models.abstraction.identity import Identity, Numbered, identity_for
-from ...models.inverse.transition_counts import Tally
+from ...models.inverse.transition_counts import TransitionCounts
 from ...planners.exploration.tabular import DEFAULT_BUDGET, Exploration, Explored, require_repeats
 from ..gathering import Gathered, Request
 
@@ -18,15 +18,15 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
     """Count the data, then explore on from it and from `earlier`, if steps are to be spent."""
     source, settings = request.source, request.settings
     if settings.abstraction_settings:
-        raise InvmdpError("abstraction_settings are given, but no --abstraction that takes any")
+        raise InvmdpError("abstraction_settings are given, but no `abstraction` that takes any")
     k = len(discrete_actions(source.action_space))
     if earlier is not None and isinstance(earlier.abstraction, Identity):
         identity, tally, limit = earlier.abstraction, earlier.tally, earlier.step_limit
     else:
         identity, limit = identity_for(source.observation_space, source.action_space), None
-        tally = Tally.empty(identity.n_states, k)
+        tally = TransitionCounts.empty(identity.n_states, k)
     if source.data is not None:
-        counted = Tally.of(source.data.encoded(identity.add), identity.n_states, k)
+        counted = TransitionCounts.of(source.data.encoded(identity.add), identity.n_states, k)
         if not isinstance(identity, Numbered):
             require_repeats(identity.n_states - tally.n_states, len(source.data))
         tally = tally + counted if len(tally.state) else counted
@@ -36,7 +36,9 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
     return Gathered(identity, tally, 0, limit)
 
 
-def _explore(request: Request, identity: Identity, tally: Tally, budget: int) -> Gathered:
+def _explore(
+    request: Request, identity: Identity, tally: TransitionCounts, budget: int
+) -> Gathered:
     settings, is_goal = request.settings, request.is_goal
     goals: dict[int, bool] = {}
 
@@ -51,7 +53,7 @@ def _explore(request: Request, identity: Identity, tally: Tally, budget: int) ->
     recorder = Recorder(request.source.env, observe, settings.seed, budget)
     thorough = settings.steps is not None
 
-    def explore_on_from(known: Tally, checking: bool = False) -> Explored:
+    def explore_on_from(known: TransitionCounts, checking: bool = False) -> Explored:
         exploration = Exploration(recorder, lambda: identity.n_states, known, request.monitor)
         if settings.exploration == "uniform":
             return exploration.uniform(thorough)

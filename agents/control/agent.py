@@ -122,7 +122,7 @@ def learn_control(
     _check_source(source)
     steps = source.budget(settings.steps, DEFAULT_STEPS)
     if source.data is not None and not steps and not source.data.rewards.any():
-        raise InvmdpError("the data holds no reward to learn from; add rewards, or allow --steps")
+        raise InvmdpError("the data holds no reward to learn from; add rewards, or allow `steps`")
     envs = source.envs or (IdleEnv(source.observation_space, source.action_space),)
     with seeded(settings.seed):
         networks = _initial_networks(source, settings)
@@ -163,7 +163,7 @@ def _initial_networks(source: Source, settings: ControlSettings) -> Networks:
         return Networks(source.observation_space, source.action_space, settings)
     earlier = load(settings.start_from)
     if not isinstance(earlier, ControlAgent):
-        raise InvmdpError(f"{settings.start_from} holds no controller; leave out --from")
+        raise InvmdpError(f"{settings.start_from} holds no controller; leave out `start_from`")
     networks, saved = earlier.networks, earlier.networks.settings
     require_same_space(networks.codec.space, source.observation_space, "observation")
     require_same_space(networks.actions.space, source.action_space, "action")
@@ -176,7 +176,7 @@ def _initial_networks(source: Source, settings: ControlSettings) -> Networks:
     if changed:
         raise InvmdpError(
             f"{settings.start_from} was trained with {changed[0]} {getattr(saved, changed[0])}, "
-            "which fixes its networks; keep to that, or leave out --from"
+            "which fixes its networks; keep to that, or leave out `start_from`"
         )
     networks.settings = replace(settings, width=saved.width, abstract_size=saved.abstract_size)
     return networks

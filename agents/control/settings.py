@@ -1,4 +1,4 @@
-"""The settings of `train_controller`, apart from it so that `--help` need not import torch."""
+"""The settings of `train_controller`, apart from it so that the help text need not import torch."""
 
 from dataclasses import dataclass
 

@@ -1,12 +1,13 @@
 """`train_planner` and the agent that it returns."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
 from ...contracts.arrays import Action, Observation, Tree
 from ...contracts.errors import InvmdpError, require_whole
 from ...contracts.monitor import Monitor
+from ...contracts.step import Step, reported_success
 from ...envs.codec import Codec
 from ...envs.factory import draws_new_layouts
 from ...envs.source import DataLike, EnvLike, Source
@@ -26,8 +27,8 @@ from .navigator import NAVIGATORS, Costs, Navigator
 class PlannerAgent(Agent):
     """Reaches goals in a learned model. New goals need no new learning.
 
-    A goal is an observation, a set or list of them, a predicate on one, or a text as `--goal`
-    takes. `None` is the goal given at training, and without one the task's own.
+    A goal is an observation, a set or list of them, a predicate on one, or a text of numbers or
+    words. `None` is the goal given at training, and without one the task's own.
     `plan` and `act` raise `UnreachableError` or `NotExploredError` rather than guess.
     """
 
@@ -73,10 +74,21 @@ class PlannerAgent(Agent):
         return self.navigator.act(observation, self._or_default(goal), step, costs)
 
     def arrived(
-        self, observation: Observation, goal: Goal = None, ending: float | None = None
+        self,
+        observation: Observation,
+        goal: Goal = None,
+        ending: float | None = None,
+        info: Mapping[str, Any] | None = None,
     ) -> bool:
-        """Whether the goal is met. `ending` is the last reward if the episode just terminated."""
-        return self.navigator.arrived(observation, self._or_default(goal), ending)
+        """Whether the goal is met.
+
+        Args:
+            ending: The last reward, if the episode has just terminated.
+            info: The last step's. Its `is_success` or `success` decides the task's own goal.
+        """
+        flag = reported_success(info or {})
+        step = Step(observation, ending or 0.0, ending is not None, success=flag)
+        return self.navigator.arrived(step, self._or_default(goal))
 
     def reset(self) -> None:
         """A new episode begins."""

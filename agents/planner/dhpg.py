@@ -7,6 +7,7 @@ import numpy as np
 
 from ...contracts.arrays import Action, Floats, Ints, Observation, Tree
 from ...contracts.errors import InvmdpError, NotExploredError
+from ...contracts.step import Step
 from ...models.abstraction.dhpg.quantised import Quantised
 from ...planners.plan import Plan, step_costs
 from ..gathering import Request
@@ -49,7 +50,7 @@ class QuantisedNavigator(TableNavigator):
         if not (marked := self.world.endings.reward > 0).any():
             raise NotExploredError(
                 f"the goal was not found: in {int(self.world.tally.count.sum()):,} steps no "
-                "episode ended in success; allow more --steps, or use `invmdp control`"
+                "episode ended in success; allow more `steps`, or train the controller"
             )
         return np.flatnonzero(marked)
 
@@ -91,7 +92,8 @@ class QuantisedNavigator(TableNavigator):
     def reset(self) -> None:
         self._tries[:] = 0
 
-    def arrived(self, observation: Observation, goal: Goal, ending: float | None) -> bool:
+    def arrived(self, step: Step[Observation], goal: Goal) -> bool:
+        ending = step.reward if step.terminated else None
         self.goal_states(goal)
         return ending is not None and ending >= float(self.world.report["goal_reward"])
 

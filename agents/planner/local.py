@@ -1,4 +1,4 @@
-"""`--model local`: training and restoring the planner for layouts never seen before."""
+"""Training and restoring the planner for layouts never seen before."""
 
 from dataclasses import dataclass
 
@@ -44,7 +44,7 @@ def train(request: Request) -> LocalNavigator:
     source, settings = request.source, request.settings
     if settings.abstraction is not None:
         raise InvmdpError(
-            f"the local model reads the grid itself, so it takes no --abstraction "
+            f"the local model reads the grid itself, so it takes no `abstraction` "
             f"{settings.abstraction}; leave one of them out"
         )
     own = LocalSettings.of(settings.model_settings)
@@ -91,7 +91,7 @@ def _actions_of(source: Source) -> range:
         if not is_grid_space(space):
             raise InvmdpError(
                 f"the local model needs a MiniGrid env, but this one observes {describe(space)}; "
-                "use --model counts or neural"
+                "use `model=counts` or neural"
             )
     choices = {discrete_actions(space) for _, space in spaces}
     if len(choices) > 1:
@@ -110,6 +110,6 @@ def _first_model(start_from: str | None, actions: range, radius: int | None) -> 
         raise InvmdpError(
             f"the model in {start_from} has {len(earlier.actions)} actions and the radius "
             f"{earlier.model.radius}, but this run has {len(actions)} and "
-            f"{radius or earlier.model.radius}; leave out --from"
+            f"{radius or earlier.model.radius}; leave out `start_from`"
         )
     return earlier.model

@@ -8,6 +8,7 @@ import numpy as np
 
 from ...contracts.arrays import Observation, Tree
 from ...contracts.errors import InvmdpError, NotExploredError, UnreachableError
+from ...contracts.step import Step
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import slot_name
 from ...models.grid.model import LocalInverseModel
@@ -119,7 +120,7 @@ class LocalNavigator:
             return closing
         if self._env_steps >= self._ceiling:
             raise NotExploredError(
-                "the mission is met, but no action is known to end it; learn for more --steps"
+                "the mission is met, but no action is known to end it; learn for more `steps`"
             )
         return self._counted(self._explorer.wander(observation, False))
 
@@ -156,10 +157,10 @@ class LocalNavigator:
             action = self._explorer.start_over(observation)
         if action is None and not allowed and self.model.inheritance.overturned:
             raise NotExploredError(
-                "this env contradicts the saved model's rules; learn it for more --steps"
+                "this env contradicts the saved model's rules; learn it for more `steps`"
             )
         if action is None:
-            raise self._failure or NotExploredError("no way is known; learn for more --steps")
+            raise self._failure or NotExploredError("no way is known; learn for more `steps`")
         return self._counted(action)
 
     def _counted(self, action: int) -> int:
@@ -174,8 +175,9 @@ class LocalNavigator:
         prices = step_costs(costs, 1, self.model.n_actions)[0]
         return list(map(float, prices / prices.min()))
 
-    def arrived(self, observation: Observation, goal: Goal, ending: float | None) -> bool:
+    def arrived(self, step: Step[Observation], goal: Goal) -> bool:
         """For the task's own goal, the env is the judge."""
+        observation, ending = step.observation, step.reward if step.terminated else None
         self._witness.saw(observation, ending)
         if goal is None:
             return ending is not None and ending > 0

@@ -4,6 +4,7 @@ from typing import Protocol, TypeAlias
 
 from ...contracts.arrays import Action, Floats, Observation, Tree
 from ...contracts.registry import Registry
+from ...contracts.step import Step
 from ...planners.plan import Plan
 from ..gathering import Request
 from ..goals import Goal
@@ -28,8 +29,8 @@ class Navigator(Protocol):
     def reset(self) -> None:
         """A new episode begins."""
 
-    def arrived(self, observation: Observation, goal: Goal, ending: float | None) -> bool:
-        """Whether the goal is met. `ending` is the last reward if the episode just terminated."""
+    def arrived(self, step: Step[Observation], goal: Goal) -> bool:
+        """Whether this step meets the goal. At the start it is the observation alone."""
 
     def describe_goal(self, goal: Goal) -> str:
         """What the goal is taken to be, in words."""
@@ -58,4 +59,4 @@ NAVIGATORS: Registry[NavigatorKind] = Registry(
         "dhpg": ".dhpg",
     },
 )
-"""A kind is chosen when `--abstraction` or `--model` has its name; otherwise it is the table."""
+"""A kind is chosen when `abstraction` or `model` has its name; otherwise it is the table."""

@@ -6,6 +6,7 @@ import numpy as np
 
 from ...contracts.arrays import Action, Ints, Observation, Tree
 from ...contracts.errors import InvmdpError
+from ...contracts.step import Step
 from ...planners.plan import Plan, as_costs
 from ...planners.tabular.goal_policy import GoalPolicy
 from ...planners.tabular.open_loop import plan_with_probability
@@ -74,7 +75,8 @@ class TableNavigator:
     def reset(self) -> None:
         """A table needs no memory of the episode."""
 
-    def arrived(self, observation: Observation, goal: Goal, ending: float | None) -> bool:
+    def arrived(self, step: Step[Observation], goal: Goal) -> bool:
+        observation, ending = step.observation, step.reward if step.terminated else None
         goals, endings = self.goal_states(goal), self.world.endings
         if goal is not None:
             return self.world.abstraction.encode_one(observation) in endings.shows[goals]

@@ -216,7 +216,7 @@ def observations_of(goal: Goal, codec: Codec) -> Array:
     if goal is None or callable(goal) or isinstance(goal, str):
         raise InvmdpError(
             f"skills without a model need an observation as their goal, not {goal!r}; give "
-            f"its {codec.size} numbers, or train with --in-model"
+            f"its {codec.size} numbers, or train with `in_model`"
         )
     return goal_rows(goal, codec)
 

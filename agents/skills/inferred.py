@@ -11,11 +11,11 @@ from .settings import Discovery, SkillRequest, Table
 def discover(request: SkillRequest) -> Discovery:
     settings, source = request.settings, request.source
     if settings.published or settings.in_model:
-        raise InvmdpError("--published and --in-model are for neural skills; add --method diayn")
+        raise InvmdpError("`published` and `in_model` are for neural skills; add `method=diayn`")
     if source.envs and draws_new_layouts(source.env) and Starts(source.env, 0).variety > 0.75:
         raise InvmdpError(
             "nearly every reset of this env draws a new layout, and inferred skills belong to one; "
-            "pin it with --layout SEED, or use --method diayn"
+            "pin it with `layout`, or use `method=diayn`"
         )
     table, horizon = request.learn_table()
     skills = restore({"horizon": horizon, "count": settings.skills}, table)

@@ -41,8 +41,8 @@ def _on_real_steps(request: SkillRequest) -> Discovery:
     settings, source = request.settings, request.source
     if source.data is not None or settings.abstraction or settings.model or settings.model_steps:
         raise InvmdpError(
-            f"--data, --abstraction, --model and --model-steps shape a model, which "
-            f"{settings.method} does not use by default; add --in-model"
+            f"`data`, `abstraction`, `model` and `model_steps` shape a model, which "
+            f"{settings.method} does not use by default; add `in_model`"
         )
     if callable(feature := request.feature.given):
         raise InvmdpError("a discriminator takes a feature by name or by columns, not a function")
@@ -96,7 +96,7 @@ def _design(request: SkillRequest, discrete: bool = False) -> Design:
 def _start_from(skills: JudgedSkills, folder: str) -> None:
     earlier = getattr(load(folder), "skills", None)
     if not isinstance(earlier, JudgedSkills):
-        raise InvmdpError(f"{folder} holds no discriminator; to use its model, add --in-model")
+        raise InvmdpError(f"{folder} holds no discriminator; to use its model, add `in_model`")
     for name in skills.design.to_tree():
         if (saved := getattr(earlier.design, name)) != getattr(skills.design, name):
             raise InvmdpError(f"{folder} was trained with {name} {saved}; keep to that")

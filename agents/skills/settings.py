@@ -112,7 +112,7 @@ class SkillRequest:
         request = Request(self.source, settings, self.monitor, aim)
         in_image = settings.abstraction == "homomorphism"
         if in_image and self.feature.given is not None:
-            raise InvmdpError("ends are told apart by a homomorphism or a --feature; leave one out")
+            raise InvmdpError("ends are told apart by a homomorphism or a `feature`; leave one out")
         world = learn_original(request) if in_image else learn_world(request)
         if failure := world.report.get("failure"):
             raise InvmdpError(failure)

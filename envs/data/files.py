@@ -84,8 +84,8 @@ def _read_path(path: Path) -> Recording:
         return minari.read(folder)
     if not path.exists():
         raise InvmdpError(
-            "there is no such file or local Minari dataset; check the path, and name an env "
-            "before --data, not after it"
+            "there is no such file or local Minari dataset; check the path, and that no env's "
+            "name is among the `data`"
         )
     if path.is_dir() and not (path := path / EXPERIENCE_FILE).exists():
         raise InvmdpError(f"the folder has no {EXPERIENCE_FILE} or Minari data; name the files")

@@ -129,7 +129,7 @@ def goal_from_text(text: str) -> GridGoal:
     goal = read_mission(text)
     if goal is None:
         raise InvmdpError(
-            f"cannot read a goal from {text!r}; give --goal as ROW,COLUMN or in words such as "
+            f"cannot read a goal from {text!r}; give `goal` as ROW,COLUMN or in words such as "
             "'get to the goal', 'pick up the red key', 'open the blue door' or 'go to the ball'"
         )
     return goal

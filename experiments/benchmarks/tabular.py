@@ -14,7 +14,7 @@ from ...models.inference.horizon import first_action
 from ...models.inference.one_step import infer
 from ...models.inverse.counts import fit_counts
 from ...models.inverse.pairs import PairCounts
-from ...models.inverse.transition_counts import Tally
+from ...models.inverse.transition_counts import TransitionCounts
 from ...planners.tabular.goal_policy import GoalPolicy
 from ...planners.tabular.shortest_path import Routes
 from ..cases import Row, Seeds
@@ -43,7 +43,7 @@ def uniform_transitions(dynamics: TabularDynamics, n: int, seed: int) -> Transit
 
 
 def _count_and_infer(data: Transitions, d: int, k: int) -> TabularDynamics:
-    pairs, endings = PairCounts.of(Tally.of(data, d, k))
+    pairs, endings = PairCounts.of(TransitionCounts.of(data, d, k))
     return infer(fit_counts(pairs), endings.terminal)
 
 

@@ -1,9 +1,12 @@
 """Running one command inside a run folder, new or resumed."""
 
 import shlex
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from dataclasses import fields
+from functools import partial
 from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 
 from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
@@ -11,6 +14,7 @@ from ..runs.display import Display
 from ..runs.folders import is_finished, read_summary
 from ..runs.run import Run
 from .config import config_of
+from .flags import with_flags
 from .options import EnvOptions, RunOptions
 from .parsing import parse
 
@@ -20,6 +24,17 @@ _MAY_CHANGE = ("steps", "episodes", "trainer", "seeds", "cluster", "cluster_sett
 
 def launch(name: str, job: str, arguments: Sequence[str]) -> None:
     command = import_module(f".commands.{name}", __package__)
+    reword = partial(with_flags, options=[option.name for option in fields(command.Options)])
+    try:
+        _launch(command, name, job, arguments, reword)
+    except InvmdpError as error:
+        error.args = (reword(str(error)),)
+        raise
+
+
+def _launch(
+    command: ModuleType, name: str, job: str, arguments: Sequence[str], reword: Callable[[str], str]
+) -> None:
     options = parse(command.Options, name, job, arguments)
     config, resumed = config_of(name, options), options.resume is not None
     clustered = config.get("cluster", "local") != "local" or config.get("cluster_settings")
@@ -31,6 +46,7 @@ def launch(name: str, job: str, arguments: Sequence[str]) -> None:
         Display().summary(read_summary(folder), folder)
         return
     run = Run(options.resume or options.out, options.wandb, config, name, resume=resumed)
+    run.reword = reword
     try:
         with run:
             if isinstance(options, EnvOptions) and options.seeds:

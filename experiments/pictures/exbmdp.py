@@ -15,7 +15,7 @@ from ...contracts.arrays import Array, Floats, Ints
 from ...envs.spaces import channels_first, is_image
 from ...models.abstraction.exbmdp.encoder import ControlledStates
 from ...models.abstraction.exbmdp.readers import TableReader
-from ...models.inverse.transition_counts import Tally
+from ...models.inverse.transition_counts import TransitionCounts
 from ..runs.run import Run
 
 _MOST_STATES = 200
@@ -29,7 +29,7 @@ def draw(agent: AbstractionAgent, run: Run) -> None:
         run.picture("attention", attention(encoder))
 
 
-def latent_graph(tally: Tally, verdict: str) -> Figure:
+def latent_graph(tally: TransitionCounts, verdict: str) -> Figure:
     """States laid out by their distances, with an arrow in each action's colour."""
     visits = np.bincount(tally.successor, tally.count, tally.n_states) + tally.starts
     shown = np.sort(np.argsort(-visits, kind="stable")[:_MOST_STATES])
@@ -62,7 +62,7 @@ def _arrow(start: Floats, end: Floats, bend: float, colour: tuple[float, ...]) -
     return arrow
 
 
-def _usual_moves(tally: Tally, shown: Ints) -> tuple[Ints, Ints, Ints]:
+def _usual_moves(tally: TransitionCounts, shown: Ints) -> tuple[Ints, Ints, Ints]:
     """Source, action and target of each arrow, with states as positions in `shown`."""
     tries = tally.by_state_and_action(tally.count)[tally.state, tally.action]
     kept = (tally.action >= 0) & (tally.count >= _LEAST_SHARE * tries)

@@ -5,7 +5,7 @@ import io
 import json
 import math
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self
@@ -59,6 +59,8 @@ class Run(Monitor):
         """What `summary.json` will hold. Add to it with `report`."""
         self.history: list[dict[str, float]] = []
         """Each `log` call's metrics."""
+        self.reword: Callable[[str], str] = str
+        """Applied to notes, so that the command line can name its flags in them."""
         self._display = Display()
         self._began = self._flushed = time.monotonic()
         self._claim, self._earlier = Claim(self.folder, resumed), dict[str, Any]()
@@ -95,6 +97,7 @@ class Run(Monitor):
             self._write_metrics()
 
     def note(self, text: str) -> None:
+        text = self.reword(text)
         self.summary.setdefault("notes", []).append(text)
         self._display.say(text)
 

@@ -38,7 +38,7 @@ class Identity(Abstraction):
         key = self.codec.key(observation)
         state = self._ids.setdefault(key, len(self._ids))
         if state % 1024 == 1023:
-            check_memory(state * len(key), "the observations seen", "use an --abstraction")
+            check_memory(state * len(key), "the observations seen", "use an `abstraction`")
         return state
 
     def _require_fit(self, observation: Observation) -> None:

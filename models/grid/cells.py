@@ -39,7 +39,7 @@ def pack(codes: Array) -> Array:
     except ValueError as error:
         raise InvmdpError(
             f"the local model takes (kind, colour, state) codes below {SIZES}, but the grid has "
-            f"up to {tuple(codes.reshape(-1, 3).max(0).tolist())}; use --model counts"
+            f"up to {tuple(codes.reshape(-1, 3).max(0).tolist())}; use `model=counts`"
         ) from error
     return np.asarray(packed, np.uint8)
 

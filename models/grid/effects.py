@@ -64,7 +64,7 @@ def effect_between(frame: Frame, before: tuple[bytes, int], after: tuple[bytes, 
     if (distance := max(abs(ahead), abs(right))) > frame.radius:
         raise InvmdpError(
             f"one step moved the agent {distance} cells, past the local model's radius of "
-            f"{frame.radius}; raise the radius in --model-settings, or pin a --layout"
+            f"{frame.radius}; raise the radius in `model_settings`, or pin a `layout`"
         )
     writes: tuple[Write, ...] = ()
     if before[0] != after[0]:

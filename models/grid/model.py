@@ -39,7 +39,7 @@ class LocalInverseModel:
         if radius > MAX_RADIUS or n_actions > MAX_ACTIONS:
             raise InvmdpError(
                 f"the local model takes a radius up to {MAX_RADIUS} and {MAX_ACTIONS} actions, "
-                f"not {radius} and {n_actions}; lower the radius, or pin a --layout"
+                f"not {radius} and {n_actions}; lower the radius, or pin a `layout`"
             )
         self.n_actions, self.radius = n_actions, radius
         self.n_slots = 1 + len(slot_offsets(radius))
@@ -176,7 +176,7 @@ class LocalInverseModel:
             if len(self.effects) == MAX_EFFECTS:
                 raise InvmdpError(
                     f"the cells around the agent changed in more than {MAX_EFFECTS} ways, which is "
-                    "past what the local model describes; pin a --layout"
+                    "past what the local model describes; pin a `layout`"
                 )
             self.effects.append(step.effect)
         index = self.effects.index(step.effect)

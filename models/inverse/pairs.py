@@ -6,13 +6,13 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Floats, Ints, Tree
 from ...contracts.limits import check_memory
-from .transition_counts import CONTINUES, Tally
+from .transition_counts import CONTINUES, TransitionCounts
 
 _WIDE_GAP = 0.25
 
 
 @dataclass(frozen=True)
-class Endings:
+class Terminations:
     """Which states end an episode.
 
     An observation can be seen both in mid-episode and at an end, or at ends of different worth.
@@ -42,12 +42,12 @@ class PairCounts:
     """`[m]`: occurrences with no action known."""
 
     @classmethod
-    def of(cls, tally: Tally) -> tuple["PairCounts", Endings]:
+    def of(cls, tally: TransitionCounts) -> tuple["PairCounts", Terminations]:
         """The tally's pairs, with every way of ending an episode as a terminal state."""
         successor, endings = _separate_endings(tally)
         d, width = len(endings.shows), tally.n_actions + 1
         pairs, row = np.unique(tally.state * d + successor, return_inverse=True)
-        check_memory(8 * len(pairs) * width, "the table of pairs", "use an --abstraction")
+        check_memory(8 * len(pairs) * width, "the table of pairs", "use an `abstraction`")
         counts = np.bincount(row * width + tally.action + 1, tally.count, len(pairs) * width)
         table = counts.astype(float, copy=False).reshape(-1, width)
         source, successor = np.divmod(pairs, max(d, 1))
@@ -69,7 +69,7 @@ def normalised(weights: Floats) -> Floats:
 def _kinds_of_ending(successor: Ints, reward: Floats) -> tuple[Ints, Ints]:
     """Each ending's kind, and what each kind shows.
 
-    Endings that look alike are one kind if all pay, since a reward may merely tell the time.
+    Terminations that look alike are one kind if all pay, since a reward may merely tell the time.
     Others are one kind unless a wide gap lies between their rewards.
     """
     order = np.lexsort((reward, successor))
@@ -81,7 +81,7 @@ def _kinds_of_ending(successor: Ints, reward: Floats) -> tuple[Ints, Ints]:
     return kind, successor[order][new]
 
 
-def _separate_endings(tally: Tally) -> tuple[Ints, Endings]:
+def _separate_endings(tally: TransitionCounts) -> tuple[Ints, Terminations]:
     n, ends = tally.n_states, tally.ending != CONTINUES
     live = tally.starts > 0
     live[tally.state] = live[tally.successor[~ends]] = True
@@ -95,4 +95,4 @@ def _separate_endings(tally: Tally) -> tuple[Ints, Endings]:
     )
     successor = tally.successor.copy()
     successor[ends] = state_of_kind[kind]
-    return successor, Endings(shows, ~np.isnan(reward), reward)
+    return successor, Terminations(shows, ~np.isnan(reward), reward)

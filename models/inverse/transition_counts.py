@@ -16,7 +16,7 @@ CONTINUES, PUNISHED, UNREWARDED, REWARDED = range(4)
 
 
 @dataclass(frozen=True)
-class Tally:
+class TransitionCounts:
     """One row a distinct (state, successor, ending, action), sorted in that order."""
 
     n_states: int
@@ -33,7 +33,7 @@ class Tally:
     """`[n_states]`: how many episodes began in each state."""
 
     @classmethod
-    def of(cls, experience: Transitions, n_states: int, n_actions: int) -> "Tally":
+    def of(cls, experience: Transitions, n_states: int, n_actions: int) -> "TransitionCounts":
         """Count transitions whose observations are state ids."""
         check_states(n_states)
         possible_keys = 4 * n_states**2 * (n_actions + 1)
@@ -67,14 +67,14 @@ class Tally:
         return cls._from_keys(keys[first].astype(np.int64), counts, sums, starts, n_actions)
 
     @classmethod
-    def empty(cls, n_states: int, n_actions: int) -> "Tally":
+    def empty(cls, n_states: int, n_actions: int) -> "TransitionCounts":
         nothing = np.zeros(0)
         return cls._from_keys(np.zeros(0, int), nothing, nothing, np.zeros(n_states), n_actions)
 
     @classmethod
     def _from_keys(
         cls, keys: Ints, counts: Floats, rewards: Floats, starts: Floats, n_actions: int
-    ) -> "Tally":
+    ) -> "TransitionCounts":
         distinct, rows = np.unique(keys, return_inverse=True)
         rest, label = np.divmod(distinct, n_actions + 1)
         state, successor = np.divmod(rest >> 2, max(len(starts), 1))
@@ -83,7 +83,7 @@ class Tally:
             len(starts), n_actions, state, label - 1, successor, rest & 3, count, reward, starts
         )
 
-    def __add__(self, other: "Tally") -> "Tally":
+    def __add__(self, other: "TransitionCounts") -> "TransitionCounts":
         starts = np.zeros(max(self.n_states, other.n_states))
         keys = []
         for part in (self, other):
@@ -111,7 +111,7 @@ class Tally:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @classmethod
-    def from_tree(cls, tree: Tree) -> "Tally":
+    def from_tree(cls, tree: Tree) -> "TransitionCounts":
         return cls(**tree)
 
 

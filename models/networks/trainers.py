@@ -73,7 +73,7 @@ def _check_supported(options: Mapping[str, Any]) -> None:
     if options.get("num_nodes", 1) != 1 or "plugins" in options:
         raise InvmdpError(
             "one run trains on one machine, so num_nodes and plugins are not supported; "
-            "spread --seeds over machines"
+            "spread the seeds over machines"
         )
 
 

@@ -56,7 +56,7 @@ def _train(learner: Learner, name: str, options: dict[str, Any], checkpoints: Ch
         if not (alone or learner.supports_ddp):
             raise InvmdpError(
                 f"{name} cannot use DDP, but {trainer.world_size} devices are asked for; "
-                "use devices=1, and spread --seeds over the devices"
+                "use devices=1, and spread the seeds over the devices"
             )
         try:
             with nullcontext() if alone else peers(trainer, learner, steps, options):

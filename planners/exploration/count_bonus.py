@@ -9,7 +9,7 @@ from ...envs.recorder import Recorder
 from ...models.inference.one_step import infer
 from ...models.inverse.counts import fit_counts
 from ...models.inverse.pairs import PairCounts
-from ...models.inverse.transition_counts import Tally
+from ...models.inverse.transition_counts import TransitionCounts
 
 DISCOUNT = 0.99
 _UNTRIED_VALUE = 1 / (1 - DISCOUNT)
@@ -19,7 +19,7 @@ _STAYING = 0.5
 """An episode goes on while it is worth this share of a new one."""
 
 
-def sample_uncertain(recorder: Recorder[int], tally: Tally, until: int) -> None:
+def sample_uncertain(recorder: Recorder[int], tally: TransitionCounts, until: int) -> None:
     """Step until step `until`, maximising a discounted bonus of 1/√N(s, a) in the model so far.
 
     The bonus of the next action follows the live counts. The look-ahead follows them after each
@@ -49,7 +49,7 @@ def sample_uncertain(recorder: Recorder[int], tally: Tally, until: int) -> None:
             recorder.step(action)
 
 
-def _renumbered(tally: Tally, seen: Ints) -> Tally:
+def _renumbered(tally: TransitionCounts, seen: Ints) -> TransitionCounts:
     """A space may declare far more states than ever occur."""
     state, successor = np.searchsorted(seen, [tally.state, tally.successor])
     return replace(
@@ -60,7 +60,7 @@ def _renumbered(tally: Tally, seen: Ints) -> Tally:
 class _LookAhead:
     """Value iteration on the bonus, each time from the values before."""
 
-    def __init__(self, tally: Tally) -> None:
+    def __init__(self, tally: TransitionCounts) -> None:
         pairs, endings = PairCounts.of(tally)
         dynamics = infer(fit_counts(pairs), endings.terminal)
         # Rows by action first make the maximum over actions a few whole-array operations.

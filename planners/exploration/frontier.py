@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs.recorder import Recorder
-from ...models.inverse.transition_counts import CONTINUES, REWARDED, Tally
+from ...models.inverse.transition_counts import CONTINUES, REWARDED, TransitionCounts
 from .modal_graph import WalkingMap
 
 LARGE_WORLD_STEPS = 200_000
@@ -31,7 +31,9 @@ class Aim:
 class FrontierExplorer:
     """Plans as if each action always had its usual outcome, and plans again when it does not."""
 
-    def __init__(self, recorder: Recorder[int], n_actions: int, aim: Aim, earlier: Tally) -> None:
+    def __init__(
+        self, recorder: Recorder[int], n_actions: int, aim: Aim, earlier: TransitionCounts
+    ) -> None:
         self._recorder, self._aim = recorder, aim
         self.map = WalkingMap(n_actions)
         self.narrowed = False
@@ -113,7 +115,7 @@ class FrontierExplorer:
     def _refresh_wanted(self) -> None:
         self.map.wanted[:] = np.fromiter(map(min, self.map.tries), np.int64) < self._needed
 
-    def _recall(self, tally: Tally) -> None:
+    def _recall(self, tally: TransitionCounts) -> None:
         """Earlier experience counts as one try, so that confirming puts it to the test."""
         columns = (tally.state, tally.action, tally.successor, tally.ending, tally.count)
         for state, action, successor, ending, count in zip(

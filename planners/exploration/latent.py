@@ -24,7 +24,7 @@ from ...models.abstraction.exbmdp.scores import has_lump
 from ...models.abstraction.exbmdp.steps import Steps, number_frames
 from ...models.abstraction.exbmdp.whitening import MAX_WIDTH
 from ...models.abstraction.identity import Identity
-from ...models.inverse.transition_counts import Tally
+from ...models.inverse.transition_counts import TransitionCounts
 from .count_bonus import sample_uncertain
 from .frontier import Aim
 from .tabular import DEFAULT_BUDGET, Exploration
@@ -91,7 +91,7 @@ class FrameRecorder(Recorder[int]):
         row, n = self._codec.row(observation), self._n_frames
         if n == len(self._frames):
             room = n + max(n // 2, 1024)
-            check_memory(room * row.nbytes, "the observations", "allow fewer --steps")
+            check_memory(room * row.nbytes, "the observations", "allow fewer `steps`")
             spare = np.empty((room - n, *row.shape), row.dtype)
             self._frames = np.concatenate([self._frames, spare])
         self._frames[n], self._n_frames = row, n + 1
@@ -140,9 +140,11 @@ def _collect(recorder: FrameRecorder, draft: Draft, numbered: Transitions, until
     usual = np.pad(usual, ((0, 1), (0, 0)))
     recorder.read_with(lambda rows: draft.reader(rows) % (n_states + 1), usual)
     since = recorder.steps
-    known = Tally.of(numbered.encoded(draft.labels.__getitem__), n_states + 1, k)
+    known = TransitionCounts.of(numbered.encoded(draft.labels.__getitem__), n_states + 1, k)
     while recorder.steps < until:
-        recent = replace(Tally.of(recorder.transitions(since), n_states + 1, k), starts=np.zeros(1))
+        recent = replace(
+            TransitionCounts.of(recorder.transitions(since), n_states + 1, k), starts=np.zeros(1)
+        )
         sample_uncertain(recorder, known + recent, min(recorder.steps + _PLANNED_SPELL, until))
         walk_uniformly(recorder, min(_RANDOM_SPELL, until - recorder.steps))
 
@@ -174,5 +176,5 @@ def _explore_plainly(
     known = recorder.numbered().encoded(numbers.__getitem__)
     recorder.read_with(identity.add)
     recorder.budget = recorder.budget if thorough else DEFAULT_BUDGET
-    tally = Tally.of(known, identity.n_states, recorder.n_actions)
+    tally = TransitionCounts.of(known, identity.n_states, recorder.n_actions)
     Exploration(recorder, lambda: identity.n_states, tally, learner.monitor).planned(aim, thorough)

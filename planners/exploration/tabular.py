@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from ...contracts.errors import InvmdpError
 from ...contracts.monitor import Monitor
 from ...envs.recorder import Recorder, walk_uniformly
-from ...models.inverse.transition_counts import Tally
+from ...models.inverse.transition_counts import TransitionCounts
 from .count_bonus import sample_uncertain
 from .frontier import Aim, FrontierExplorer
 
@@ -20,9 +20,9 @@ _REPLAYED_STEPS = 50
 
 @dataclass(frozen=True)
 class Explored:
-    tally: Tally
+    tally: TransitionCounts
     """All experience, what was known before included."""
-    fresh: Tally
+    fresh: TransitionCounts
     """This exploration's own."""
     step_limit: int | None
     stopped: str
@@ -38,10 +38,14 @@ class Exploration:
     """
 
     def __init__(
-        self, recorder: Recorder[int], n_states: Callable[[], int], earlier: Tally, monitor: Monitor
+        self,
+        recorder: Recorder[int],
+        n_states: Callable[[], int],
+        earlier: TransitionCounts,
+        monitor: Monitor,
     ) -> None:
         self._recorder, self._n_states, self._monitor = recorder, n_states, monitor
-        self._earlier, self._fresh = earlier, Tally.empty(n_states(), earlier.n_actions)
+        self._earlier, self._fresh = earlier, TransitionCounts.empty(n_states(), earlier.n_actions)
         self._began = self._tallied = self._reported = recorder.steps
         self._states_before = n_states()
 
@@ -117,11 +121,11 @@ class Exploration:
     def _result(self, stopped: str) -> Explored:
         return Explored(self._updated_tally(), self._fresh, self._recorder.step_limit, stopped)
 
-    def _updated_tally(self) -> Tally:
+    def _updated_tally(self) -> TransitionCounts:
         """Count what is new. Its first row may continue an episode, and is then no start."""
         since = max(self._tallied - 1, self._began)
         recent, overlap = self._recorder.transitions(since), self._tallied - since
-        counted = Tally.of(recent[overlap:], self._n_states(), self._earlier.n_actions)
+        counted = TransitionCounts.of(recent[overlap:], self._n_states(), self._earlier.n_actions)
         if overlap and recent.continues()[0]:
             counted.starts[recent.observations[1]] -= 1
         self._fresh, self._tallied = self._fresh + counted, self._recorder.steps
@@ -154,7 +158,7 @@ def require_repeats(n_states: int, steps: int) -> None:
     if _all_new(n_states, steps):
         raise InvmdpError(
             f"observations never repeat ({n_states:,} different ones in {steps:,} steps), so they "
-            "cannot serve as states; learn the states with --abstraction exbmdp"
+            "cannot serve as states; learn the states with `abstraction=exbmdp`"
         )
 
 

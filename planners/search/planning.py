@@ -72,5 +72,5 @@ def _chance(dynamics: LocalDynamics, route: Route) -> float:
 def _gave_up(cap: Cap) -> InvmdpError:
     return NotExploredError(
         f"no way to the goal was found within the search's cap of {cap.states:,} states and "
-        f"{cap.seconds:g} s; raise search_states and search_seconds in --model-settings"
+        f"{cap.seconds:g} s; raise search_states and search_seconds in `model_settings`"
     )

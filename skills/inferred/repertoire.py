@@ -82,7 +82,7 @@ class InferredSkills:
         arena = Arena.around(self.dynamics, start, self.horizon, self.outcomes)
         if not len(arena.targets):
             raise NotExploredError(
-                f"no way of {self.horizon} steps is known from this state; allow more --steps"
+                f"no way of {self.horizon} steps is known from this state; allow more `steps`"
             )
         targets, plans, weights = _plan_targets(arena, self.count)
         aims = self.outcomes[arena.states[targets]]
@@ -98,7 +98,7 @@ class InferredSkills:
         """Where no plan applies, the known action that leaves the least way to the outcome."""
         after = self.dynamics.successors(np.array([state]))
         if not after.known.any():
-            raise NotExploredError("no action is known in this state; allow more --steps")
+            raise NotExploredError("no action is known in this state; allow more `steps`")
         ways = after.probability * self._distances(outcome)[after.state]
         expected = np.bincount(after.action, ways, self.dynamics.n_actions)
         return int(np.where(after.known[0], expected, np.inf).argmin())

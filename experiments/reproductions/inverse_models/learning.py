@@ -17,7 +17,7 @@ from ....models.inference.identify import infer_dynamics
 from ....models.inference.one_step import infer
 from ....models.inverse.pairs import PairCounts, normalised
 from ....models.inverse.protocol import INVERSE_MODELS, FitContext
-from ....models.inverse.transition_counts import Tally
+from ....models.inverse.transition_counts import TransitionCounts
 from ....models.inverse.two_step import learn_inverse_models
 from ...cases import Row, Seeds
 from ...oracles.tables import true_dynamics
@@ -53,7 +53,7 @@ def few_labels(_run: Run, seeds: Seeds) -> Iterator[Row]:
         errors: dict[str, list[float]] = {"forward": [], "counts": [], "neural": []}
         for seed in seeds(5 if share == 0.01 else 2):
             experience = draw_uniformly(truth.dense(), 100_000, share, seed)
-            pairs, _ = PairCounts.of(Tally.of(experience, len(truth.terminal), 5))
+            pairs, _ = PairCounts.of(TransitionCounts.of(experience, len(truth.terminal), 5))
             images = truth.observations
             context = FitContext(env.observation_space, images.copy, seed, Monitor(), {})
             found = {

@@ -1,4 +1,4 @@
-"""DHPG's settings. This file imports no torch, so that `--help` stays quick."""
+"""DHPG's settings. This file imports no torch, so that the help text stays quick."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args

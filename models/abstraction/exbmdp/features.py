@@ -42,7 +42,7 @@ class PlainFeatures:
         rest = np.flatnonzero(~numeric)
         seen = {c: np.unique(flat[:, c]) for c in rest[(flat[:, rest] != flat[0, rest]).any(0)]}
         categories = np.repeat(list(seen), [len(v) for v in seen.values()]).astype(np.int64)
-        check_memory(len(rows) * len(categories), "one-hot features", "learn from fewer --steps")
+        check_memory(len(rows) * len(categories), "one-hot features", "learn from fewer `steps`")
         values = np.concatenate([flat[0, :0], *seen.values()])
         return cls(np.flatnonzero(numeric), categories, values)
 

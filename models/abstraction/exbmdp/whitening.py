@@ -20,7 +20,7 @@ class Whitened:
         self.centre = features.mean(axis=0, dtype=np.float64).astype(np.float32)
         self.columns = np.flatnonzero(features.max(axis=0) != features.min(axis=0))
         size = 20 * len(features) * min(len(self.columns), MAX_WIDTH)
-        check_memory(size, f"fitting {len(features):,} frames", "use fewer --steps, or less --data")
+        check_memory(size, f"fitting {len(features):,} frames", "use fewer `steps`, or less `data`")
         axes = self._principal_axes(features, rng) if len(self.columns) > MAX_WIDTH else None
         parts = (self._centred(features[i : i + _CHUNK]) for i in range(0, len(features), _CHUNK))
         points = np.concatenate([part if axes is None else part @ axes for part in parts])

@@ -42,6 +42,6 @@ class ImageEncoder(Abstraction):
 
     def lift_action(self, observation: Observation, action: int) -> Action:
         if self.encode_one(observation) == UNSEEN:
-            raise NotExploredError("this observation is not yet explored; learn for more --steps")
+            raise NotExploredError("this observation is not yet explored; learn for more `steps`")
         (lifted,) = self._homomorphism.lift_plan(self._base.encode_one(observation), [action])
         return self._base.lift_action(observation, lifted)

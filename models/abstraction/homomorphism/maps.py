@@ -51,7 +51,7 @@ class Homomorphism:
         """f(s), for a state to act from."""
         abstract = int(self.state_map[self.original.dynamics.ids(state)])
         if abstract == UNSEEN:
-            raise NotExploredError("this state is not yet explored; learn for more --steps")
+            raise NotExploredError("this state is not yet explored; learn for more `steps`")
         return abstract
 
     def goal_in_image(self, goal: States) -> Ints:

@@ -118,7 +118,7 @@ def test_an_unreachable_goal_is_named():
 @pytest.mark.parametrize(
     ("settings", "message"),
     [
-        ({}, "name a --goal"),
+        ({}, "name a `goal`"),
         ({"goal": "9,9"}, "not in the observation space"),
         ({"abstraction": "exbmdp"}, "give only one"),
         ({"method": "exbmdp", "goal": "0,0"}, "takes no goal"),

@@ -25,7 +25,7 @@ def test_exploring_in_play_is_counted_and_keeps_to_the_ceiling():
     agent = invmdp.train_planner(env, steps=1)
     episode = play(agent, env, 0)
     assert (episode.steps, agent.summary()["env_steps"]) == (0, 1)
-    assert "more --steps" in episode.gave_up
+    assert "more `steps`" in episode.gave_up
 
     agent = invmdp.train_planner("MiniGrid-Empty-5x5-v0")
     spent = agent.summary()["env_steps"]

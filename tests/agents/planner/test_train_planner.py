@@ -122,7 +122,7 @@ def test_goals_may_be_observations_sets_predicates_or_text():
     assert agent.plan(start, start).actions == ()
     with pytest.raises(invmdp.UnreachableError):
         agent.plan(start, (0, 0))
-    with pytest.raises(invmdp.InvmdpError, match="name a --goal"):
+    with pytest.raises(invmdp.InvmdpError, match="name a `goal`"):
         agent.act(start)
     with pytest.raises(invmdp.InvmdpError, match="does not fit"):
         agent.act(np.array([1, 1, 1]), (2, 5))

@@ -73,7 +73,7 @@ def test_observations_can_be_flattened():
         ("MiniGrid-Nope-v0", {}, "cannot make 'MiniGrid-Nope-v0'"),
         ("nowhere:Env-v0", {}, "cannot make"),
         ("maps/missing.txt", {}, "path of a text map"),
-        ("Taxi-v4", {"layout": 1}, "--layout"),
+        ("Taxi-v4", {"layout": 1}, "`layout`"),
         ("Taxi-v4", {"colour": 1}, "colour"),
     ],
 )

@@ -11,7 +11,7 @@ from invmdp.models.inference.one_step import infer, solve_one_step
 from invmdp.models.inverse.counts import fit_counts
 from invmdp.models.inverse.pairs import PairCounts
 from invmdp.models.inverse.protocol import InverseTable
-from invmdp.models.inverse.transition_counts import Tally
+from invmdp.models.inverse.transition_counts import TransitionCounts
 
 
 @pytest.mark.parametrize("seed", range(10))
@@ -63,7 +63,7 @@ def test_counts_give_exactly_the_counted_forward_model_and_leave_the_untried_unk
     np.add.at(counts, (action, state, successor), 1)
     counts[2, 0] = 0
     kept = (state != 0) | (action != 2)
-    tally = Tally.of(Transitions.of(state, action, successor)[kept], 6, 3)
+    tally = TransitionCounts.of(Transitions.of(state, action, successor)[kept], 6, 3)
     with np.errstate(invalid="ignore"):
         forward = counts / counts.sum(axis=2, keepdims=True)
     dynamics = infer(fit_counts(PairCounts.of(tally)[0]))
@@ -85,6 +85,9 @@ def test_tallies_of_parts_add_up_to_the_tally_of_the_whole():
     data = Transitions.of(
         *ids, rewards=rng.integers(-1, 2, 500) * 1.0, terminated=np.ones(500, bool)
     )
-    parts, whole = Tally.of(data[:200], 4, 4) + Tally.of(data[200:], 4, 4), Tally.of(data, 4, 4)
+    parts, whole = (
+        TransitionCounts.of(data[:200], 4, 4) + TransitionCounts.of(data[200:], 4, 4),
+        TransitionCounts.of(data, 4, 4),
+    )
     np.testing.assert_equal(parts.to_tree(), whole.to_tree())
     assert whole.count.sum() == 500

@@ -204,7 +204,7 @@ def test_ppo_learns_a_minigrid_level_over_skills():
         (SMALL, {"feature": "colour"}, "no feature 'colour'"),
         (SMALL, {"method": "inferred", "published": True}, "neural"),
         ("invmdp/PointMass-v0", {"method": "inferred"}, "Discrete actions"),
-        ("MiniGrid-DoorKey-16x16-v0", {}, "--layout"),
+        ("MiniGrid-DoorKey-16x16-v0", {}, "`layout`"),
     ],
 )
 def test_bad_settings_are_named(env, settings, words):

@@ -117,7 +117,7 @@ def test_balanced_replay_draws_a_rare_cell_as_often_as_a_common_one(capacity):
     ("settings", "words"),
     [
         ({"steps": 10}, "too few"),
-        ({"abstraction": "exbmdp"}, "--in-model"),
+        ({"abstraction": "exbmdp"}, "`in_model`"),
         ({"feature": len}, "not a function"),
         ({"skills": 1000, "horizon": 1000}, "past the limit"),
     ],

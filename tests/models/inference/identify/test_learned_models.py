@@ -16,7 +16,7 @@ from invmdp.models.inverse.counts import fit_counts
 from invmdp.models.inverse.neural import fit_neural
 from invmdp.models.inverse.pairs import PairCounts
 from invmdp.models.inverse.protocol import FitContext
-from invmdp.models.inverse.transition_counts import Tally
+from invmdp.models.inverse.transition_counts import TransitionCounts
 from invmdp.models.inverse.two_step import learn_inverse_models
 from invmdp.models.inverse.unlabelled import same_policy
 
@@ -25,7 +25,7 @@ WALK = collect(ROOMS, 40_000)
 
 
 def pairs_of(experience, d):
-    return PairCounts.of(Tally.of(experience, d, 5))[0]
+    return PairCounts.of(TransitionCounts.of(experience, d, 5))[0]
 
 
 @pytest.mark.parametrize("first_only", [False, True])
