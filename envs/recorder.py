@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from typing import Generic, TypeVar
 
 import numpy as np
@@ -109,6 +110,8 @@ class Recorder(Generic[Seen]):
             terminated=np.array(columns[4], bool),
             truncated=np.array(columns[5], bool),
         )
+        if any(flag is not None for flag in columns[6]):
+            recorded = replace(recorded, success=np.array(columns[6], bool))
         return _finite(recorded)
 
     def drain(self) -> Transitions:
