@@ -13,6 +13,7 @@ from torch import Tensor
 
 from ...contracts.arrays import Array, Tree
 from ...contracts.errors import InvmdpError
+from ...contracts.step import step_of
 from ...envs.codec import Codec
 from ...envs.spaces import Env, Space
 from ...envs.transitions import Transitions
@@ -33,7 +34,7 @@ class _CopiedEndings(gym.Wrapper[Any, Any, Any, Any]):
     """An env that reuses its buffer would overwrite its final observation as it resets."""
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, Tree]:
-        observation, reward, terminated, truncated, _ = self.env.step(action)
+        observation, reward, terminated, truncated, _ = step_of(self.env.step(action))
         kept = deepcopy(observation) if terminated or truncated else observation
         return kept, reward, terminated, truncated, {}
 
