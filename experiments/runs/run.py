@@ -18,9 +18,9 @@ from ...contracts.errors import InvmdpError
 from ...contracts.monitor import Monitor
 from ...storage.atomic import atomic_write, write_text
 from ..cli.config import CONFIG_FILE, config_text
+from ..pictures.film import write_gif
 from .display import Display
 from .folders import METRICS_FILE, SUMMARY_FILE, Claim, new_folder, read_summary
-from ..pictures.film import write_gif
 from .tracking import Tracker
 
 if TYPE_CHECKING:

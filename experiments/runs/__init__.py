@@ -1,0 +1,1 @@
+"""Run folders, the terminal display and wandb."""

@@ -1,0 +1,5 @@
+command: bench
+cases:
+- count
+repeats: 1
+seed: 3

@@ -1,0 +1,11 @@
+command: collect
+env: maze.txt
+kwargs: {}
+layout: null
+data: []
+seeds: []
+cluster: local
+cluster_settings: {}
+seed: 3
+steps: 300
+exploration: uniform

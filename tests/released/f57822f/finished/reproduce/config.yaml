@@ -1,0 +1,6 @@
+command: reproduce
+cases:
+- examples
+repeats: 1
+name: inverse-models
+seed: 0
