@@ -1,7 +1,7 @@
 """Gathering experience whose states are what the agent controls."""
 
 from collections.abc import Callable
-from dataclasses import asdict, fields, replace
+from dataclasses import asdict, replace
 
 import numpy as np
 
@@ -32,7 +32,7 @@ def gather(request: Request) -> Gathered:
     learner = StateLearner(
         source.observation_space,
         source.action_space,
-        _own_settings(settings.abstraction_settings),
+        ExbmdpSettings.of(settings.abstraction_settings),
         settings.seed,
         request.monitor,
         settings.trainer,
@@ -75,13 +75,6 @@ def _require_steps(usable: int) -> None:
             f"exbmdp needs at least {MIN_STEPS} steps with known actions, not {usable}; "
             "allow more `steps`, or give more `data`"
         )
-
-
-def _own_settings(given: Tree) -> ExbmdpSettings:
-    names = [field.name for field in fields(ExbmdpSettings)]
-    if unknown := sorted(set(given) - set(names)):
-        raise InvmdpError(f"exbmdp has no setting {unknown[0]!r}; choose from {', '.join(names)}")
-    return ExbmdpSettings(**given)
 
 
 def _experience(

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..contracts.errors import InvmdpError, require_at_least
+from ..contracts.errors import InvmdpError
 from ..contracts.limits import check_memory
 from ..contracts.monitor import Monitor
+from ..contracts.settings import Count, NonNegative, Settings
 from ..envs.recorder import Recorder, uniform_chunks
 from ..envs.source import DataLike, EnvLike, Source
 from ..envs.spaces import discrete_actions
@@ -17,26 +18,19 @@ from ..models.abstraction.identity import identity_for
 from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.exploration.frontier import Aim
 from ..planners.exploration.tabular import DEFAULT_BUDGET, Exploration
-from .settings import Settings
+from .settings import ExplorationName
 
 UNIFORM_STEPS = 100_000
 
 
 @dataclass(frozen=True, kw_only=True)
 class CollectSettings(Settings):
-    seed: int = 0
+    seed: NonNegative = 0
     """Seeds the env and the actions."""
-    steps: int | None = None
+    steps: Count | None = None
     """A ceiling on the environment steps. By default, uniform exploration takes 100,000."""
-    exploration: str = "uniform"
+    exploration: ExplorationName = "uniform"
     """uniform: take random actions. planned: head for what is untried, until nothing is."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_at_least("seed", self.seed, 0)
-        require_at_least("steps", self.steps, 1)
-        if self.exploration not in ("planned", "uniform"):
-            raise InvmdpError(f"exploration must be planned or uniform, not {self.exploration!r}")
 
 
 def collect_experience(

@@ -23,9 +23,11 @@ def require_at_least(name: str, value: float | None, least: float) -> None:
         raise InvmdpError(f"{name} must be at least {least}, not {value}")
 
 
-def require_whole(name: str, value: object, least: int) -> int:
+def require_whole(name: str, value: object, least: int | None = None) -> int:
     """The value as a plain integer of at least `least`. 1e4 and numpy's integers will do."""
     if not (isinstance(value, Real) and value % 1 == 0):
         raise InvmdpError(f"{name} must be a whole number, not {value!r}")
-    require_at_least(name, whole := operator.index(math.floor(value)), least)
+    whole = operator.index(math.floor(value))
+    if least is not None:
+        require_at_least(name, whole, least)
     return whole

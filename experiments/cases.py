@@ -5,7 +5,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeAlias
 
-from ..contracts.errors import InvmdpError, require_at_least
+from ..contracts.errors import InvmdpError
+from ..contracts.settings import Count
 from .cli.options import RunOptions
 from .runs.run import Run
 
@@ -19,12 +20,8 @@ Case: TypeAlias = Callable[[Run, Seeds], Iterable[Row]]
 class CaseOptions(RunOptions):
     cases: list[str] = field(default_factory=list)
     """Run only these cases."""
-    repeats: int | None = None
+    repeats: Count | None = None
     """How many seeds each case uses, in place of its own number."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_at_least("repeats", self.repeats, 1)
 
 
 def run_cases(cases: Mapping[str, Case], options: CaseOptions, first_seed: int, run: Run) -> None:

@@ -1,11 +1,13 @@
 """Gathering experience over a quantised DHPG homomorphism, for the planner."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated
 
 import numpy as np
 
 from ...contracts.arrays import Floats
-from ...contracts.errors import InvmdpError, require_at_least
+from ...contracts.errors import InvmdpError
+from ...contracts.settings import Bounds
 from ...envs.recorder import Recorder
 from ...envs.spaces import Env
 from ...envs.transitions import Transitions
@@ -16,7 +18,6 @@ from ...models.inverse.transition_counts import TransitionCounts
 from ..control.agent import learn_control
 from ..control.settings import ControlSettings
 from ..gathering import Gathered, Request
-from ..settings import Settings
 
 DEFAULT_STEPS = 60_000
 _SAMPLES_PER_PAIR = 16
@@ -27,17 +28,11 @@ restore = Quantised.from_tree
 
 
 @dataclass(frozen=True, kw_only=True)
-class QuantisedSettings(Settings, DHPGSettings):
-    training_share: float = 0.1
+class QuantisedSettings(DHPGSettings):
+    training_share: Annotated[float, Bounds(above=0, most=1)] = 0.1
     """The share of the steps that trains DHPG. The rest try abstract actions in every state."""
-    cells: int | None = None
+    cells: Annotated[int, Bounds(least=1, most=_MAX_CELLS)] | None = None
     """The most abstract states. By default, as many as leave 16 tries of each action in each."""
-
-    def __post_init__(self) -> None:
-        DHPGSettings.__post_init__(self)
-        require_at_least("cells", self.cells, 1)
-        self._require("cells", (self.cells or 0) <= _MAX_CELLS, f"at most {_MAX_CELLS:,}")
-        self._require("training_share", 0 < self.training_share <= 1, "above 0 and at most 1")
 
 
 def gather(request: Request) -> Gathered:
@@ -49,7 +44,7 @@ def gather(request: Request) -> Gathered:
         seed=settings.seed,
         steps=int(own.training_share * budget) * source.lanes,
         trainer=settings.trainer,
-        **{name: getattr(own, name) for name in DHPGSettings.__dataclass_fields__},
+        **DHPGSettings.within(own),
     )
     agent = learn_control(source, control, request.monitor)
     report = agent.summary()

@@ -1,11 +1,13 @@
 """From a learned world to its homomorphic image, for a goal or for the rewards that were seen."""
 
 from dataclasses import dataclass, replace
+from typing import Annotated, Literal
 
 import numpy as np
 
 from ...contracts.arrays import Floats, Ints, Tree
 from ...contracts.errors import InvmdpError
+from ...contracts.settings import Bounds, Discount
 from ...envs.factory import is_grid_space
 from ...models.abstraction.homomorphism import (
     Evidence,
@@ -21,30 +23,20 @@ from ...planners.plan import no_way, step_costs
 from ..gathering import Request
 from ..goals import Goal, goal_states, task_goal
 from ..planner.navigator import Costs
-from ..settings import Settings
 from ..world import World, learn_world
 
 
 @dataclass(frozen=True, kw_only=True)
-class ImageSettings(Settings, Tolerance):
+class ImageSettings(Tolerance):
     """What `abstraction_settings` takes for a homomorphism."""
 
-    preserve: str = "auto"
+    preserve: Literal["auto", "goal", "reward"] = "auto"
     """With no goal named: the task's goal, or the reward. auto takes the goal where the reward
     says no more than that."""
-    radius: float = 0.0
+    radius: Annotated[float, Bounds(least=0)] = 0.0
     """Also merge the image's states that lie this near in the lax bisimulation metric."""
-    discount: float = 0.9
+    discount: Discount = 0.9
     """The metric's γ."""
-
-    def __post_init__(self) -> None:
-        Tolerance.__post_init__(self)
-        if self.preserve not in ("auto", "goal", "reward"):
-            raise InvmdpError(f"preserve must be auto, goal or reward, not {self.preserve!r}")
-        if not isinstance(self.radius, int | float) or not self.radius >= 0:
-            raise InvmdpError(f"radius must be a number of at least 0, not {self.radius!r}")
-        if not isinstance(self.discount, int | float) or not 0 <= self.discount < 1:
-            raise InvmdpError(f"discount must be at least 0 and below 1, not {self.discount!r}")
 
 
 def learn_original(request: Request) -> World:

@@ -10,6 +10,4 @@ DEFAULT_STEPS = 20_000
 
 @dataclass(frozen=True, kw_only=True)
 class ControlSettings(LearningSettings, DHPGSettings):
-    def __post_init__(self) -> None:
-        LearningSettings.__post_init__(self)
-        DHPGSettings.__post_init__(self)
+    """What `train_controller` takes as keywords."""

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
+from ...contracts.settings import Settings
 from ...envs.codec import Codec
 from ...envs.factory import is_grid_space
 from ...envs.source import Source
@@ -13,7 +14,6 @@ from ...planners.exploration.learning import OutreachedError, learn_from_data, l
 from ...planners.search.astar import Cap
 from ..gathering import Request
 from ..loading import load
-from ..settings import Settings
 from .local_navigator import LocalNavigator
 
 DEFAULT_STEPS = 50_000

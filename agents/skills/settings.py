@@ -2,15 +2,16 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Protocol
+from typing import Annotated, Protocol
 
 import numpy as np
 
 from ...contracts.arrays import Ints, Tree
-from ...contracts.errors import InvmdpError, require_at_least
-from ...contracts.limits import check_horizon
+from ...contracts.errors import InvmdpError
+from ...contracts.limits import MAX_HORIZON
 from ...contracts.monitor import Monitor
 from ...contracts.registry import Registry
+from ...contracts.settings import Bounds, Count, Positive
 from ...envs.source import Source
 from ...planners.exploration.frontier import Aim
 from ...skills.features import Feature
@@ -23,7 +24,6 @@ from ..settings import WorldSettings
 from ..world import World, learn_world
 
 MAX_SKILLS = 1_000_000
-_COUNTS = ("skills", "horizon", "model_steps", "num_envs", "width", "batch_size")
 _CONFIRM_STEPS = 1_500
 """Chance too rare to show in this many steps hardly changes what skills can tell apart."""
 
@@ -32,38 +32,29 @@ _CONFIRM_STEPS = 1_500
 class SkillSettings(WorldSettings):
     method: str | None = None
     """inferred, vic or diayn. By default inferred in a discrete world, and otherwise diayn."""
-    skills: int | None = None
+    skills: Annotated[int, Bounds(least=1, most=MAX_SKILLS)] | None = None
     """How many skills. Without it, inferred skills learn their number and neural ones are 16."""
-    horizon: int = 20
+    horizon: Annotated[int, Bounds(least=1, most=MAX_HORIZON)] = 20
     """The steps that a skill lasts, or the episode limit if that is less."""
     published: bool = False
     """Neural: the algorithm as published, without the exploration bonus."""
     in_model: bool = False
     """Neural: train inside the inferred model, with its posterior as the discriminator."""
-    model_steps: int | None = None
+    model_steps: Count | None = None
     """Neural: the steps to simulate inside the model. They do not count as env steps."""
-    num_envs: int = 64
+    num_envs: Count = 64
     """Neural: how many copies of the env to step together."""
-    width: int | None = None
+    width: Count | None = None
     """Neural: the networks' width. By default 128 for discrete actions and 64 for continuous."""
-    learning_rate: float = 2e-3
+    learning_rate: Positive = 2e-3
     """Neural: Adam's learning rate."""
-    batch_size: int = 64
+    batch_size: Count = 64
     """Neural: transitions in one update."""
-    updates_per_step: float = 0.025
+    updates_per_step: Positive = 0.025
     """Neural: gradient updates for each environment step."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name in _COUNTS:
-            if not isinstance(value := getattr(self, name), int | np.integer | None):
-                raise InvmdpError(f"{name} must be a whole number, not {value!r}")
-            require_at_least(name, getattr(self, name), 1)
-        require_at_least("learning_rate", self.learning_rate, 1e-12)
-        require_at_least("updates_per_step", self.updates_per_step, 1e-12)
-        check_horizon(self.horizon)
-        if (self.skills or 0) > MAX_SKILLS:
-            raise InvmdpError(f"{self.skills:,} skills are past the limit of {MAX_SKILLS:,}")
         if self.method not in (None, *METHODS, *OBJECTIVES):
             choices = ", ".join([*METHODS, *OBJECTIVES])
             raise InvmdpError(f"unknown method {self.method!r}; choose from {choices}")

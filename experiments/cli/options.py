@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from ...agents.settings import Settings
 from ...contracts.errors import InvmdpError
+from ...contracts.settings import Settings
 from ...envs.factory import make
 from ...envs.spaces import Env
 

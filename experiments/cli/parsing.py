@@ -7,7 +7,7 @@ from dataclasses import fields
 from decimal import Decimal
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, TypeVar, get_origin, get_type_hints
+from typing import Any, Literal, TypeVar, get_args, get_origin, get_type_hints
 
 import jsonargparse
 
@@ -112,6 +112,8 @@ def _reading(hint: Any) -> dict[str, Any]:
         return {"nargs": "+", "action": "extend"}
     if get_origin(hint) is list:
         return {"nargs": "+", "type": hint.__args__[0]}
+    if choices := _choices(hint):
+        return {"metavar": "{" + ",".join(choices) + "}"}
     if hint is bool:
         return {"nargs": "?", "const": True, "type": bool}
     if hint in _WHOLE:
@@ -119,6 +121,12 @@ def _reading(hint: Any) -> dict[str, Any]:
     if hint == _MAPPING:
         return {"action": _Mapping, "metavar": "{KEY: VALUE}"}
     return {"type": hint}
+
+
+def _choices(hint: Any) -> tuple[str, ...]:
+    """The words of a `Literal`, optional or not. `Settings` refuses any other."""
+    literals = [kind for kind in (hint, *get_args(hint)) if get_origin(kind) is Literal]
+    return get_args(literals[0]) if literals else ()
 
 
 class _WholeNumber(argparse.Action):

@@ -1,14 +1,15 @@
 """`invmdp control`: train the homomorphic actor-critic, then play episodes."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
 from ....agents.control.episodes import play
 from ....agents.control.settings import ControlSettings
 from ....agents.episodes import evaluation_seeds
-from ....contracts.errors import InvmdpError, require_at_least
+from ....contracts.errors import InvmdpError
+from ....contracts.settings import Bounds, Count
 from ....envs.spaces import Env
 from ...runs.run import Run
 from ..options import EnvOptions
@@ -21,17 +22,12 @@ _MAX_ENVS = 1024
 
 @dataclass(frozen=True, kw_only=True)
 class Options(ControlSettings, EnvOptions):
-    num_envs: int = 1
+    num_envs: Annotated[int, Bounds(least=1, most=_MAX_ENVS)] = 1
     """Copies of the env to step together."""
-    episodes: int = 10
+    episodes: Count = 10
     """How many episodes to play after learning."""
     film: bool = False
     """Also save an episode as a GIF. The env must be able to render."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_at_least("episodes", self.episodes, 1)
-        self._require("num_envs", 1 <= self.num_envs <= _MAX_ENVS, f"between 1 and {_MAX_ENVS:,}")
 
 
 def execute(options: Options, run: Run) -> None:

@@ -10,7 +10,8 @@ from ....agents.planner.agent import PlannerAgent, train_planner
 from ....agents.planner.table import TableNavigator
 from ....agents.settings import WorldSettings
 from ....contracts.arrays import Array
-from ....contracts.errors import InvmdpError, require_at_least
+from ....contracts.errors import InvmdpError
+from ....contracts.settings import Count
 from ....envs.factory import draws_new_layouts, make
 from ....envs.spaces import Env, require_same_space
 from ...runs.run import Run
@@ -23,14 +24,10 @@ _FILMED_LAYOUTS = 4
 class Options(WorldSettings, EnvOptions):
     goal: str | None = None
     """The goal, in a mission's words or as ROW,COLUMN. By default, the task's own."""
-    episodes: int = 10
+    episodes: Count = 10
     """How many episodes to play after learning."""
     train_on: list[str] = field(default_factory=list)
     """Envs for a local model to learn on, in place of the one that it plays in."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_at_least("episodes", self.episodes, 1)
 
 
 def execute(options: Options, run: Run) -> None:

@@ -1,13 +1,14 @@
 """`invmdp skills`: discover skills, then judge them by real rollouts."""
 
 from dataclasses import dataclass
+from typing import Annotated, Literal
 
 from ....agents.goals import goal_predicate
 from ....agents.skills.agent import SkillAgent, discover_skills, observations_of
 from ....agents.skills.evaluation import evaluate_skills
 from ....agents.skills.settings import SkillSettings, Table
 from ....agents.skills_reaching import reach
-from ....contracts.errors import InvmdpError, require_at_least
+from ....contracts.settings import Bounds
 from ....envs.factory import make
 from ....envs.spaces import Env
 from ....skills.empowerment import empowerment
@@ -24,20 +25,14 @@ _MOST_MAPPED = 50_000
 class Options(SkillSettings, EnvOptions):
     feature: str | None = None
     """Tell skills apart by this alone: position, a key of a Dict observation, or columns as 0,1."""
-    empowerment: str | None = None
+    empowerment: Literal["open", "closed"] | None = None
     """open or closed: the loop of the empowerment map. By default it is drawn only in a
     deterministic world, where it is quick and both are the same."""
     goal: str | None = None
     """Afterwards, chain skills to this goal, in a mission's words or as ROW,COLUMN. It is also
     what a homomorphism preserves."""
-    rollouts: int | None = None
+    rollouts: Annotated[int, Bounds(least=2)] | None = None
     """Evaluation rollouts for each skill. By default up to 200; fewer if they always end alike."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        require_at_least("rollouts", self.rollouts, 2)
-        if self.empowerment not in (None, "open", "closed"):
-            raise InvmdpError(f"empowerment must be open or closed, not {self.empowerment!r}")
 
 
 def execute(options: Options, run: Run) -> None:

@@ -1,10 +1,10 @@
 """The choices that the EX-BMDP learner leaves open."""
 
 from dataclasses import dataclass
-from numbers import Integral
-from typing import Literal, get_args
+from typing import Annotated, Literal
 
 from ....contracts.errors import InvmdpError
+from ....contracts.settings import Bounds, Settings
 
 Objective = Literal["acdf", "ac-state", "one-step"]
 Encoder = Literal["auto", "linear", "neural"]
@@ -13,7 +13,7 @@ DEFAULT_LAG = 10
 
 
 @dataclass(frozen=True)
-class ExbmdpSettings:
+class ExbmdpSettings(Settings):
     """How the controlled state is learned.
 
     Args:
@@ -25,15 +25,11 @@ class ExbmdpSettings:
     """
 
     objective: Objective = "acdf"
-    lag: int | None = None
+    lag: Annotated[int, Bounds(least=1, most=MAX_LAG)] | None = None
     encoder: Encoder = "auto"
 
     def __post_init__(self) -> None:
-        for name, choices in (("objective", get_args(Objective)), ("encoder", get_args(Encoder))):
-            if (value := getattr(self, name)) not in choices:
-                raise InvmdpError(f"unknown {name} {value!r}; choose from {', '.join(choices)}")
-        if not (self.lag is None or (isinstance(self.lag, Integral) and 1 <= self.lag <= MAX_LAG)):
-            raise InvmdpError(f"lag must be a whole number from 1 to {MAX_LAG}, not {self.lag!r}")
+        super().__post_init__()
         if self.objective == "one-step" and self.lag not in (None, 1):
             raise InvmdpError(f"the one-step objective has lag 1, not {self.lag}; use ac-state")
 

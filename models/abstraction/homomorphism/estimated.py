@@ -2,11 +2,12 @@
 
 from dataclasses import dataclass, replace
 from statistics import NormalDist
+from typing import Annotated
 
 import numpy as np
 
 from ....contracts.arrays import Floats, Ints
-from ....contracts.errors import InvmdpError
+from ....contracts.settings import Bounds, Settings, Share
 from .exact import minimal_image
 from .intervals import Evidence, Intervals
 from .maps import Homomorphism
@@ -23,20 +24,13 @@ _ERRORS = 3
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tolerance:
-    significance: float = 0.01
+class Tolerance(Settings):
+    significance: Annotated[float, Bounds(above=0, below=1)] = 0.01
     """The chance that any confidence interval misses its true value."""
-    max_difference: float = 0.2
+    max_difference: Share = 0.2
     """Probabilities further apart than this never count as equal, however few the samples."""
-    max_loss: float = 0.01
+    max_loss: Share = 0.01
     """What the lifted policy may lose beyond sampling noise, as a share of the largest |V*|."""
-
-    def __post_init__(self) -> None:
-        if not isinstance(self.significance, float) or not 0 < self.significance < 1:
-            raise InvmdpError(f"significance must lie between 0 and 1, not {self.significance!r}")
-        for name in ("max_difference", "max_loss"):
-            if not isinstance(value := getattr(self, name), int | float) or not 0 <= value <= 1:
-                raise InvmdpError(f"{name} must be a number from 0 to 1, not {value!r}")
 
 
 def estimated_image(

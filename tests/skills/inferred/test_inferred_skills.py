@@ -200,7 +200,7 @@ def test_ppo_learns_a_minigrid_level_over_skills():
         (SMALL, {"method": "dads"}, "unknown method 'dads'"),
         (SMALL, {"skills": 0}, "at least 1"),
         (SMALL, {"horizon": 2.5}, "whole number"),
-        (SMALL, {"skills": 10**9}, "past the limit"),
+        (SMALL, {"skills": 10**9}, "at most 1,000,000"),
         (SMALL, {"feature": "colour"}, "no feature 'colour'"),
         (SMALL, {"method": "inferred", "published": True}, "neural"),
         ("invmdp/PointMass-v0", {"method": "inferred"}, "Discrete actions"),

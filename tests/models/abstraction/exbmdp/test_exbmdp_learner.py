@@ -214,8 +214,8 @@ def test_a_failed_check_fails_the_command(tmp_path, capsys):
         ("Pendulum-v1", {}, "Discrete actions"),
         ("FrozenLake-v1", {"steps": 10}, "at least 100 steps"),
         ("FrozenLake-v1", {"objective": "forward"}, "unknown objective 'forward'"),
-        ("FrozenLake-v1", {"lag": "far"}, "lag must be"),
-        ("FrozenLake-v1", {"states": 3}, "no setting 'states'"),
+        ("FrozenLake-v1", {"lag": "far"}, "`lag` must be"),
+        ("FrozenLake-v1", {"states": 3}, "unknown setting 'states'"),
         (coded(GRID, np.full((16, 1), np.nan)), {}, "NaN"),
     ],
 )
