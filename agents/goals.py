@@ -13,7 +13,7 @@ from ..envs.codec import Codec
 from ..envs.factory import is_grid_space
 from ..envs.spaces import describe
 from ..models.abstraction.protocol import UNSEEN
-from .world import World
+from ..planners.tabular.world import World
 
 Goal: TypeAlias = Any
 """An observation, a collection of them, a predicate on one, a text, or `None` for the task's."""

@@ -14,11 +14,12 @@ from ...models.abstraction.homomorphism.encoder import ImageEncoder
 from ...models.abstraction.protocol import Abstraction
 from ...models.inference.dynamics import TabularDynamics
 from ...planners.exploration.frontier import Aim
+from ...planners.tabular.world import World
 from ..base import Agent
 from ..gathering import GATHERERS, Request
 from ..goals import Goal, goal_predicate
 from ..settings import WorldSettings
-from ..world import World, learn_world
+from ..world import learn_world, restore_world
 from .homomorphism import ImageSettings, describe, learn_original, task_image
 
 
@@ -75,7 +76,7 @@ class AbstractionAgent(Agent):
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         homomorphism = tree["homomorphism"] and Homomorphism.from_tree(tree["homomorphism"])
-        return cls(World.from_tree(tree["world"]), homomorphism, tree["preserves"])
+        return cls(restore_world(tree["world"]), homomorphism, tree["preserves"])
 
 
 def learn_abstraction(

@@ -20,10 +20,11 @@ from ...models.abstraction.homomorphism import (
 )
 from ...models.inverse.transition_counts import CONTINUES
 from ...planners.plan import no_way, step_costs
+from ...planners.tabular.world import World
 from ..gathering import Request
 from ..goals import Goal, goal_states, task_goal
 from ..planner.navigator import Costs
-from ..world import World, learn_world
+from ..world import learn_world
 
 
 @dataclass(frozen=True, kw_only=True)

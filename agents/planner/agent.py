@@ -14,12 +14,12 @@ from ...envs.source import DataLike, EnvLike, Source
 from ...models.inference.dynamics import TabularDynamics
 from ...models.inverse.protocol import INVERSE_MODELS
 from ...planners.plan import Plan
+from ...planners.tabular.world import World
 from ..base import Agent
 from ..gathering import GATHERERS, Request
 from ..goals import Goal, goal_predicate
 from ..loading import load
 from ..settings import WorldSettings
-from ..world import World
 from .kept_goal import KeptGoal
 from .navigator import NAVIGATORS, Costs, Navigator
 

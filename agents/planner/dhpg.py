@@ -10,9 +10,10 @@ from ...contracts.errors import InvmdpError, NotExploredError
 from ...contracts.step import Step
 from ...models.abstraction.dhpg.quantised import Quantised
 from ...planners.plan import Plan, step_costs
+from ...planners.tabular.world import World
 from ..gathering import Request
 from ..goals import Goal
-from ..world import World, learn_world
+from ..world import learn_world, restore_world
 from .navigator import Costs
 from .table import TableNavigator
 
@@ -30,7 +31,7 @@ def train(request: Request) -> "QuantisedNavigator":
 
 
 def restore(tree: Tree) -> "QuantisedNavigator":
-    return QuantisedNavigator(World.from_tree(tree))
+    return QuantisedNavigator(restore_world(tree))
 
 
 class QuantisedNavigator(TableNavigator):

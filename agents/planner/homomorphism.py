@@ -11,10 +11,11 @@ from ...models.abstraction.homomorphism import Homomorphism
 from ...planners.plan import Plan, as_costs
 from ...planners.tabular.goal_policy import GoalPolicy
 from ...planners.tabular.shortest_path import Routes
+from ...planners.tabular.world import World
 from ..abstraction.homomorphism import ImageSettings, describe, goal_image, learn_original
 from ..gathering import Request
 from ..goals import Goal
-from ..world import World
+from ..world import restore_world
 from .navigator import Costs
 from .table import TableNavigator
 
@@ -34,7 +35,7 @@ def train(request: Request) -> "ImageNavigator":
 
 
 def restore(tree: Tree) -> "ImageNavigator":
-    return ImageNavigator(World.from_tree(tree["world"]), ImageSettings.of(tree["settings"]))
+    return ImageNavigator(restore_world(tree["world"]), ImageSettings.of(tree["settings"]))
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from ...contracts.arrays import Action, Floats, Observation, Tree
 from ...contracts.registry import Registry
 from ...contracts.step import Step
 from ...planners.plan import Plan
+from ...planners.tabular.world import World
 from ..gathering import Request
 from ..goals import Goal
-from ..world import World
 
 Costs: TypeAlias = Floats | list[float] | None
 """A positive cost for each action, or for each state and action."""

@@ -10,9 +10,10 @@ from ...contracts.step import Step
 from ...planners.plan import Plan, as_costs
 from ...planners.tabular.goal_policy import GoalPolicy
 from ...planners.tabular.open_loop import plan_with_probability
+from ...planners.tabular.world import World
 from ..gathering import Request
 from ..goals import Goal, goal_states, task_goal
-from ..world import World, learn_world
+from ..world import learn_world, restore_world
 from .navigator import Costs
 
 _CACHED_GOALS = 8
@@ -23,7 +24,7 @@ def train(request: Request) -> "TableNavigator":
 
 
 def restore(tree: Tree) -> "TableNavigator":
-    return TableNavigator(World.from_tree(tree))
+    return TableNavigator(restore_world(tree))
 
 
 class TableNavigator:

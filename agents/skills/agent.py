@@ -17,6 +17,7 @@ from ...envs.codec import Codec
 from ...envs.source import DataLike
 from ...envs.spaces import Env, Space, discrete_actions, space_from_tree, space_to_tree
 from ...models.abstraction.protocol import UNSEEN
+from ...planners.tabular.world import World
 from ...skills.chaining import chain_skills
 from ...skills.evaluation import Limit, evaluate
 from ...skills.features import Feature, FeatureLike
@@ -25,7 +26,7 @@ from ...skills.protocol import SkillsInTable
 from ...skills.rollouts import roll_out
 from ..base import Agent
 from ..goals import Goal, goal_rows, goal_states
-from ..world import World
+from ..world import restore_world
 from .settings import Discovery, SkillRequest, SkillSettings, Table, method_named
 from .source import EnvsLike, prepare
 from .starts import StartMemory
@@ -138,7 +139,7 @@ class SkillAgent(Agent):
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         saved = tree["table"]
-        table = saved and Table(World.from_tree(saved["world"]), saved["outcomes"])
+        table = saved and Table(restore_world(saved["world"]), saved["outcomes"])
         skills = method_named(tree["method"]).restore(tree["skills"], table)
         feature = Feature(space_from_tree(tree["observation_space"]), tree["feature"])
         found = Discovery(skills, tree["env_steps"], table)

@@ -14,6 +14,7 @@ from ...contracts.registry import Registry
 from ...contracts.settings import Bounds, Count, Positive
 from ...envs.source import Source
 from ...planners.exploration.frontier import Aim
+from ...planners.tabular.world import World
 from ...skills.features import Feature
 from ...skills.neural.objective import OBJECTIVES
 from ...skills.protocol import SkillSet
@@ -21,7 +22,7 @@ from ..abstraction.homomorphism import ImageSettings, learn_original, task_image
 from ..gathering import Request
 from ..goals import Goal
 from ..settings import WorldSettings
-from ..world import World, learn_world
+from ..world import learn_world
 
 MAX_SKILLS = 1_000_000
 _CONFIRM_STEPS = 1_500

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ...contracts.arrays import Array
-from ..world import World
+from ...planners.tabular.world import World
 
 
 class StartMemory:

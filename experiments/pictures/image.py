@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from ...agents.abstraction.agent import AbstractionAgent
-from ...agents.world import World
 from ...contracts.arrays import Ints
 from ...models.abstraction.homomorphism import Homomorphism
+from ...planners.tabular.world import World
 from ..runs.run import Run
 from .maps import grid_cells
 
