@@ -12,15 +12,16 @@ from ..envs.source import DataLike, EnvLike, Source
 from ..envs.spaces import discrete_actions
 from ..envs.transitions import Transitions
 from ..models.abstraction.exbmdp.check import EncoderCheck
-from ..models.abstraction.exbmdp.encoder import ControlledStates
-from ..models.abstraction.exbmdp.learner import MIN_STEPS, Draft, StateLearner
+from ..models.abstraction.exbmdp.controlled_states import ControlledStates
+from ..models.abstraction.exbmdp.frames import FrameTransitions, number_frames
+from ..models.abstraction.exbmdp.learner import MIN_STEPS, Candidate, StateLearner
 from ..models.abstraction.exbmdp.settings import ExbmdpSettings
-from ..models.abstraction.exbmdp.steps import Steps, number_frames
 from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.exploration.latent import FrameRecorder, explore
 from .gathering import Gathered, Request
 
 DEFAULT_BUDGET = 30_000
+"""A ceiling: planned exploration ends sooner once the model is settled."""
 
 restore = ControlledStates.from_tree
 
@@ -37,21 +38,21 @@ def gather(request: Request) -> Gathered:
         request.monitor,
         settings.trainer,
     )
-    frames, numbered, draft, env_steps = _experience(request, learner)
-    steps = Steps.of(numbered, k)
-    encoder = learner.finish(frames, steps, draft or learner.draft(frames, steps))
-    if encoder.check.verdict == "uncontrolled":
-        request.monitor.note(f"In {len(steps):,} steps, {encoder.check.reason}.")
+    frames, numbered, candidate, env_steps = _experience(request, learner)
+    steps = FrameTransitions.of(numbered, k)
+    states = learner.finish(frames, steps, candidate or learner.propose(frames, steps))
+    if states.check.verdict == "uncontrolled":
+        request.monitor.note(f"In {len(steps):,} steps, {states.check.reason}.")
     tally = TransitionCounts.of(
-        numbered.encoded(encoder.encode(frames).__getitem__), encoder.n_states, k
+        numbered.encoded(states.encode(frames).__getitem__), states.n_states, k
     )
-    return Gathered(encoder, tally, env_steps, report=_report(encoder))
+    return Gathered(states, tally, env_steps, report=_report(states))
 
 
 def check_encoder(
     encode: Callable[[Array], Ints], data: DataLike, env: EnvLike | None = None
 ) -> EncoderCheck:
-    """Judge any encoder, with no true state, on experience that it was not trained on.
+    """Check any encoder, with no true state, on experience that it was not trained on.
 
     Args:
         encode: A batch of observations, as the data holds them → a whole number for each.
@@ -64,9 +65,9 @@ def check_encoder(
     labels = np.asarray(encode(frames))
     if labels.shape != (len(frames),):
         raise InvmdpError(f"encode gave the shape {labels.shape}; give one state for each frame")
-    steps = Steps.of(numbered, len(discrete_actions(source.action_space)))
+    steps = FrameTransitions.of(numbered, len(discrete_actions(source.action_space)))
     learner = StateLearner(source.observation_space, source.action_space)
-    return learner.judge(frames, steps, np.unique(labels, return_inverse=True)[1])
+    return learner.check_states(frames, steps, np.unique(labels, return_inverse=True)[1])
 
 
 def _require_steps(usable: int) -> None:
@@ -79,33 +80,33 @@ def _require_steps(usable: int) -> None:
 
 def _experience(
     request: Request, learner: StateLearner
-) -> tuple[Array, Transitions, Draft | None, int]:
+) -> tuple[Array, Transitions, Candidate | None, int]:
     """Frames, the transitions between them, any encoder made on the way, and the steps spent."""
     source, settings = request.source, request.settings
     budget = source.budget(settings.steps, DEFAULT_BUDGET)
     _require_steps(budget + (0 if source.data is None else int(source.data.labelled.sum())))
     if source.data is not None and not budget:
         return *number_frames(source.data), None, 0
-    recorder, draft = FrameRecorder(source, settings.seed, budget), None
+    recorder, candidate = FrameRecorder(source, settings.seed, budget), None
     if settings.exploration == "uniform":
         walk_uniformly(recorder, budget)
     else:
         aim = replace(request.aim, cover=request.aim.cover or request.is_goal is not None)
-        draft = explore(recorder, learner, aim, thorough=settings.steps is not None)
-    return recorder.frames, recorder.numbered(), draft, recorder.steps
+        candidate = explore(recorder, learner, aim, thorough=settings.steps is not None)
+    return recorder.frames, recorder.numbered(), candidate, recorder.steps
 
 
-def _report(encoder: ControlledStates) -> Tree:
-    check = encoder.check
-    report = {"encoder": encoder.reader.kind, **asdict(check)}
+def _report(states: ControlledStates) -> Tree:
+    check = states.check
+    report = {"encoder": states.encoder.kind, **asdict(check)}
     if check.failed:
-        report["failure"] = f"the encoder is {check.verdict}: {check.reason}; {_remedy(encoder)}"
+        report["failure"] = f"the encoder is {check.verdict}: {check.reason}; {_remedy(states)}"
     return report
 
 
-def _remedy(encoder: ControlledStates) -> str:
+def _remedy(states: ControlledStates) -> str:
     more = "allow more `steps`, or give more `data` from a policy that ignores the distractors"
-    if encoder.reader.kind == "table" or encoder.codec.dtype.kind != "f":
+    if states.encoder.kind == "table" or states.codec.dtype.kind != "f":
         return more
     return (
         "if actions move something continuous, such as a position or a speed, no number of steps "

@@ -13,8 +13,8 @@ from scipy.sparse.csgraph import shortest_path
 from ...agents.abstraction.agent import AbstractionAgent
 from ...contracts.arrays import Array, Floats, Ints
 from ...envs.spaces import channels_first, is_image
-from ...models.abstraction.exbmdp.encoder import ControlledStates
-from ...models.abstraction.exbmdp.readers import TableReader
+from ...models.abstraction.exbmdp.controlled_states import ControlledStates
+from ...models.abstraction.exbmdp.encoders import TableEncoder
 from ...models.inverse.transition_counts import TransitionCounts
 from ..runs.run import Run
 
@@ -24,9 +24,9 @@ _LEAST_SHARE = 0.2
 
 
 def draw(agent: AbstractionAgent, run: Run) -> None:
-    if isinstance(encoder := agent.abstraction, ControlledStates):
-        run.picture("latent_graph", latent_graph(agent.world.tally, encoder.check.verdict))
-        run.picture("attention", attention(encoder))
+    if isinstance(states := agent.abstraction, ControlledStates):
+        run.picture("latent_graph", latent_graph(agent.world.tally, states.check.verdict))
+        run.picture("attention", attention(states))
 
 
 def latent_graph(tally: TransitionCounts, verdict: str) -> Figure:
@@ -89,14 +89,14 @@ def _layout(sources: Ints, targets: Ints, n: int) -> Floats:
     return places
 
 
-def attention(encoder: ControlledStates) -> Figure:
+def attention(states: ControlledStates) -> Figure:
     """An observation above how far each of its entries moves the code; for a table, the table."""
-    figure, pull = Figure(figsize=(9, 4.5), layout="constrained"), encoder.portrait.attention
-    if isinstance(encoder.reader, TableReader) or pull is None:
-        _draw_table(figure.subplots(), encoder)
+    figure, pull = Figure(figsize=(9, 4.5), layout="constrained"), states.summary.attention
+    if isinstance(states.encoder, TableEncoder) or pull is None:
+        _draw_table(figure.subplots(), states)
         return figure
-    example, pull = encoder.examples()[0], pull / max(float(pull.max()), 1e-12)
-    if is_image(encoder.codec.space):
+    example, pull = states.examples()[0], pull / max(float(pull.max()), 1e-12)
+    if is_image(states.codec.space):
         example, pull = _picture(example).astype(float), _picture(pull).max(axis=2)
         seen, heeded = figure.subplots(*((2, 1) if pull.shape[1] > 2 * len(pull) else (1, 2)))
         shades = (example - example.min()) / max(np.ptp(example), 1e-12)
@@ -109,7 +109,7 @@ def attention(encoder: ControlledStates) -> Figure:
             axes.stairs(values.ravel(), np.arange(values.size + 1) - 0.5, fill=True)
         heeded.set(xlabel="entry of the observation", ylabel="share of the largest")
     seen.set_title("An observation")
-    heeded.set_title(f"How far each entry moves the {encoder.reader.kind} encoder's code")
+    heeded.set_title(f"How far each entry moves the {states.encoder.kind} encoder's code")
     return figure
 
 
@@ -118,12 +118,12 @@ def _picture(image: Array) -> Array:
     return image.transpose(1, 2, 0) if channels_first(image.shape) else np.atleast_3d(image)
 
 
-def _draw_table(axes: Axes, encoder: ControlledStates) -> None:
-    assert isinstance(encoder.reader, TableReader)
-    rows, states = encoder.reader.observations.examples(), encoder.reader.states
+def _draw_table(axes: Axes, states: ControlledStates) -> None:
+    assert isinstance(states.encoder, TableEncoder)
+    rows, labels = states.encoder.observations.examples(), states.encoder.states
     named = rows.ndim == 1
-    axes.scatter(rows if named else np.arange(len(rows)), states, s=max(2, 60 - len(rows) // 5))
+    axes.scatter(rows if named else np.arange(len(rows)), labels, s=max(2, 60 - len(rows) // 5))
     axes.set(xlabel="observation" + ("" if named else ", in order of first sight"), ylabel="state")
-    axes.set_title(f"Observations: {len(rows):,}; states: {encoder.n_states:,}")
+    axes.set_title(f"Observations: {len(rows):,}; states: {states.n_states:,}")
     for axis in (axes.xaxis, axes.yaxis):
         axis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))

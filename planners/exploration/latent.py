@@ -17,11 +17,11 @@ from ...envs.recorder import Recorder, walk_uniformly
 from ...envs.source import Source
 from ...envs.spaces import discrete_actions
 from ...envs.transitions import Transitions
-from ...models.abstraction.exbmdp.folding import drop_clock
-from ...models.abstraction.exbmdp.learner import Draft, StateLearner
-from ...models.abstraction.exbmdp.readers import TableReader
-from ...models.abstraction.exbmdp.scores import has_lump
-from ...models.abstraction.exbmdp.steps import Steps, number_frames
+from ...models.abstraction.exbmdp.coarsening import drop_clock
+from ...models.abstraction.exbmdp.encoders import TableEncoder
+from ...models.abstraction.exbmdp.frames import FrameTransitions, number_frames
+from ...models.abstraction.exbmdp.learner import Candidate, StateLearner
+from ...models.abstraction.exbmdp.scores import has_collapsed_state
 from ...models.abstraction.exbmdp.whitening import MAX_WIDTH
 from ...models.abstraction.identity import Identity
 from ...models.inverse.transition_counts import TransitionCounts
@@ -98,7 +98,7 @@ class FrameRecorder(Recorder[int]):
         return int(self._read(self._frames[n : n + 1])[0])
 
 
-def explore(recorder: FrameRecorder, learner: StateLearner, aim: Aim, thorough: bool) -> Draft:
+def explore(recorder: FrameRecorder, learner: StateLearner, aim: Aim, thorough: bool) -> Candidate:
     """Alternate between fitting and collecting until the budget ends or the model is settled.
 
     Args:
@@ -106,41 +106,45 @@ def explore(recorder: FrameRecorder, learner: StateLearner, aim: Aim, thorough: 
     """
     wide = prod(recorder.frames.shape[1:]) > 2 * MAX_WIDTH
     walk_uniformly(recorder, max(_FIRST_ROUND * (3 if wide else 1) - len(recorder.frames), 0))
-    draft, most_states, stalls, reviewed = None, 1, 0, False
+    candidate, most_states, stalls, reviewed = None, 1, 0, False
     while True:
         frames, numbered = recorder.frames, recorder.numbered()
-        steps = Steps.of(numbered, recorder.n_actions)
-        draft = learner.draft(frames, steps, draft)
-        stalls = 0 if draft.labels.max() >= most_states else stalls + 1
+        steps = FrameTransitions.of(numbered, recorder.n_actions)
+        candidate = learner.propose(frames, steps, candidate)
+        stalls = 0 if candidate.labels.max() >= most_states else stalls + 1
         if stalls >= 2 and not reviewed and recorder.budget > recorder.steps >= recorder.budget / 3:
             # If a network is needed, it has to come while there are still steps to steer.
-            draft, reviewed = learner.checked(frames, steps, draft)[0], True
-        most_states = max(most_states, n_states := int(draft.labels.max()) + 1)
+            candidate, reviewed = learner.check_and_improve(frames, steps, candidate)[0], True
+        most_states = max(most_states, n_states := int(candidate.labels.max()) + 1)
         learner.monitor.progress("explore", recorder.steps, recorder.budget)
         learner.monitor.log({"explore/env_steps": recorder.steps, "explore/states": n_states})
-        if recorder.spent or (stalls and _settled(draft, steps, thorough)):
-            return draft
-        if _is_undistracted(draft, steps):
+        if recorder.spent or (stalls and _settled(candidate, steps, thorough)):
+            return candidate
+        if _is_undistracted(candidate, steps):
             _explore_plainly(recorder, learner, aim, thorough)
-            return learner.draft(recorder.frames, Steps.of(recorder.numbered(), steps.n_actions))
+            return learner.propose(
+                recorder.frames, FrameTransitions.of(recorder.numbered(), steps.n_actions)
+            )
         # Short rounds pay only while states are being found, and wide frames make a fit dear.
         length = max(_SHORTEST_ROUND, int(len(steps) * (0.72 if stalls or wide else 0.05)))
-        _collect(recorder, draft, numbered, min(recorder.steps + length, recorder.budget))
+        _collect(recorder, candidate, numbered, min(recorder.steps + length, recorder.budget))
 
 
-def _collect(recorder: FrameRecorder, draft: Draft, numbered: Transitions, until: int) -> None:
+def _collect(
+    recorder: FrameRecorder, candidate: Candidate, numbered: Transitions, until: int
+) -> None:
     """Head for the least tried actions, with random spells that reach past what is known."""
-    n_states, k = int(draft.labels.max()) + 1, recorder.n_actions
+    n_states, k = int(candidate.labels.max()) + 1, recorder.n_actions
     if n_states == 1:
         walk_uniformly(recorder, until - recorder.steps)
         return
-    counts = Steps.of(numbered, k).counts(draft.labels)
+    counts = FrameTransitions.of(numbered, k).counts(candidate.labels)
     usual = np.where(np.diff(counts.indptr), counts.argmax(axis=1), -1).reshape(n_states, k)
     # An observation that a table does not list gets one further state, with all actions alike.
     usual = np.pad(usual, ((0, 1), (0, 0)))
-    recorder.read_with(lambda rows: draft.reader(rows) % (n_states + 1), usual)
+    recorder.read_with(lambda rows: candidate.encoder(rows) % (n_states + 1), usual)
     since = recorder.steps
-    known = TransitionCounts.of(numbered.encoded(draft.labels.__getitem__), n_states + 1, k)
+    known = TransitionCounts.of(numbered.encoded(candidate.labels.__getitem__), n_states + 1, k)
     while recorder.steps < until:
         recent = replace(
             TransitionCounts.of(recorder.transitions(since), n_states + 1, k), starts=np.zeros(1)
@@ -149,23 +153,30 @@ def _collect(recorder: FrameRecorder, draft: Draft, numbered: Transitions, until
         walk_uniformly(recorder, min(_RANDOM_SPELL, until - recorder.steps))
 
 
-def _settled(draft: Draft, steps: Steps, thorough: bool) -> bool:
+def _settled(candidate: Candidate, steps: FrameTransitions, thorough: bool) -> bool:
     """Whether every action has been tried so often that nothing can be hiding behind it."""
-    if isinstance(draft.reader, TableReader) and (np.bincount(draft.seen) == 1).any():
+    if (
+        isinstance(candidate.encoder, TableEncoder)
+        and (np.bincount(candidate.representation) == 1).any()
+    ):
         # While some observations were seen once, others were missed, and those have no state.
         return False
-    tries = steps.counts(draft.labels).sum(axis=1).reshape(-1, steps.n_actions)
+    tries = steps.counts(candidate.labels).sum(axis=1).reshape(-1, steps.n_actions)
     least = tries[tries.any(axis=1)].min()
-    if steps.is_deterministic(draft.labels):
-        return bool(draft.labels.any() and least >= _ENOUGH_TRIES)
-    return bool(not thorough and least >= _ENOUGH_NOISY_TRIES and not has_lump(draft.labels, steps))
+    if steps.is_deterministic(candidate.labels):
+        return bool(candidate.labels.any() and least >= _ENOUGH_TRIES)
+    return bool(
+        not thorough
+        and least >= _ENOUGH_NOISY_TRIES
+        and not has_collapsed_state(candidate.labels, steps)
+    )
 
 
-def _is_undistracted(draft: Draft, steps: Steps) -> bool:
+def _is_undistracted(candidate: Candidate, steps: FrameTransitions) -> bool:
     """Whether every distinct observation is a controlled state of its own."""
-    if not (isinstance(draft.reader, TableReader) and draft.labels.any()):
+    if not (isinstance(candidate.encoder, TableEncoder) and candidate.labels.any()):
         return False
-    return bool(drop_clock(steps.counts(draft.labels)).max() == draft.seen.max())
+    return bool(drop_clock(steps.counts(candidate.labels)).max() == candidate.representation.max())
 
 
 def _explore_plainly(

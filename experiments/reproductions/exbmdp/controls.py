@@ -12,8 +12,8 @@ from ....envs.factory import make
 from ....envs.recorder import collect
 from ....envs.spaces import Env, discrete_actions
 from ....models.abstraction.exbmdp.factor import controlled_factor
-from ....models.abstraction.exbmdp.steps import tally
 from ....models.abstraction.identity import Identity
+from ....models.abstraction.labels import count_pairs
 from ....models.abstraction.protocol import UNSEEN
 from ....models.inference.dynamics import TabularDynamics
 from ....models.inference.horizon import first_action
@@ -68,7 +68,7 @@ def _counted_forward(env: Env, seed: int) -> float:
     )
     seen = collect(env, _RIVAL_STEPS, seed).encoded(identity.add)
     n = identity.n_states
-    counts = tally(seen.observations * k + seen.actions, seen.next_observations, (n * k, n))
+    counts = count_pairs(seen.observations * k + seen.actions, seen.next_observations, (n * k, n))
     routes = Routes(
         TabularDynamics.given((counts / np.maximum(counts.sum(axis=1), 1)[:, None]).tocsr())
     )

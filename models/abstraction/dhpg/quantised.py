@@ -7,12 +7,16 @@ import numpy as np
 from scipy.spatial import KDTree
 
 from ....contracts.arrays import Action, Array, Floats, Ints, Observation, Tree
+from ..kmeans import farthest_first, kmeans
+from ..labels import class_means
 from ..protocol import Abstraction
 from .networks import Networks
 
 _MOST_GRID_AXES = 3
 _FLOOR = 1e-3
 _EXAMPLES = 4
+_KMEANS_ROUNDS = 4
+"""Enough to draw the centres in from the edges. More would crowd them where the visits are."""
 
 
 class Quantised(Abstraction):
@@ -30,7 +34,7 @@ class Quantised(Abstraction):
         super().__init__(networks.codec.space, networks.actions.space)
         self.networks = networks
         self._metric, self._centres, self._examples = metric, centres, examples
-        self._nearest = KDTree(centres)
+        self._tree = KDTree(centres)
         self._codes = action_codes(networks.actions.size)
 
     @property
@@ -43,7 +47,7 @@ class Quantised(Abstraction):
 
     def encode(self, rows: Array) -> Ints:
         states = self.networks.homomorphism(rows)[0].numpy()
-        return np.asarray(self._nearest.query(states @ self._metric)[1])
+        return np.asarray(self._tree.query(states @ self._metric)[1])
 
     def examples(self) -> Array:
         return self._examples[:, 0]
@@ -52,7 +56,7 @@ class Quantised(Abstraction):
         networks = self.networks
         unit = networks.tensor(networks.actions.to_unit(actions))
         abstract = networks.homomorphism(rows)[1].apply(unit).numpy()
-        return np.asarray(KDTree(self._codes).query(abstract)[1])
+        return _nearest(abstract, self._codes)
 
     def lift_action(self, observation: Observation, action: int) -> Action:
         action_map = self.networks.homomorphism(self.codec.rows([observation]))[1]
@@ -102,28 +106,14 @@ def quantise(networks: Networks, rows: Array, next_rows: Array, cells: int) -> Q
     variances, axes = np.linalg.eigh(moves.T @ moves / len(moves))
     metric = axes / np.sqrt(variances + _FLOOR * variances[-1] + 1e-30)
     points = states @ metric
-    centres = _settled(points, points[_farthest_first(points, cells)])
-    features, cell = networks.read(rows).numpy(), KDTree(centres).query(points)[1]
-    typical = np.asarray(KDTree(points).query(centres)[1])
+    clusters = _nearest(points, points[farthest_first(points, cells)])
+    centres = class_means(kmeans(points, clusters, _KMEANS_ROUNDS, _nearest), points)
+    features, cell = networks.read(rows).numpy(), _nearest(points, centres)
+    typical = _nearest(centres, points)
     members = [np.r_[row, np.flatnonzero(cell == state)] for state, row in enumerate(typical)]
-    shown = [np.resize(m[_farthest_first(features[m], _EXAMPLES)], _EXAMPLES) for m in members]
+    shown = [np.resize(m[farthest_first(features[m], _EXAMPLES)], _EXAMPLES) for m in members]
     return Quantised(networks, metric, centres, rows[np.array(shown)])
 
 
-def _farthest_first(points: Floats, count: int) -> list[int]:
-    """Points that cover the rest evenly, however unevenly those were visited."""
-    chosen: list[int] = []
-    gaps = np.full(len(points), np.inf)
-    while len(chosen) < count and gaps.max() > 0:
-        chosen.append(farthest := int(gaps.argmax()))
-        gaps = np.minimum(gaps, np.square(points - points[farthest]).sum(axis=1))
-    return chosen
-
-
-def _settled(points: Floats, centres: Floats, rounds: int = 5) -> Floats:
-    """A few rounds of k-means, which draw the centres in from the edges."""
-    for _ in range(rounds):
-        cell = np.unique(KDTree(centres).query(points)[1], return_inverse=True)[1]
-        sums = np.stack([np.bincount(cell, column) for column in points.T], axis=1)
-        centres = sums / np.bincount(cell)[:, None]
-    return centres
+def _nearest(points: Floats, centres: Floats) -> Ints:
+    return np.asarray(KDTree(centres).query(points)[1])

@@ -1,4 +1,8 @@
-"""Judging an encoder without the true state."""
+"""Checking an encoder without the true state.
+
+An encoder is collapsed if it merges states that differ, and shattered if it splits a state by its
+distractors.
+"""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -6,20 +10,26 @@ from typing import Literal
 import numpy as np
 
 from ....contracts.arrays import Array, Floats, Ints
+from ..labels import count_pairs, renumbered
 from .directions import unexplained_control
+from .frames import FrameTransitions
 from .reduction import reduce_clusters
-from .scores import control_gains, held_out, log_evidence, shows_control
-from .steps import Steps, renumbered, tally
+from .scores import JEFFREYS_PRIOR, action_losses, held_out, log_evidence, shows_control
 
 Verdict = Literal["consistent", "uncontrolled", "collapsed", "shattered"]
 
 _UNSEEN_SHARE = 0.25
+"""If more held-out steps than this make a move seen nowhere else, the states do not repeat."""
 FAULTY_SHARE = 0.02
 """An encoder fails if its redundant or its ambiguous states hold more of the steps than this."""
 _MEMORY_LAGS = (1, 2, 3, 5, 8)
-_MEMORY = 0.15
+"""How far back the Markov test looks. The gaps widen to cover a long span with few tests."""
+_MEMORY_GAIN = 0.15
+"""A state is ambiguous if an earlier one adds this many nats a visit on the next state."""
 _MEMORY_EVIDENCE = 10.0
-"""A state is ambiguous if an earlier one adds this many nats on the next: a visit, and in all."""
+"""The least total gain, in nats, that a test takes for more than noise."""
+_HIDDEN_CONTROL = 0.01
+"""Nats a step that the frames may add on the action, as a few misencoded ones would."""
 
 
 @dataclass(frozen=True)
@@ -42,34 +52,37 @@ class EncoderCheck:
         return self.verdict in ("collapsed", "shattered")
 
 
-def check_labels(labels: Ints, steps: Steps, seen: Array) -> EncoderCheck:
-    """Judge each frame's state.
+def check_labels(labels: Ints, steps: FrameTransitions, representation: Array) -> EncoderCheck:
+    """The losses of a labelling of the frames, and the verdict on it.
 
     Args:
         seen: The frames as whitened points `[n, d]`, or as numbered categories `[n]`.
     """
     labels = renumbered(labels)
-    policy, inverse = control_gains(labels, steps)
+    policy, inverse = action_losses(labels, steps)
     pairs = labels[steps.sources] * steps.n_actions + steps.actions
-    forward, familiar = held_out(
+    forward, seen_elsewhere = held_out(
         pairs, labels[steps.targets], steps.sources, 1 / (labels.max() + 1)
     )
     usual = steps.counts(labels).max(axis=1).sum() / len(steps)
     losses = (inverse.mean(), policy.mean(), -np.log(forward).mean(), usual)
-    verdict, reason = _diagnose(labels, steps, seen, forward, 1 - float(familiar.mean()))
+    verdict, reason = _diagnose(
+        labels, steps, representation, forward, 1 - float(seen_elsewhere.mean())
+    )
     return EncoderCheck(verdict, reason, *map(float, losses))
 
 
 def _diagnose(
-    labels: Ints, steps: Steps, seen: Array, forward: Floats, unseen: float
+    labels: Ints, steps: FrameTransitions, representation: Array, forward: Floats, unseen: float
 ) -> tuple[Verdict, str]:
+    """The verdict of the first test that fails, with its reason."""
     if unseen > _UNSEEN_SHARE and not steps.is_deterministic(labels):
         return "shattered", f"{unseen:.0%} of held-out steps make a move that occurs nowhere else"
     if (share := _redundant_share(labels, steps)) > FAULTY_SHARE:
         return "shattered", f"{share:.0%} of frames are in states that only distractors set apart"
     if (share := _ambiguous_share(labels, steps, forward)) > FAULTY_SHARE:
         return "collapsed", f"in {share:.0%} of steps the next state depends on earlier states too"
-    if _hides_control(labels, steps, seen):
+    if _hides_control(labels, steps, representation):
         return "collapsed", "actions change something in the observations that the states omit"
     if not labels.any():
         return "uncontrolled", "actions have no detectable effect, so there is one state"
@@ -78,16 +91,17 @@ def _diagnose(
 
 def merged_share(finer: Ints, coarser: Ints) -> float:
     """The share of frames outside the largest of the `finer` labels in each `coarser` one."""
-    sizes = tally(coarser, finer, (int(coarser.max()) + 1, int(finer.max()) + 1))
+    sizes = count_pairs(coarser, finer, (int(coarser.max()) + 1, int(finer.max()) + 1))
     return 1 - float(sizes.max(axis=1).sum()) / len(finer)
 
 
-def _redundant_share(labels: Ints, steps: Steps) -> float:
+def _redundant_share(labels: Ints, steps: FrameTransitions) -> float:
+    """The share of frames in states that `reduce_clusters` would merge into a larger one."""
     fewer = reduce_clusters(labels, steps)[labels] if shows_control(labels, steps) else 0 * labels
     return merged_share(labels, fewer)
 
 
-def _ambiguous_share(labels: Ints, steps: Steps, forward: Floats) -> float:
+def _ambiguous_share(labels: Ints, steps: FrameTransitions, forward: Floats) -> float:
     """The share of steps in states whose future is better predicted with an earlier state."""
     n = labels.max() + 1
     ambiguous = np.zeros(n, bool)
@@ -98,16 +112,22 @@ def _ambiguous_share(labels: Ints, steps: Steps, forward: Floats) -> float:
             informed, _ = held_out(history, labels[frames + 1], frames, forward[now])
             gains = np.bincount(labels[frames], np.log(informed / forward[now]), n)
             visits = np.bincount(labels[frames], minlength=n)
-            ambiguous |= gains > np.maximum(_MEMORY * visits, _MEMORY_EVIDENCE)
+            ambiguous |= gains > np.maximum(_MEMORY_GAIN * visits, _MEMORY_EVIDENCE)
     return float(ambiguous[labels[steps.sources]].mean())
 
 
-def _hides_control(labels: Ints, steps: Steps, seen: Array) -> bool:
-    if seen.ndim == 2:
+def _hides_control(labels: Ints, steps: FrameTransitions, representation: Array) -> bool:
+    """Whether the frames say more about the action than the labels (s, s') do."""
+    if representation.ndim == 2:
         moves = renumbered(labels[steps.sources], labels[steps.targets])
-        return unexplained_control(seen, labels, steps, moves)
+        return unexplained_control(representation, labels, steps, moves)
     # Under each observation, does the next one say more on the action than its state does?
-    before, after = renumbered(seen[steps.sources]), renumbered(seen[steps.targets])
+    before, after = (
+        renumbered(representation[steps.sources]),
+        renumbered(representation[steps.targets]),
+    )
     coarse, fine = renumbered(before, labels[steps.targets]), renumbered(before, after)
-    gain = log_evidence(fine, steps.actions, 0.5) - log_evidence(coarse, steps.actions, 0.5)
-    return gain > _MEMORY_EVIDENCE + 0.01 * len(steps)
+    gain = log_evidence(fine, steps.actions, JEFFREYS_PRIOR) - log_evidence(
+        coarse, steps.actions, JEFFREYS_PRIOR
+    )
+    return gain > _MEMORY_EVIDENCE + _HIDDEN_CONTROL * len(steps)

@@ -1,49 +1,69 @@
-"""Directions of feature space in which the controlled state shows.
+"""Finding the directions of feature space in which the controlled state shows.
 
-Actions ignore the distractors. So does anything computed from actions and controlled states,
-which can therefore serve as an instrument: what it predicts in an observation is controlled.
+Actions are independent of the distractors, and so is anything computed from actions and controlled
+states. Such a quantity is an instrumental variable: whatever it predicts in an observation is
+controlled.
 """
 
 import numpy as np
 from scipy import linalg, sparse
 
 from ....contracts.arrays import Floats, Ints
+from ..labels import class_means, renumbered
+from .frames import FrameTransitions
 from .scores import fold_of
-from .steps import Steps, class_means, renumbered
-from .whitening import BLOCK
+from .whitening import BLOCK_FRAMES, RANK_TOLERANCE
 
 _SEED_DIRECTIONS = 8
+"""Singular vectors in a dense seed. It need only separate a few states, which later rounds grow."""
 _SEED_PAIRS = 6
+"""The most pairs of columns in a sparse seed, for the same reason."""
 _MAX_DIRECTIONS = 400
-_LONE_CONTEXTS = 16
-_LONE_SCORE = 4.5
+"""One direction a state is enough, and the learner is meant for a few hundred states."""
+_RARE_CONTEXTS = 16
+"""The most contexts that get a direction of their own in one round, which bounds the work."""
+_RARE_SCORE = 4.5
+"""The z-score that such a context needs. It is high because thousands are tested."""
 _CONTROL_SCORE = 4.5
+"""The z-score that counts as unexplained control: about 3 false alarms in a million."""
+_OUTLIER_WEIGHT = 4
+"""Keeps a pair of columns that one or two large steps dominate from looking significant."""
+_SEED_SHARE = 0.5
+"""A pair of columns joins a seed if it scores this share of the best. Weaker ones add noise."""
+_LEAST_CONTROL = 1e-3
+"""A score below this much a step is rounding, however significant it is."""
+_NOISE_MARGIN = 1.05
+"""Power iteration underestimates the noise level, so a direction must beat it by this factor."""
+_POWER_ITERATIONS = 20
 
 
-def dense_seed(points: Floats, labels: Ints, steps: Steps) -> Floats:
-    """The frames along the directions whose change depends most on the action, labels apart."""
+def dense_seed(points: Floats, labels: Ints, steps: FrameTransitions) -> Floats:
+    """The frames projected on the directions whose change depends most on the action.
+
+    These are the leading singular vectors of the action moments C_a, taken after removing what
+    `labels` explain.
+    """
     moments = _action_moments(*_changes(points, labels, steps), steps.actions, steps.n_actions)
     return points @ _top_axes(moments)
 
 
-def sparse_seed(columns: Floats, labels: Ints, steps: Steps) -> Floats:
-    """The few columns i, j for which x_i Δx_j depends most on the action, labels apart.
+def sparse_seed(columns: Floats, labels: Ints, steps: FrameTransitions) -> Floats:
+    """The frames' values in the few columns i, j for which x_i Δx_j depends most on the action.
 
     Where single features show the state, this needs far less data than `dense_seed`.
     """
     before, change = _changes(columns, labels, steps)
     signal = (_action_moments(before, change, steps.actions, steps.n_actions) ** 2).sum(axis=0)
     before, change = np.square(before, out=before), np.square(change, out=change)
-    # This keeps a pair that one or two large steps dominate from looking significant.
-    largest = 4 * np.outer(before.max(axis=0), change.max(axis=0))
+    largest = _OUTLIER_WEIGHT * np.outer(before.max(axis=0), change.max(axis=0))
     scores = signal / (before.T @ change + largest + 1)
     best = np.argsort(scores, axis=None)[-_SEED_PAIRS:]
-    best = best[scores.flat[best] >= 0.5 * scores.max()]
+    best = best[scores.flat[best] >= _SEED_SHARE * scores.max()]
     chosen = np.unique(np.unravel_index(best, scores.shape))
     return columns[:, chosen[chosen < columns.shape[1]]]
 
 
-def unexplained_control(points: Floats, labels: Ints, steps: Steps, given: Ints) -> bool:
+def unexplained_control(points: Floats, labels: Ints, steps: FrameTransitions, given: Ints) -> bool:
     """Whether actions move something that the labels do not show.
 
     The moments' leading directions come from half of the steps and are scored on the others,
@@ -64,10 +84,10 @@ def unexplained_control(points: Floats, labels: Ints, steps: Steps, given: Ints)
     taken = np.eye(steps.n_actions, dtype=np.float32)[steps.actions[~train]]
     expected = class_means(given[~train], taken)[given[~train]]
     terms = (by_action * (taken - expected)).sum(axis=1, dtype=float)
-    return bool(terms.sum() > _CONTROL_SCORE * np.sqrt(terms @ terms) + 1e-3 * len(terms))
+    return bool(terms.sum() > _CONTROL_SCORE * np.sqrt(terms @ terms) + _LEAST_CONTROL * len(terms))
 
 
-def _changes(points: Floats, labels: Ints, steps: Steps) -> tuple[Floats, Floats]:
+def _changes(points: Floats, labels: Ints, steps: FrameTransitions) -> tuple[Floats, Floats]:
     """x_t with a constant 1 appended, and x_{t+1} − x_t, where x is less its label's mean."""
     rest = np.ones((len(points), points.shape[1] + 1), np.float32)
     np.subtract(points, class_means(labels, points)[labels], out=rest[:, :-1])
@@ -95,12 +115,13 @@ def _top_axes(moments: Floats) -> Floats:
     return np.asarray(linalg.eigh(rows.T @ rows, subset_by_index=subset)[1])
 
 
-def predictable_part(points: Floats, labels: Ints, steps: Steps) -> Floats:
-    """For each frame, what its neighbours' labels and the actions between predict of its point.
+def predictable_part(points: Floats, labels: Ints, steps: FrameTransitions) -> Floats:
+    """`[frames, directions]`: each frame's point as predicted from its neighbours in time.
 
-    It is the mean point of the frames that share (s_{t−1}, a_{t−1}), averaged with that of the
-    frames that share (a_t, s_{t+1}). Directions are kept that explain more variance than any
-    does once the frames are shifted in time against their contexts, or that one context shows.
+    A frame has two contexts: (s_{t−1}, a_{t−1}) and (a_t, s_{t+1}). The prediction is the mean
+    point of each context, averaged over the two. A direction is kept if the contexts explain more
+    variance along it than they do along any once the frames are shifted in time, or if a single
+    rare context stands out in it.
     """
     contexts = _contexts(labels, steps)
     if not contexts.shape[0]:
@@ -108,20 +129,21 @@ def predictable_part(points: Floats, labels: Ints, steps: Steps) -> Floats:
     roots = np.sqrt(contexts.sum(axis=1))[:, None]
     scaled = sparse.csr_array(contexts.multiply(1 / roots))
     sums = scaled @ points
-    chance = min(_chance_level(scaled, points, len(points) * third // 3) for third in (1, 2))
-    strengths, axes = _spectrum(sums, 1.05 * chance)
-    common = (sums @ axes) * np.sqrt(1 - chance / strengths) / roots
-    means = np.hstack([common, _lone_contexts(contexts, points, axes)])
+    noise = min(_noise_level(scaled, points, len(points) * third // 3) for third in (1, 2))
+    strengths, axes = _spectrum(sums, _NOISE_MARGIN * noise)
+    common = (sums @ axes) * np.sqrt(1 - noise / strengths) / roots
+    means = np.hstack([common, _rare_contexts(contexts, points, axes)])
     return np.asarray(contexts.T @ means / np.maximum(contexts.sum(axis=0), 1)[:, None])
 
 
-def _lone_contexts(contexts: sparse.csr_array, points: Floats, axes: Floats) -> Floats:
-    """A column for each context whose frames, in different blocks of time, agree outside `axes`.
+def _rare_contexts(contexts: sparse.csr_array, points: Floats, axes: Floats) -> Floats:
+    """A column for each context whose frames share a direction outside `axes`.
 
-    This finds a rare state, such as the one behind a door, which adds little to any variance.
+    The score is a z-statistic on the inner products of visits from different blocks of time. It
+    finds a rare state, such as the one behind a door, which adds little to any variance.
     """
     owners, frames = contexts.nonzero()
-    visits = renumbered(owners, frames // BLOCK)
+    visits = renumbered(owners, frames // BLOCK_FRAMES)
     by_visit = sparse.csr_array((contexts.data, (visits, frames)), (visits[-1] + 1, len(points)))
     inside = points @ axes
 
@@ -133,14 +155,14 @@ def _lone_contexts(contexts: sparse.csr_array, points: Floats, axes: Floats) -> 
     across = outside(contexts) - within
     freedom = max(points.shape[1] - axes.shape[1], 1)
     scores = across / (np.sqrt(2 / freedom) * np.maximum(within, contexts.sum(axis=1)))
-    best = np.argsort(scores)[-_LONE_CONTEXTS:]
-    best = best[scores[best] > _LONE_SCORE]
+    best = np.argsort(scores)[-_RARE_CONTEXTS:]
+    best = best[scores[best] > _RARE_SCORE]
     columns = np.zeros((len(scores), len(best)), np.float32)
     columns[best, np.arange(len(best))] = np.sqrt(across[best]) / contexts.sum(axis=1)[best]
     return columns
 
 
-def _contexts(labels: Ints, steps: Steps) -> sparse.csr_array:
+def _contexts(labels: Ints, steps: FrameTransitions) -> sparse.csr_array:
     """[context, frame] indicators of the contexts that occur more than once."""
     neighbours = np.concatenate([2 * labels[steps.sources], 2 * labels[steps.targets] + 1])
     rows = neighbours * steps.n_actions + np.tile(steps.actions, 2)
@@ -150,11 +172,12 @@ def _contexts(labels: Ints, steps: Steps) -> sparse.csr_array:
     return contexts[np.flatnonzero(contexts.sum(axis=1) > 1)]
 
 
-def _chance_level(contexts: sparse.csr_array, points: Floats, shift: int) -> float:
+def _noise_level(contexts: sparse.csr_array, points: Floats, shift: int) -> float:
+    """The most variance that contexts explain of the frames `shift` later: power iteration."""
     frames = (contexts.indices + shift) % len(points)
     sums = sparse.csr_array((contexts.data, frames, contexts.indptr), contexts.shape) @ points
     vector = sums.sum(axis=0) + np.float32(1e-6)
-    for _ in range(20):
+    for _ in range(_POWER_ITERATIONS):
         vector = sums.T @ (sums @ (vector / max(np.linalg.norm(vector), 1e-20)))
     return float(np.linalg.norm(vector))
 
@@ -163,6 +186,6 @@ def _spectrum(rows: Floats, least: float) -> tuple[Floats, Floats]:
     """The squared singular values above `least`, and their right singular vectors."""
     wide = rows.shape[0] < rows.shape[1]
     values, vectors = linalg.eigh(rows @ rows.T if wide else rows.T @ rows, driver="evd")
-    kept = np.flatnonzero(values > max(least, 1e-6 * values[-1]))[-_MAX_DIRECTIONS:]
+    kept = np.flatnonzero(values > max(least, RANK_TOLERANCE * values[-1]))[-_MAX_DIRECTIONS:]
     values, vectors = values[kept], vectors[:, kept]
     return values, rows.T @ vectors / np.sqrt(values) if wide else vectors

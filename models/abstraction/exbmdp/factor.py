@@ -13,11 +13,19 @@ from scipy.sparse.csgraph import connected_components
 
 from ....contracts.arrays import Bools, Floats, Ints
 from ....contracts.errors import InvmdpError
-from .folding import drop_clock
-from .steps import renumbered
+from ..labels import renumbered
+from .coarsening import drop_clock
 
 MAX_FACTOR_STATES = 500
+"""Every two states are compared from every start, so the work grows at least with the cube."""
 _TOLERANCE = 1e-9
+"""Probabilities this close differ only by rounding."""
+_WEIGHT_SPREAD = 0.5
+"""Keeps each action's random weight positive, so that their products have logarithms."""
+_UNDERFLOW = 1e-200
+"""A path less likely than this counts as absent, as a ratio of such numbers is unreliable."""
+_CHUNK = 4096
+"""Pairs compared at once, which bounds the memory."""
 
 
 @dataclass(frozen=True)
@@ -62,20 +70,24 @@ def _checked(transition: Floats) -> Floats:
 
 
 def _compare(transition: Floats, rng: np.random.Generator) -> tuple[Bools, Bools]:
-    """Which two states can end equally long paths from one start, and which such pairs differ."""
+    """Which pairs of states are comparable, and which of those have different inverse models.
+
+    Two states are comparable if paths of equal length lead to both from one start. The horizon
+    grows until 2n more steps have changed nothing.
+    """
     n = transition.shape[1]
     mean = transition.mean(axis=0)
     plain, weighted = np.eye(n), np.eye(n)
     comparable, different = np.eye(n, dtype=bool), np.zeros((n, n), bool)
     quiet = 0
     while quiet < 2 * n:
-        weights = 1 + 0.5 * _centred(rng.uniform(-1, 1, len(transition)))
+        weights = 1 + _WEIGHT_SPREAD * _centred(rng.uniform(-1, 1, len(transition)))
         plain, weighted = (
             plain @ mean,
             weighted @ np.tensordot(weights / len(weights), transition, 1),
         )
         # E[Π_t weight_t(a_t) | u, g]: a random projection of the whole sequence's inverse model.
-        ratio = np.divide(weighted, plain, out=np.full((n, n), np.nan), where=plain > 1e-200)
+        ratio = np.divide(weighted, plain, out=np.full((n, n), np.nan), where=plain > _UNDERFLOW)
         reached = np.isfinite(ratio).astype(np.float32)
         before = comparable.sum() + different.sum()
         comparable |= reached.T @ reached > 0
@@ -94,9 +106,10 @@ def _centred(values: Floats) -> Floats:
 
 
 def _differ(values: Floats, firsts: Ints, seconds: Ints) -> Bools:
+    """For each pair of columns, whether they differ in any row in which both are defined."""
     found = np.zeros(len(firsts), bool)
-    for start in range(0, len(firsts), 4096):
-        part = slice(start, start + 4096)
+    for start in range(0, len(firsts), _CHUNK):
+        part = slice(start, start + _CHUNK)
         found[part] = (abs(values[:, firsts[part]] - values[:, seconds[part]]) > _TOLERANCE).any(0)
     return found
 
@@ -113,5 +126,6 @@ def _lumpable(transition: Floats, labels: Ints) -> Ints:
 
 
 def _lumped(transition: Floats, labels: Ints) -> Floats:
+    """`[a, block, block']`: the dynamics over the blocks of a lumpable labelling."""
     members = np.unique(labels, return_index=True)[1]
     return np.asarray(transition[:, members] @ np.eye(len(members))[labels])

@@ -1,4 +1,4 @@
-"""What the linear stages see of an observation: its own numbers, or a network's."""
+"""The features on which the linear stages work: an observation's own numbers, or a network's."""
 
 from dataclasses import dataclass
 from typing import Protocol
@@ -26,11 +26,13 @@ class Features(Protocol):
 
 @dataclass(frozen=True)
 class PlainFeatures:
-    """Numbers as they are, then an indicator for each value seen of each varying category."""
+    """Numeric columns as they are, followed by a one-hot code of each category that varies."""
 
     numbers: Ints
+    """The numeric columns of a flattened row."""
     categories: Ints
     values: Array
+    """Indicator i is on where the column `categories[i]` equals `values[i]`."""
     kind: str = "linear"
 
     @classmethod
@@ -53,9 +55,9 @@ class PlainFeatures:
         return np.hstack([flat[:, self.numbers], flat[:, self.categories] == self.values])
 
     def attention(self, rows: Array, columns: Ints, weights: Floats) -> Floats:
-        pull = self(rows)[:, columns].std(axis=0) * np.linalg.norm(weights, axis=1)
+        saliency = self(rows)[:, columns].std(axis=0) * np.linalg.norm(weights, axis=1)
         origins = np.concatenate([self.numbers, self.categories])[columns]
-        return np.bincount(origins, pull, rows[0].size).astype(np.float32)
+        return np.bincount(origins, saliency, rows[0].size).astype(np.float32)
 
     def to_tree(self) -> Tree:
         return dict(vars(self))

@@ -1,8 +1,8 @@
 """Growing a few controlled states into all of them.
 
 Each round regresses the frames on what the current states predict of them, clusters the result
-finely, and reduces the clusters to states by their dynamics. States next to known ones show up
-in the predictions, so knowledge spreads along the world's graph.
+finely, and reduces the clusters to states by their dynamics. The neighbours of known states show up
+in the predictions, so each round reaches one step further along the world's graph.
 """
 
 from dataclasses import dataclass
@@ -10,22 +10,30 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....contracts.arrays import Floats, Ints
-from .clustering import overcluster
+from ..kmeans import add_centres, kmeans
+from ..labels import class_means, renumbered
 from .directions import dense_seed, predictable_part, sparse_seed, unexplained_control
 from .drift import drift_remover
+from .frames import FrameTransitions
 from .reduction import reduce_clusters
-from .scores import log_evidence, predictive_information, shows_control
-from .steps import Steps, class_means, renumbered
-from .strays import absorb_twins, dissolve_strays
+from .scores import JEFFREYS_PRIOR, log_evidence, predictive_information, shows_control
+from .spurious import merge_duplicate_states, remove_spurious_states
 from .whitening import Whitened
 
 MAX_CLUSTERS = 1500
+"""Merging compares clusters in pairs, so its work grows with the square of this."""
 _SPARE_CLUSTERS = 18
+"""Clusters beyond twice the known states, so that there is room for new ones from the start."""
 _MAX_ROUNDS = 100
+"""A backstop: growth usually stalls long before."""
 _PATIENCE = 4
+"""Rounds without progress before growth stops. Clustering is random, so one may just be unlucky."""
 _RESEEDS = 2
+"""How often growth may start from new seeds."""
 _PROGRESS = 3.0
-"""The gain in nats for which a round counts as progress."""
+"""The gain in nats for which a round counts as progress: odds of 20 to 1."""
+_KMEANS_ROUNDS = 3
+"""The clusters need only be pure, not converged: merging follows."""
 
 
 @dataclass(frozen=True)
@@ -38,15 +46,22 @@ class Partition:
     labels: Ints
     """Each frame's state, from a regression that left the frame's block of time out."""
     score: float
+    """The `predictive_information` of the labels."""
 
 
 def find_partition(
-    whitened: Whitened, steps: Steps, start: Ints | None, rng: np.random.Generator
+    whitened: Whitened, steps: FrameTransitions, start: Ints | None, rng: np.random.Generator
 ) -> Partition:
-    """Grow from the labels `start`, then from new seeds while control remains unexplained."""
+    """The best partition of the frames into controlled states that is found.
+
+    It grows from the labels `start`, if any, and then from new seeds while actions still move
+    something that the states omit.
+    """
     width = whitened.points.shape[1]
-    nothing = np.zeros(steps.n_frames, np.int64)
-    best = Partition(np.zeros((width, 0), "f4"), np.zeros((1, 0), "f4"), nothing[:1], nothing, 0.0)
+    one_state = np.zeros(steps.n_frames, np.int64)
+    best = Partition(
+        np.zeros((width, 0), "f4"), np.zeros((1, 0), "f4"), one_state[:1], one_state, 0.0
+    )
     if not width:
         return best
     if start is not None and start.min() < start.max():
@@ -56,7 +71,9 @@ def find_partition(
         if known.states.any() and not _seems_incomplete(whitened, known.labels, steps):
             break
         for seed, points in ((sparse_seed, whitened.standardised), (dense_seed, whitened.points)):
-            clusters = overcluster(seed(points, known.labels, steps), nothing, _SPARE_CLUSTERS, rng)
+            clusters = _overcluster(
+                seed(points, known.labels, steps), one_state, _SPARE_CLUSTERS, rng
+            )
             if (states := reduce_clusters(clusters, steps)).any():
                 best = _grow(whitened, steps, renumbered(best.labels, states[clusters]), best, rng)
         if best.score <= known.score + _PROGRESS:
@@ -64,47 +81,64 @@ def find_partition(
     return best
 
 
-def _seems_incomplete(whitened: Whitened, labels: Ints, steps: Steps) -> bool:
+def _overcluster(points: Floats, labels: Ints, extra: int, rng: np.random.Generator) -> Ints:
+    """k-means with `extra` more clusters than labels, so that no cluster holds two states."""
+    return kmeans(
+        points, add_centres(points, class_means(labels, points), extra, rng), _KMEANS_ROUNDS
+    )
+
+
+def _seems_incomplete(whitened: Whitened, labels: Ints, steps: FrameTransitions) -> bool:
     return unexplained_control(whitened.points, labels, steps, labels[steps.sources])
 
 
 def _grow(
-    whitened: Whitened, steps: Steps, labels: Ints, best: Partition, rng: np.random.Generator
+    whitened: Whitened,
+    steps: FrameTransitions,
+    labels: Ints,
+    best: Partition,
+    rng: np.random.Generator,
 ) -> Partition:
-    """Rounds until they stop gaining; the best of them, or `best` if that is better still."""
-    record, waited = -np.inf, 0
+    """Repeat `_regroup` while it makes progress. Gives the best partition met, `best` included."""
+    top_score, waited = -np.inf, 0
     for _ in range(_MAX_ROUNDS):
         found = _regroup(whitened, steps, labels, rng)
         if found is None:
             break
         if _improves(found, best, steps):
             best = found
-        waited = 0 if found.score > record + _PROGRESS else waited + 1
+        waited = 0 if found.score > top_score + _PROGRESS else waited + 1
         unchanged = renumbered(labels, found.labels).max() == labels.max() == found.labels.max()
         if waited == _PATIENCE or (unchanged and waited):
             break
-        record, labels = max(record, found.score), found.labels
+        top_score, labels = max(top_score, found.score), found.labels
     return best
 
 
-def _improves(found: Partition, best: Partition, steps: Steps) -> bool:
-    """More is better, unless it costs exact dynamics and explains the actions no better."""
+def _improves(found: Partition, best: Partition, steps: FrameTransitions) -> bool:
+    """Whether `found` should replace `best`.
+
+    The higher score wins, except that a deterministic partition beats a stochastic one that
+    explains the actions no better.
+    """
     exact = [bool(p.states.any()) and steps.is_deterministic(p.labels) for p in (found, best)]
     if exact[0] != exact[1] and best.states.any():
-        tidy, other = (found, best) if exact[0] else (best, found)
-        if _inverse_evidence(tidy.labels, steps) >= _inverse_evidence(other.labels, steps):
+        deterministic, other = (found, best) if exact[0] else (best, found)
+        if _inverse_evidence(deterministic.labels, steps) >= _inverse_evidence(other.labels, steps):
             return exact[0]
     return found.score > best.score and shows_control(found.labels, steps)
 
 
-def _inverse_evidence(labels: Ints, steps: Steps) -> float:
+def _inverse_evidence(labels: Ints, steps: FrameTransitions) -> float:
+    """log p(a | s, s') over all steps, as a marginal likelihood."""
     moves = renumbered(labels[steps.sources], labels[steps.targets])
-    return log_evidence(moves, steps.actions, 0.5)
+    return log_evidence(moves, steps.actions, JEFFREYS_PRIOR)
 
 
 def _regroup(
-    whitened: Whitened, steps: Steps, labels: Ints, rng: np.random.Generator
+    whitened: Whitened, steps: FrameTransitions, labels: Ints, rng: np.random.Generator
 ) -> Partition | None:
+    """One round: regress, cluster, merge and split. `None` if nothing is predictable."""
     targets = predictable_part(whitened.points, labels, steps)
     n_states = int(labels.max()) + 1
     if not targets.shape[1] or n_states >= MAX_CLUSTERS:
@@ -113,10 +147,10 @@ def _regroup(
     steady = drift_remover(embedded, labels, steps)
     weights, embedded = weights @ steady, embedded @ steady
     spare = min(max(targets.shape[1], n_states) + _SPARE_CLUSTERS, MAX_CLUSTERS - n_states)
-    clusters = overcluster(embedded, labels, spare, rng)
+    clusters = _overcluster(embedded, labels, spare, rng)
     states = reduce_clusters(clusters, steps, labels)
-    states = absorb_twins(states[clusters], embedded, steps)[states]
-    clusters = dissolve_strays(clusters, states, embedded, steps)
+    states = merge_duplicate_states(states[clusters], embedded, steps)[states]
+    clusters = remove_spurious_states(clusters, states, embedded, steps)
     kept, clusters = np.unique(clusters, return_inverse=True)
     states = renumbered(states[kept])
     score = predictive_information(states[clusters], steps)

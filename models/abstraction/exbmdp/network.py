@@ -1,7 +1,9 @@
 """Neural features, for worlds in which no linear map shows the controlled state.
 
-The network is trained on ACDF's two losses (Levine, Stone and Zhang): the first action from
-(f(x_t), f(x_{t+j}), j), and the latent state that the states found so far say comes next.
+The network f is trained on the two losses of ACDF (Levine et al., 2024,
+https://arxiv.org/abs/2403.11940). The inverse loss is −log p(a_t | f(x_t), f(x_{t+j}), j). The
+latent loss is −log p(s_{t+1} | f(x_t), a_t) − log p(s_t | f(x_{t+1}), a_t), where s are the states
+found so far.
 """
 
 from collections.abc import Mapping
@@ -19,20 +21,33 @@ from ....envs.spaces import Space
 from ...networks.encoders import ObservationEncoder, mlp
 from ...networks.learner import Learner, seeded
 from ...networks.tensors import load_weights, weights_to_tree
+from .frames import FrameTransitions
 from .scores import fold_of
-from .steps import Steps
 from .whitening import Whitened
 
-WIDTH, CODE = 256, 64
+WIDTH, OUTPUTS = 256, 64
+"""Units in a hidden layer, and in the output that the linear stages then cluster."""
 BATCH, IMAGE_BATCH = 256, 64
+"""Convolutions cost far more a sample, so large images get the smaller batch."""
 LEARNING_RATE = 3e-3
 _WEIGHT_DECAY = 0.1
+"""Strong, since the network could otherwise memorise frames by their distractors."""
 _MOST_NUMBERS = 4096
+"""An observation with more numbers is convolved, not whitened."""
 _INPUT_NOISE = 0.5
-"""In standard deviations. It keeps the network from knowing a frame by its distractors."""
+"""In standard deviations. It keeps the network from recognising a frame by its distractors."""
 _HELD_OUT = 2048
+"""The most held-out steps that a review scores, which keeps it quick."""
 _PATIENCE = 6
 """Reviews without a better held-out loss, after which training stops."""
+_PROGRESS = 5e-3
+"""A smaller fall in the held-out loss, in nats, is noise."""
+_FOLDS = 8
+"""One block of time in this many is held out."""
+_CHUNK = 512
+"""Frames encoded at once, which bounds the memory."""
+_ATTENTION_FRAMES, _ATTENTION_GROUPS = 64, 648
+"""Importance takes a pass over these frames for each group of entries, so both are few."""
 
 
 class _NoisyLinear(nn.Linear):
@@ -43,9 +58,9 @@ class _NoisyLinear(nn.Linear):
 
 @dataclass(frozen=True)
 class NeuralFeatures:
-    """Large images are convolved and categories embedded.
+    """A network's output as features. Large images are convolved, and categories embedded.
 
-    Other numbers are whitened first, so that loud distractors do not drown a faint state.
+    Other numbers are whitened first, so that distractors of high variance do not hide the state.
     """
 
     network: nn.Module
@@ -73,19 +88,23 @@ class NeuralFeatures:
 
     @torch.no_grad()
     def __call__(self, rows: Array) -> Array:
-        chunks = (torch.tensor(self.inputs(rows[i : i + 512])) for i in range(0, len(rows), 512))
+        chunks = (
+            torch.tensor(self.inputs(rows[i : i + _CHUNK])) for i in range(0, len(rows), _CHUNK)
+        )
         return torch.cat([self.network(chunk) for chunk in chunks]).numpy()
 
     def attention(self, rows: Array, columns: Ints, weights: Floats) -> Floats:
-        """By swapping: groups of entries take another frame's values, one group at a time."""
-        flat = rows[:: -(-len(rows) // 64)].reshape(-1, rows[0].size)
-        code, pull = self(flat)[:, columns] @ weights, np.zeros(flat.shape[1], np.float32)
-        groups = np.array_split(np.arange(len(pull)), min(len(pull), 648))
+        """Permutation importance: how far the output moves when some entries are swapped."""
+        flat = rows[:: -(-len(rows) // _ATTENTION_FRAMES)].reshape(-1, rows[0].size)
+        embedding, saliency = self(flat)[:, columns] @ weights, np.zeros(flat.shape[1], np.float32)
+        groups = np.array_split(np.arange(len(saliency)), min(len(saliency), _ATTENTION_GROUPS))
         for group in groups:
             swapped = flat.copy()
             swapped[:, group] = np.roll(flat[:, group], 1, axis=0)
-            pull[group] = np.sqrt(((self(swapped)[:, columns] @ weights - code) ** 2).mean())
-        return pull
+            saliency[group] = np.sqrt(
+                ((self(swapped)[:, columns] @ weights - embedding) ** 2).mean()
+            )
+        return saliency
 
     def to_tree(self) -> Tree:
         return {
@@ -108,7 +127,9 @@ def _network(space: Space, whitening: Floats | None, seed: int) -> nn.Module:
             if whitening is None
             else _NoisyLinear(whitening.shape[1], WIDTH)
         )
-        return nn.Sequential(first, nn.ReLU(), mlp(WIDTH, WIDTH, CODE), nn.LayerNorm(CODE)).eval()
+        return nn.Sequential(
+            first, nn.ReLU(), mlp(WIDTH, WIDTH, OUTPUTS), nn.LayerNorm(OUTPUTS)
+        ).eval()
 
 
 class FeatureLearner(Learner):
@@ -128,15 +149,20 @@ class FeatureLearner(Learner):
     waited: Tensor
 
     def __init__(
-        self, network: nn.Module, frames: Array, steps: Steps, labels: Ints, longest_lag: int
+        self,
+        network: nn.Module,
+        frames: Array,
+        steps: FrameTransitions,
+        labels: Ints,
+        longest_lag: int,
     ) -> None:
         super().__init__()
         self.network, self._n_actions = network, steps.n_actions
-        self.lags = nn.Embedding(longest_lag + 1, CODE)
-        self.inverse = mlp(4 * CODE, WIDTH, steps.n_actions)
-        self.neighbours = nn.Linear(CODE, 2 * steps.n_actions * (int(labels.max()) + 1))
+        self.lags = nn.Embedding(longest_lag + 1, OUTPUTS)
+        self.inverse = mlp(4 * OUTPUTS, WIDTH, steps.n_actions)
+        self.neighbours = nn.Linear(OUTPUTS, 2 * steps.n_actions * (int(labels.max()) + 1))
         examples = _examples(steps, longest_lag)
-        kept_back = fold_of(examples[:, 0], 8) == 1
+        kept_back = fold_of(examples[:, 0], _FOLDS) == 1
         held_out = examples[kept_back & (examples[:, 1] == 1)]
         data = {"frames": frames, "labels": labels, "examples": examples[~kept_back]}
         for name, array in (
@@ -146,7 +172,7 @@ class FeatureLearner(Learner):
         self.register_buffer("best_loss", torch.tensor(torch.inf))
         self.register_buffer("waited", torch.tensor(0))
         self._batch = BATCH if frames[0].size <= _MOST_NUMBERS else IMAGE_BATCH
-        self._singles = int((data["examples"][:, 1] == 1).sum())
+        self._n_one_step = int((data["examples"][:, 1] == 1).sum())
         self._best = weights_to_tree(network)
 
     def build_optimisers(self) -> list[Optimizer]:
@@ -156,7 +182,7 @@ class FeatureLearner(Learner):
     def update(self) -> Mapping[str, Tensor]:
         self.network.train()
         # Half of a batch has lag 1, where the action shows most clearly.
-        ends = (self._singles, len(self.examples))
+        ends = (self._n_one_step, len(self.examples))
         batch = torch.cat([torch.randint(end, (self._batch // 2,)) for end in ends])
         inverse, latent = self._losses(self.examples[batch.to(self.device)])
         self.descend(inverse + latent)
@@ -167,7 +193,7 @@ class FeatureLearner(Learner):
         self.network.eval()
         inverse, latent = self._losses(self.held_out)
         self.waited += 1
-        if inverse + latent < self.best_loss - 5e-3:
+        if inverse + latent < self.best_loss - _PROGRESS:
             self.best_loss.copy_(inverse + latent)
             self.waited.zero_()
             self._best = weights_to_tree(self.network)
@@ -189,15 +215,15 @@ class FeatureLearner(Learner):
         logits = self.inverse(torch.cat([start, end, start * end, self.lags(lags)], dim=1))
         rows = torch.arange(len(actions), device=self.device)
         ahead, behind = (
-            self.neighbours(code).view(len(rows), 2, self._n_actions, -1)[rows, side, actions]
-            for side, code in enumerate((start, end))
+            self.neighbours(embedding).view(len(rows), 2, self._n_actions, -1)[rows, side, actions]
+            for side, embedding in enumerate((start, end))
         )
         before = cross_entropy(behind, self.labels[firsts], reduction="none") * (lags == 1)
         latent = cross_entropy(ahead, self.labels[firsts + 1]) + before.mean()
         return cross_entropy(logits, actions), latent
 
 
-def _examples(steps: Steps, longest_lag: int) -> Ints:
+def _examples(steps: FrameTransitions, longest_lag: int) -> Ints:
     """(first frame, lag, first action) for every span, sorted by lag."""
     spans = [steps.spans(lag) for lag in range(1, longest_lag + 1)]
     firsts = np.concatenate(spans)

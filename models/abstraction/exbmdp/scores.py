@@ -1,4 +1,4 @@
-"""How well one labelling predicts another, by counting."""
+"""Scores of a labelling of the frames, computed from counts. All are in nats."""
 
 from itertools import combinations
 
@@ -6,16 +6,28 @@ import numpy as np
 from scipy.special import gammaln
 
 from ....contracts.arrays import Array, Bools, Floats, Ints
-from .steps import Steps, renumbered
-from .whitening import BLOCK
+from ..labels import renumbered
+from .frames import FrameTransitions
+from .whitening import BLOCK_FRAMES
 
 _BACKOFF = 1.0
+"""The weight, in samples, of the coarser prediction with which held-out counts are smoothed."""
+JEFFREYS_PRIOR = 0.5
+"""The usual uninformative Dirichlet prior, for distributions over a few outcomes."""
+_CONTROL_EVIDENCE = 8.0
+"""The gain that counts as control: odds of 3,000 to 1. Testing n states adds log n."""
+_COLLAPSED_SHARE, _COLLAPSED_STAYS = 0.25, 0.8
+"""A collapsed state holds this share of all steps, and this share of its own stay in it."""
 
 
 def log_evidence(
     conditions: Ints, outcomes: Ints, prior: float, weights: Array | None = None
 ) -> float:
-    """log p(outcomes | conditions), with a symmetric Dirichlet prior for each condition."""
+    """The Dirichlet-multinomial marginal likelihood, log p(outcomes | conditions).
+
+    With m outcomes and the prior α, it is the sum over conditions c of log Γ(mα) − log Γ(mα + N_c)
+    + Σ_o [log Γ(α + N_co) − log Γ(α)].
+    """
     n_outcomes = outcomes.max() + 1
     totals, cells = (
         sums_by(conditions, weights),
@@ -25,27 +37,41 @@ def log_evidence(
     return float(per_total.sum() + (gammaln(prior + cells) - gammaln(prior)).sum())
 
 
-def predictive_information(labels: Ints, steps: Steps) -> float:
-    """The evidence, in nats, that (s, a) predicts s'. Splitting a state by noise lowers it."""
+def predictive_information(labels: Ints, steps: FrameTransitions) -> float:
+    """log p(s' | s, a) − log p(s') over all steps, both as marginal likelihoods.
+
+    It estimates n · I(S, A; S'), but falls when a state is split by noise.
+    """
     before, after = labels[steps.sources], labels[steps.targets]
     pairs = before * steps.n_actions + steps.actions
-    return log_evidence(pairs, after, 1 / (after.max() + 1)) - log_evidence(0 * pairs, after, 0.5)
+    return log_evidence(pairs, after, 1 / (after.max() + 1)) - log_evidence(
+        0 * pairs, after, JEFFREYS_PRIOR
+    )
 
 
 def sums_by(keys: Ints, weights: Array | None) -> Array:
+    """The total weight, or the count, of each distinct key."""
     return np.bincount(np.unique(keys, return_inverse=True)[1], weights)
 
 
 def fold_of(rows: Ints, folds: int) -> Ints:
-    """Interleaved blocks of time, so that every fold sees every stage of the exploration."""
-    return rows // BLOCK % folds
+    """Each frame's cross-validation fold. Blocks take turns, so every fold spans the whole run."""
+    return rows // BLOCK_FRAMES % folds
 
 
 def held_out(
     conditions: Ints, outcomes: Ints, rows: Ints, backoff: Floats | float
 ) -> tuple[Floats, Bools]:
-    """p(outcome | condition) from the counts of all other blocks of time, and if it was seen."""
-    blocks = rows // BLOCK
+    """Each sample's p(outcome | condition), from the counts in all other blocks of time.
+
+    Args:
+        rows: Each sample's frame, which fixes its block.
+        backoff: The probability to fall back on where the condition is rare.
+
+    Returns:
+        The probabilities, and whether each (condition, outcome) occurred in another block.
+    """
+    blocks = rows // BLOCK_FRAMES
 
     def elsewhere(keys: Ints) -> Ints:
         nearby = renumbered(keys, blocks)
@@ -55,7 +81,7 @@ def held_out(
     return (hits + _BACKOFF * backoff) / (totals + _BACKOFF), hits > 0
 
 
-def control_gains(labels: Ints, steps: Steps) -> tuple[Floats, Floats]:
+def action_losses(labels: Ints, steps: FrameTransitions) -> tuple[Floats, Floats]:
     """Each step's held-out −log p(a | s), and −log p(a | s, s')."""
     before, after = labels[steps.sources], labels[steps.targets]
     policy, _ = held_out(before, steps.actions, steps.sources, 1 / steps.n_actions)
@@ -63,22 +89,25 @@ def control_gains(labels: Ints, steps: Steps) -> tuple[Floats, Floats]:
     return -np.log(policy), -np.log(inverse)
 
 
-def shows_control(labels: Ints, steps: Steps) -> bool:
-    """Whether, in some state, the next state clearly depends on the action."""
-    policy, inverse = control_gains(labels, steps)
+def shows_control(labels: Ints, steps: FrameTransitions) -> bool:
+    """Whether s' helps to predict a, beyond noise, in some state or over all of them."""
+    policy, inverse = action_losses(labels, steps)
     by_state = np.bincount(labels[steps.sources], policy - inverse)
-    return bool(max(by_state.max(), by_state.sum()) > 8 + np.log(len(by_state)))
+    return bool(max(by_state.max(), by_state.sum()) > _CONTROL_EVIDENCE + np.log(len(by_state)))
 
 
-def has_lump(labels: Ints, steps: Steps) -> bool:
-    """Whether one state holds many steps and is seldom left, as all that is unknown would be."""
+def has_collapsed_state(labels: Ints, steps: FrameTransitions) -> bool:
+    """Whether one state holds many steps and is seldom left.
+
+    That is how it looks when everything that the encoder cannot yet tell apart shares a label.
+    """
     before = labels[steps.sources]
     largest = np.bincount(before).argmax()
     stays = labels[steps.targets[before == largest]] == largest
-    return bool(len(stays) > 0.25 * len(steps) and stays.mean() > 0.8)
+    return bool(len(stays) > _COLLAPSED_SHARE * len(steps) and stays.mean() > _COLLAPSED_STAYS)
 
 
-def has_twin_actions(labels: Ints, steps: Steps) -> bool:
+def has_duplicate_actions(labels: Ints, steps: FrameTransitions) -> bool:
     """Whether two actions usually lead to the same state, wherever both were tried."""
     counts = steps.counts(labels)
     usual = counts.argmax(axis=1).reshape(-1, steps.n_actions)

@@ -7,9 +7,11 @@ from ....contracts.errors import InvmdpError
 from ....contracts.settings import Bounds, Settings
 
 Objective = Literal["acdf", "ac-state", "one-step"]
-Encoder = Literal["auto", "linear", "neural"]
+EncoderKind = Literal["auto", "linear", "neural"]
 MAX_LAG = 200
+"""The inverse loss is tabulated for every gap up to the lag, so the lag is bounded."""
 DEFAULT_LAG = 10
+"""The lag of the network's inverse loss, and of ac-state, unless one is given."""
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class ExbmdpSettings(Settings):
 
     objective: Objective = "acdf"
     lag: Annotated[int, Bounds(least=1, most=MAX_LAG)] | None = None
-    encoder: Encoder = "auto"
+    encoder: EncoderKind = "auto"
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -38,6 +40,6 @@ class ExbmdpSettings(Settings):
         return 1 if self.objective == "one-step" else self.lag or DEFAULT_LAG
 
     @property
-    def folds(self) -> bool:
+    def coarsens(self) -> bool:
         """Whether states may merge that only a longer gap, or the dynamics, would tell apart."""
         return self.objective != "acdf" or self.lag is not None

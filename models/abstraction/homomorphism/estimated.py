@@ -8,13 +8,14 @@ import numpy as np
 
 from ....contracts.arrays import Floats, Ints
 from ....contracts.settings import Bounds, Settings, Share
+from ..labels import renumbered
 from .exact import minimal_image
 from .intervals import Evidence, Intervals
 from .maps import Homomorphism
 from .matching import best_of_block, cut_misfits, match
 from .mdp import FiniteMDP
 from .quotient import quotient
-from .refinement import by_offer, combined
+from .refinement import by_offer
 from .values import optimal_policy, policy_values
 
 FAR_SIGHTED = 0.999
@@ -61,7 +62,7 @@ def _merge(mdp: FiniteMDP, evidence: Evidence, z: float, reach: float) -> Homomo
     pair_block: Ints = np.zeros(tries.size, int)
     while True:
         intervals = Intervals(mdp, evidence, block, z, reach)
-        pair_block = intervals.split(combined(pair_block, np.repeat(block, mdp.n_actions)))
+        pair_block = intervals.split(renumbered(pair_block, np.repeat(block, mdp.n_actions)))
         refined = by_offer(block, pair_block.reshape(tries.shape))
         if refined.max() == block.max():
             leader = best_of_block(block, tries.min(axis=1))

@@ -7,8 +7,8 @@ from scipy import sparse
 
 from ....contracts.arrays import Bools, Floats, Ints
 from ....contracts.errors import InvmdpError
+from ..labels import renumbered
 from .mdp import ROUNDING, FiniteMDP
-from .refinement import combined
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,7 @@ class Intervals:
         margin = self._margin
         pair_block = _chains(pair_block, self._reward - margin, self._reward + margin)
         owner = pair_block[self._pair]
-        group = combined(owner, self._chance.indices.astype(np.int64))
+        group = renumbered(owner, self._chance.indices.astype(np.int64))
         # One more interval from zero stands for all of a block's pairs that never led there.
         owner_of = owner[np.unique(group, return_index=True)[1]]
         lacking = np.flatnonzero(np.bincount(group) < np.bincount(pair_block)[owner_of])
@@ -87,7 +87,7 @@ class Intervals:
         tokens[like_zero] = 0
         fingerprint = np.zeros(len(pair_block), np.int64)
         np.add.at(fingerprint, self._pair, tokens[chain])
-        return combined(pair_block, np.unique(fingerprint, return_inverse=True)[1])
+        return renumbered(pair_block, np.unique(fingerprint, return_inverse=True)[1])
 
     def compare(self, first: Ints, second: Ints) -> tuple[Bools, Floats]:
         """For pairs side by side: whether all their intervals overlap, and their distance."""

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....contracts.arrays import Bools, Floats, Ints
+from ..labels import renumbered
 from .intervals import Intervals
 from .mdp import FiniteMDP
-from .refinement import combined
 
 _NO_MATCH = 10.0
 """More than any two pairs can be apart."""
@@ -54,7 +54,7 @@ def cut_misfits(mdp: FiniteMDP, intervals: Intervals, block: Ints, matching: Mat
     gap_below[order[1:]] = np.diff(place[order]) * (np.diff(block[order]) == 0)
     widest = best_of_block(block, gap_below)
     above = (place >= place[widest]) & (gap_below[widest] > gap_below.max() / 2)
-    return combined(block, (above if above.any() else matching.fits).astype(int))
+    return renumbered(block, (above if above.any() else matching.fits).astype(int))
 
 
 def best_of_block(block: Ints, score: Floats) -> Ints:

@@ -11,6 +11,7 @@ import numpy as np
 
 from ....contracts.arrays import Floats, Ints
 from ....contracts.compiled import compiled
+from ..labels import renumbered
 from .mdp import FiniteMDP
 
 
@@ -48,13 +49,8 @@ def by_offer(state_block: Ints, pair_block: Ints) -> Ints:
     offers = np.sort(pair_block, axis=1)
     offers[:, 1:][offers[:, 1:] == offers[:, :-1]] = -1
     for column in np.sort(offers, axis=1).T:
-        state_block = combined(state_block, column + 1)
+        state_block = renumbered(state_block, column + 1)
     return state_block
-
-
-def combined(first: Ints, second: Ints) -> Ints:
-    """Ids 0, 1, … for the distinct combinations of two non-negative labels."""
-    return np.unique(first * (int(second.max()) + 1) + second, return_inverse=True)[1]
 
 
 def _reward_levels(reward: Floats, rounding: float) -> Ints:

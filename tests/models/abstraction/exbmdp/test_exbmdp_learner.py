@@ -128,7 +128,7 @@ def test_a_network_serves_where_no_linear_map_can(monkeypatch, tmp_path):
     agent.save(tmp_path)
     assert_exact(invmdp.load(tmp_path), env, 9)
     assert np.array_equal(
-        agent.abstraction.reader.weights, learn(env, 3000, "uniform").abstraction.reader.weights
+        agent.abstraction.encoder.weights, learn(env, 3000, "uniform").abstraction.encoder.weights
     )
 
 
@@ -178,7 +178,7 @@ def test_a_goal_is_an_observation_whatever_its_distractors_show(tmp_path):
 def test_a_seed_repeats():
     first, again = (learn(coded(GRID, slip=0.1), 3000, seed=5) for _ in range(2))
     assert first.summary() == again.summary()
-    assert np.array_equal(first.abstraction.reader.centres, again.abstraction.reader.centres)
+    assert np.array_equal(first.abstraction.encoder.centres, again.abstraction.encoder.centres)
 
 
 def test_the_three_commands(tmp_path, monkeypatch):

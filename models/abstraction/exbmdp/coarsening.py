@@ -1,4 +1,4 @@
-"""Merging states further: to drop a clock, or as far as a weaker objective allows."""
+"""Merging controlled states further: to drop a clock, or as far as a weaker objective allows."""
 
 from itertools import combinations
 
@@ -9,17 +9,28 @@ from scipy.special import xlogy
 
 from ....contracts.arrays import Floats, Ints
 from ....contracts.errors import InvmdpError
-from .steps import renumbered
+from ..labels import renumbered
 
-MAX_FOLDED_STATES = 200
+MAX_COARSENED_STATES = 200
+"""`coarsen` tries every pair of states on dense tables, so its work grows steeply."""
+_MAX_CLOCKED_STATES = 5000
+"""`drop_clock` tries one merge for each state. A larger world keeps its clock."""
+_ROUNDING = 1e-9
+"""Counts and log-likelihoods this close are equal."""
+_LOSS_ROUNDING = 1e-10
+"""The same for losses, which are means and so smaller."""
+_G_TEST_MARGIN = 3
+"""A merge may lose f + 3√f nats for f degrees of freedom. Sampling alone loses about f / 2."""
 
 
 def drop_clock(counts: sparse.csr_array, exact: bool = False) -> Ints:
-    """Merge the states that differ only by a deterministic exogenous cycle.
+    """Each state's new label, after merging those that differ only by an exogenous cycle.
 
-    Such a fold joins states of different phases only, so the time alone tells what it hides and
-    no inverse model changes. The parity of a world such as a ring, where every move can be undone
-    and none waits, is kept unless `exact`: a goal on the ring should not be confused with another.
+    A clock is a deterministic cycle that actions do not affect. Only states in different phases of
+    it merge, so the time alone tells them apart and no inverse model changes.
+
+    The parity of an even ring, where every move can be undone and none waits, is formally a clock
+    too. It is kept unless `exact`, so that a goal is not confused with the point opposite.
 
     Args:
         counts: N[s·k + a, s'].
@@ -29,34 +40,38 @@ def drop_clock(counts: sparse.csr_array, exact: bool = False) -> Ints:
     graph = _graph(counts)
     phases = _phases(graph)
     best: Ints = np.arange(n)
-    if not phases.any() or n > 25 * MAX_FOLDED_STATES:
+    if not phases.any() or n > _MAX_CLOCKED_STATES:
         return best
     first = int(graph.sum(axis=1).argmax())
     for second in np.flatnonzero(phases != phases[first]):
-        folded = _closure(counts, best, first, int(second), phases)
-        if folded is not None and _keeps_dynamics(counts, folded, exact):
-            best = folded
+        merged = _closure(counts, best, first, int(second), phases)
+        if merged is not None and _keeps_dynamics(counts, merged, exact):
+            best = merged
     sources, targets = graph.nonzero()
     undoable = not ((graph > 0) != (graph.T > 0)).nnz
     waits = (best[sources] == best[targets]).any()
     return np.arange(n) if undoable and not waits and not exact else best
 
 
-def fold(counts: sparse.csr_array, horizon: int, forward: bool) -> Ints:
-    """Merge greedily while the first-action inverse loss at lags 1…`horizon` does not rise.
+def coarsen(counts: sparse.csr_array, horizon: int, forward: bool) -> Ints:
+    """Each state's new label, after greedy merges that do not raise the inverse loss.
 
-    That is AC-State's objective (Lamb et al.), or at horizon 1 the one-step model's. With
-    `forward` the latent forward loss may not rise either, which is ACDF (Levine et al.).
+    The loss is Σ_j H(a_t | f(s_t), f(s_{t+j})) over j = 1…`horizon`: that of AC-State (Lamb et al.,
+    2022, https://arxiv.org/abs/2207.08229). With `forward`, the latent dynamics must be kept too,
+    as in ACDF (Levine et al., 2024, https://arxiv.org/abs/2403.11940).
+
+    Args:
+        counts: N[s·k + a, s'].
     """
     n = counts.shape[1]
-    if n > MAX_FOLDED_STATES:
+    if n > MAX_COARSENED_STATES:
         raise InvmdpError(
-            f"{n} states are past the limit of {MAX_FOLDED_STATES} for a comparison objective; "
+            f"{n} states are past the limit of {MAX_COARSENED_STATES} for a comparison objective; "
             "use the default objective and horizon"
         )
     joints = _first_action_joints(counts, horizon)
-    # Estimated probabilities differ by chance; the edges of a deterministic world do not.
-    chance = (counts.nnz - np.count_nonzero(counts.sum(axis=1))) / counts.sum()
+    # Estimated probabilities differ by sampling noise, of which a deterministic world has none.
+    noise = (counts.nnz - np.count_nonzero(counts.sum(axis=1))) / counts.sum()
     labels: Ints = np.arange(n)
     loss = _inverse_loss(joints, labels)
     for p, q in combinations(range(n), 2):
@@ -67,7 +82,8 @@ def fold(counts: sparse.csr_array, horizon: int, forward: bool) -> Ints:
         if merged is None or (forward and not _keeps_dynamics(counts, merged, exact=False)):
             continue
         if all(
-            _inverse_loss(joints[:lags], merged).sum() <= loss[:lags].sum() + 1e-10 + lags * chance
+            _inverse_loss(joints[:lags], merged).sum()
+            <= loss[:lags].sum() + _LOSS_ROUNDING + lags * noise
             for lags in (1, horizon)
         ):
             labels = merged
@@ -75,6 +91,7 @@ def fold(counts: sparse.csr_array, horizon: int, forward: bool) -> Ints:
 
 
 def _graph(counts: sparse.csr_array) -> sparse.csr_array:
+    """N[s, s'], summed over the actions."""
     edges, n = counts.tocoo(), counts.shape[1]
     sources = edges.coords[0] // (counts.shape[0] // n)
     return sparse.csr_array((edges.data, (sources, edges.coords[1])), (n, n))
@@ -97,7 +114,7 @@ def _closure(counts: sparse.csr_array, labels: Ints, p: int, q: int, phases: Int
     tried = np.flatnonzero(np.diff(counts.indptr))
     # Only a clear favourite is sure to correspond between two copies of a state.
     top, likeliest = counts.max(axis=1).toarray()[tried], counts.argmax(axis=1)[tried]
-    clear = _runner_up(counts)[tried] < top * (1 - 1e-9)
+    clear = _runner_up(counts)[tried] < top * (1 - _ROUNDING)
     tried, likeliest = tried[clear], likeliest[clear]
     links = np.array([[p], [q]])
     while (labels[links[0]] != labels[links[1]]).any():
@@ -111,6 +128,7 @@ def _closure(counts: sparse.csr_array, labels: Ints, p: int, q: int, phases: Int
 
 
 def _runner_up(counts: sparse.csr_array) -> Floats:
+    """The second largest entry of each row."""
     rest = counts.astype(float)
     rows = np.flatnonzero(np.diff(counts.indptr))
     rest[rows, counts.argmax(axis=1)[rows]] = 0
@@ -126,10 +144,13 @@ def _keeps_dynamics(counts: sparse.csr_array, labels: Ints, exact: bool) -> bool
     pooled = sparse.csr_array((np.ones(n * k), (rows, np.arange(n * k)))) @ into
     (apart, free), (together, fewer) = _log_likelihood(into), _log_likelihood(pooled)
     freedom = max(free - fewer, 0)
-    return apart - together <= 1e-9 + (0 if exact else freedom + 3 * np.sqrt(freedom))
+    return apart - together <= _ROUNDING + (
+        0 if exact else freedom + _G_TEST_MARGIN * np.sqrt(freedom)
+    )
 
 
 def _log_likelihood(counts: sparse.csr_array) -> tuple[float, int]:
+    """The maximal log-likelihood of the rows as multinomials, and its free parameters."""
     totals = counts.sum(axis=1)
     likelihood = xlogy(counts.data, counts.data).sum() - xlogy(totals, totals).sum()
     return float(likelihood), counts.nnz - int(np.count_nonzero(totals))

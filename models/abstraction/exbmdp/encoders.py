@@ -8,16 +8,17 @@ from gymnasium import spaces
 from ....contracts.arrays import Array, Floats, Ints, Tree
 from ....envs.spaces import Space
 from ..identity import Identity
+from ..kmeans import nearest
 from ..protocol import UNSEEN
-from .clustering import nearest
 from .features import Features, PlainFeatures
 
 _CHUNK = 2048
+"""Frames encoded at once, which bounds the memory."""
 
 
 @dataclass(frozen=True)
-class TableReader:
-    """For observations that repeat: each has its state listed."""
+class TableEncoder:
+    """A lookup table, for observations that repeat. One that it does not list is `UNSEEN`."""
 
     observations: Identity
     states: Ints
@@ -35,7 +36,7 @@ class TableReader:
         return tree
 
     @classmethod
-    def from_tree(cls, tree: Tree) -> "TableReader":
+    def from_tree(cls, tree: Tree) -> "TableEncoder":
         observations = Identity.from_tree(tree["observations"])
         if "categories" in tree:
             observations = Identity(observations.codec.space, observations.action_space)
@@ -44,7 +45,7 @@ class TableReader:
 
 
 @dataclass(frozen=True)
-class CentreReader:
+class NearestCentreEncoder:
     """The state of the centre nearest to `(features[columns] − origin) @ weights`."""
 
     features: Features
@@ -63,16 +64,17 @@ class CentreReader:
         for start in range(0, len(rows), _CHUNK):
             values = np.take(self.features(rows[start : start + _CHUNK]), self.columns, axis=1)
             points = (values.astype(np.float32) - self.origin) @ self.weights
-            states[start : start + _CHUNK] = self.states[nearest(points, self.centres)[0]]
+            states[start : start + _CHUNK] = self.states[nearest(points, self.centres)]
         return states
 
     def to_tree(self) -> Tree:
         return vars(self) | {"features": self.features.to_tree()}
 
 
-def reader_from_tree(tree: Tree, space: Space) -> TableReader | CentreReader:
+def encoder_from_tree(tree: Tree, space: Space) -> TableEncoder | NearestCentreEncoder:
+    """The encoder whose `to_tree` gave this."""
     if "observations" in tree:
-        return TableReader.from_tree(tree)
+        return TableEncoder.from_tree(tree)
     features: Features
     if tree["features"]["kind"] == "neural":
         from .network import NeuralFeatures
@@ -81,4 +83,4 @@ def reader_from_tree(tree: Tree, space: Space) -> TableReader | CentreReader:
     else:
         features = PlainFeatures(**tree["features"])
     parts: Tree = tree | {"features": features}
-    return CentreReader(**parts)
+    return NearestCentreEncoder(**parts)

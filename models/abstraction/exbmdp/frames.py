@@ -1,4 +1,4 @@
-"""Experience as steps between numbered frames, so that each observation is held once."""
+"""Experience as transitions between numbered frames, so that each observation is held once."""
 
 from dataclasses import dataclass, replace
 
@@ -7,26 +7,35 @@ from scipy import sparse
 
 from ....contracts.arrays import Array, Ints
 from ....envs.transitions import Transitions
+from ..labels import count_pairs
+
+TERMINATION_KINDS = 3
+"""The values that `FrameTransitions.terminations` takes."""
+MAX_DISTINCT_SHARE = 0.9
+"""If more of a sample than this is distinct, too little repeats to draw conclusions from."""
 
 
 @dataclass(frozen=True)
-class Steps:
+class FrameTransitions:
     """Step t leads from frame `sources[t]` to the frame after it. Every action is known."""
 
     sources: Ints
+    """`[n]`: frame numbers, ascending. They skip one at each reset."""
     actions: Ints
-    endings: Ints
+    terminations: Ints
     """0 where the episode went on, 1 where it terminated, 2 where it did so with a reward."""
     n_actions: int
     n_frames: int
 
     @classmethod
-    def of(cls, numbered: Transitions, n_actions: int) -> "Steps":
+    def of(cls, numbered: Transitions, n_actions: int) -> "FrameTransitions":
         """From transitions whose observations are frame numbers; unlabelled ones are left out."""
         known = numbered[numbered.labelled]
-        endings = known.terminated * (1 + (known.rewards > 0))
+        terminations = known.terminated * (1 + (known.rewards > 0))
         n_frames = int(numbered.next_observations[-1]) + 1
-        return cls(known.observations, known.actions.astype(np.int64), endings, n_actions, n_frames)
+        return cls(
+            known.observations, known.actions.astype(np.int64), terminations, n_actions, n_frames
+        )
 
     @property
     def targets(self) -> Ints:
@@ -41,12 +50,14 @@ class Steps:
         """N[s·k + a, s'] under a labelling of the frames."""
         n = int(labels.max()) + 1
         pairs = labels[self.sources] * self.n_actions + self.actions
-        return tally(pairs, labels[self.targets], (n * self.n_actions, n))
+        return count_pairs(pairs, labels[self.targets], (n * self.n_actions, n))
 
     def is_deterministic(self, labels: Ints) -> bool:
-        """Whether enough was retried to show that each (state, action) has one outcome."""
+        """Whether each (state, action) had one outcome, with enough repeats to show it."""
         counts = self.counts(labels)
-        return bool(counts.nnz == np.count_nonzero(np.diff(counts.indptr)) <= 0.9 * len(self))
+        return bool(
+            counts.nnz == np.count_nonzero(np.diff(counts.indptr)) <= MAX_DISTINCT_SHARE * len(self)
+        )
 
     def __len__(self) -> int:
         return len(self.sources)
@@ -61,24 +72,3 @@ def number_frames(transitions: Transitions) -> tuple[Array, Transitions]:
     frames[sources[starts]] = rows[starts]
     frames[sources + 1] = transitions.next_observations
     return frames, replace(transitions, observations=sources, next_observations=sources + 1)
-
-
-def tally(rows: Ints, columns: Ints, shape: tuple[int, int]) -> sparse.csr_array:
-    """How often each (row, column) occurs."""
-    return sparse.csr_array((np.ones(len(rows), np.int64), (rows, columns)), shape=shape)
-
-
-def renumbered(*keys: Ints) -> Ints:
-    """One label from 0 for each distinct combination of non-negative keys."""
-    labels = np.zeros(len(keys[0]), np.int64)
-    for key in keys:
-        labels = np.unique(labels * (key.max(initial=0) + 1) + key, return_inverse=True)[1]
-    return labels
-
-
-def class_means(labels: Ints, points: Array) -> Array:
-    """Each label's mean point; zero for a label that does not occur."""
-    sizes = np.bincount(labels)
-    shares = (1 / sizes[labels]).astype(points.dtype)
-    shape = (len(sizes), len(labels))
-    return np.asarray(sparse.csr_array((shares, (labels, np.arange(len(labels)))), shape) @ points)

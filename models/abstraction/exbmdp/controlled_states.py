@@ -8,28 +8,31 @@ from ....contracts.arrays import Array, Floats, Ints, Tree
 from ....envs.spaces import Space, space_from_tree
 from ..protocol import Abstraction
 from .check import EncoderCheck
-from .readers import CentreReader, TableReader, reader_from_tree
+from .encoders import NearestCentreEncoder, TableEncoder, encoder_from_tree
 
 _ATTENTION_FRAMES = 2000
+"""Enough frames to estimate the spread of each feature for a picture."""
 
 
 @dataclass(frozen=True)
-class Portrait:
-    """What an encoder keeps of its training frames."""
+class FrameSummary:
+    """What is kept of the training frames, for goal predicates and pictures."""
 
     examples: Array
     """`[n_states, *shape]`: a frame of each state."""
     attention: Floats | None
-    """`[*shape]`: how far each entry of an observation moves the code. A table has none."""
+    """`[*shape]`: how far each entry of an observation moves the embedding. A table has none."""
 
     @classmethod
-    def of(cls, reader: TableReader | CentreReader, frames: Array, labels: Ints) -> "Portrait":
+    def of(
+        cls, encoder: TableEncoder | NearestCentreEncoder, frames: Array, labels: Ints
+    ) -> "FrameSummary":
         examples = frames[np.unique(labels, return_index=True)[1]]
-        if isinstance(reader, TableReader):
+        if isinstance(encoder, TableEncoder):
             return cls(examples, None)
         sample = frames[:: -(-len(frames) // _ATTENTION_FRAMES)]
-        pull = reader.features.attention(sample, reader.columns, reader.weights)
-        return cls(examples, pull.reshape(frames.shape[1:]))
+        saliency = encoder.features.attention(sample, encoder.columns, encoder.weights)
+        return cls(examples, saliency.reshape(frames.shape[1:]))
 
 
 class ControlledStates(Abstraction):
@@ -38,31 +41,31 @@ class ControlledStates(Abstraction):
     def __init__(
         self,
         spaces: tuple[Space, Space],
-        reader: TableReader | CentreReader,
+        encoder: TableEncoder | NearestCentreEncoder,
         check: EncoderCheck,
-        portrait: Portrait,
+        summary: FrameSummary,
     ) -> None:
         super().__init__(*spaces)
-        self.reader, self.check, self.portrait = reader, check, portrait
+        self.encoder, self.check, self.summary = encoder, check, summary
 
     @property
     def n_states(self) -> int:
-        return len(self.portrait.examples)
+        return len(self.summary.examples)
 
     def encode(self, rows: Array) -> Ints:
-        return self.reader(self.codec.rows(rows))
+        return self.encoder(self.codec.rows(rows))
 
     def examples(self) -> Array:
-        return self.portrait.examples
+        return self.summary.examples
 
     def to_tree(self) -> Tree:
-        own = {"reader": self.reader.to_tree(), "check": asdict(self.check)}
-        return super().to_tree() | own | {"portrait": dict(vars(self.portrait))}
+        own = {"reader": self.encoder.to_tree(), "check": asdict(self.check)}
+        return super().to_tree() | own | {"portrait": dict(vars(self.summary))}
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "ControlledStates":
         seen, acted = (space_from_tree(tree[f"{part}_space"]) for part in ("observation", "action"))
-        reader = reader_from_tree(tree["reader"], seen)
+        encoder = encoder_from_tree(tree["reader"], seen)
         return cls(
-            (seen, acted), reader, EncoderCheck(**tree["check"]), Portrait(**tree["portrait"])
+            (seen, acted), encoder, EncoderCheck(**tree["check"]), FrameSummary(**tree["portrait"])
         )
