@@ -1,5 +1,8 @@
 import tomllib
+from graphlib import TopologicalSorter
 from pathlib import Path
+
+import grimp
 
 import invmdp
 
@@ -18,3 +21,13 @@ def test_every_package_is_shipped():
 
 def test_every_public_name_loads_and_is_documented():
     assert all(getattr(invmdp, name).__doc__ for name in invmdp.__all__)
+
+
+def test_no_module_imports_itself_through_others(tmp_path, monkeypatch):
+    """Imports inside functions and for type checking count too."""
+    (tmp_path / "invmdp").symlink_to(ROOT)  # grimp needs the package under its own name.
+    monkeypatch.setattr(invmdp.__spec__, "submodule_search_locations", [str(tmp_path / "invmdp")])
+    graph = grimp.build_graph("invmdp", cache_dir=None)
+    imports = {module: graph.find_modules_directly_imported_by(module) for module in graph.modules}
+    assert "invmdp.experiments.cli.seeds" in imports["invmdp.experiments.cli.launch"]
+    TopologicalSorter(imports).prepare()

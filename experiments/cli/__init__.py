@@ -8,18 +8,11 @@ from collections.abc import Sequence
 
 from ... import __version__
 from ...contracts.errors import InvmdpError
+from .commands import COMMANDS
 from .interrupts import interrupt_on
 
-COMMANDS = {
-    "plan": "explore, learn, infer, then play episodes towards the goal",
-    "infer": "dynamics and a uniqueness verdict from given inverse models",
-    "skills": "discover skills: inferred, or by VIC or DIAYN",
-    "abstract": "learn an abstraction: EX-BMDP or a homomorphism",
-    "control": "train the homomorphic actor-critic",
-    "collect": "save experience",
-    "reproduce": "measure the published results",
-    "bench": "time each feature beside its peer",
-}
+_MAX_MESSAGE = 1000
+"""A longer message quotes a huge input. Its two ends hold the cause and the remedy."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -33,19 +26,27 @@ def main(arguments: Sequence[str] | None = None) -> int:
         name, arguments = _command(list(sys.argv[1:] if arguments is None else arguments))
         from .launch import launch
 
-        launch(name, COMMANDS[name], arguments)
+        launch(name, arguments)
     except InvmdpError as error:
-        print(f"invmdp: {' '.join(str(error).split())}", file=sys.stderr)
+        print(f"invmdp: {_one_line(str(error))}", file=sys.stderr)
         return 1
     except OSError as error:
         if error.filename is None:
             raise
-        print(f"invmdp: cannot use {error.filename}: {error.strerror}", file=sys.stderr)
+        print(
+            f"invmdp: cannot use {_one_line(str(error.filename))}: {error.strerror}",
+            file=sys.stderr,
+        )
         return 1
     except KeyboardInterrupt as interrupt:
         print(f"invmdp: {str(interrupt) or 'interrupted'}", file=sys.stderr)
         return 130
     return 0
+
+
+def _one_line(message: str) -> str:
+    line, half = " ".join(message.split()), _MAX_MESSAGE // 2
+    return line if len(line) <= _MAX_MESSAGE else f"{line[:half]} … {line[-half:]}"
 
 
 def _command(arguments: list[str]) -> tuple[str, list[str]]:

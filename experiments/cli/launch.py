@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Sequence
-from dataclasses import fields
 from functools import partial
 from importlib import import_module
 from pathlib import Path
@@ -13,29 +12,31 @@ from ...contracts.errors import InvmdpError
 from ..runs.display import Display
 from ..runs.folders import is_finished, read_summary
 from ..runs.run import Run
-from .config import config_of
+from .commands import COMMANDS
 from .flags import with_flags
-from .options import EnvOptions, RunOptions
+from .options import EnvOptions, RunOptions, config_of
 from .parsing import parse
+from .seeds import fan_out
 
 _MAY_CHANGE = ("steps", "episodes", "trainer", "seeds", "cluster", "cluster_settings")
 """The options that a resumed run can take anew without spoiling its checkpoints."""
 
 
-def launch(name: str, job: str, arguments: Sequence[str]) -> None:
+def launch(name: str, arguments: Sequence[str]) -> None:
+    """Run the command `name`. Its errors and notes name its flags."""
     command = import_module(f".commands.{name}", __package__)
-    reword = partial(with_flags, options=[option.name for option in fields(command.Options)])
+    reword = partial(with_flags, options=command.Options)
     try:
-        _launch(command, name, job, arguments, reword)
+        _launch(command, name, arguments, reword)
     except InvmdpError as error:
         error.args = (reword(str(error)),)
         raise
 
 
 def _launch(
-    command: ModuleType, name: str, job: str, arguments: Sequence[str], reword: Callable[[str], str]
+    command: ModuleType, name: str, arguments: Sequence[str], reword: Callable[[str], str]
 ) -> None:
-    options = parse(command.Options, name, job, arguments)
+    options = parse(command.Options, name, COMMANDS[name], arguments)
     config, resumed = config_of(name, options), options.resume is not None
     clustered = config.get("cluster", "local") != "local" or config.get("cluster_settings")
     if clustered and not config.get("seeds"):
@@ -50,9 +51,7 @@ def _launch(
     try:
         with run:
             if isinstance(options, EnvOptions) and options.seeds:
-                from .seeds import fan_out
-
-                fan_out(options, config, run)
+                fan_out(options, config, run, launch)
             else:
                 command.execute(options, run)
                 _note_unused_trainer(config, run)

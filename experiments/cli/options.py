@@ -1,8 +1,11 @@
 """Options that mean the same in every command."""
 
-from dataclasses import dataclass, field
+import os
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
+from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.settings import Settings
 from ...envs.factory import make
@@ -10,6 +13,11 @@ from ...envs.spaces import Env
 
 POSITIONAL = {"positional": True}
 """A field's metadata, for the one option of a command that needs no flag."""
+_PLACE_AND_MIRROR = ("out", "wandb", "resume")
+"""Left out, so that the config repeats a run in a new folder, and touches no network unasked."""
+_PATHS = ("data", "file", "start_from")
+_ENVS = ("env", "train_on")
+"""Only a file is a text map: a folder may well be named after an env."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,3 +67,20 @@ class EnvOptions(RunOptions):
         if env is None or "rgb_array" not in env.metadata.get("render_modes", ()):
             return None
         return self.make_env(render_mode="rgb_array")
+
+
+def config_of(command: str, options: RunOptions) -> Tree:
+    """Files are named in full, so that the config works from any folder."""
+    values = {k: v for k, v in asdict(options).items() if k not in _PLACE_AND_MIRROR}
+    return {"command": command} | {name: _in_full(name, value) for name, value in values.items()}
+
+
+def _in_full(name: str, value: Any) -> Any:
+    """Links are kept, since a file's suffix tells its format."""
+    if name not in (*_PATHS, *_ENVS) or value is None:
+        return value
+    if isinstance(value, list):
+        return [_in_full(name, part) for part in value]
+    path = Path(value).expanduser()
+    found = path.is_file() if name in _ENVS else path.exists()
+    return os.path.abspath(path) if found else value  # noqa: PTH100

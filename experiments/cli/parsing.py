@@ -13,14 +13,19 @@ import jsonargparse
 
 from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
-from .config import CONFIG_FILE, read_config, read_value, with_entry
+from ..runs.config import CONFIG_FILE, read_config, read_value, with_entry
+from .flags import flag_of
 from .options import RunOptions
 
 Options = TypeVar("Options", bound=RunOptions)
-_FLAGS = {"start_from": "--from"}
 _WHOLE, _TEXT, _TEXTS = (int, int | None), (str, str | None), list[str]
 _MAPPING = dict[str, Any]
 """Read here, as jsonargparse would turn a quoted "1" inside one into a number."""
+
+# jsonargparse reads the other flags' words as YAML too, and must keep to the same limits.
+jsonargparse.set_loader(
+    "invmdp", lambda text: read_value("a flag", text), (InvmdpError,), json_superset=False
+)
 
 
 def parse(options: type[Options], name: str, job: str, arguments: Sequence[str]) -> Options:
@@ -40,6 +45,8 @@ def parse(options: type[Options], name: str, job: str, arguments: Sequence[str])
         reason = " ".join(re.split("Subtype errors:|Source:", str(error))[0].split())
         reason = reason.removeprefix("Parser key ")
         raise InvmdpError(f"{reason}; see `invmdp {name} --help`") from error
+    except (RecursionError, OverflowError) as error:  # jsonargparse tries each word as JSON first.
+        raise InvmdpError("an option's value is too large or nests too deeply") from error
     values = saved | {k: v for k, v in values.items() if v or hints.get(k) != _TEXTS}
     for (key, inner), value in entries.items():
         values[key] = with_entry(values[key], inner, value)
@@ -53,7 +60,9 @@ def _dotted_flags(
     parser, places = _side_parser(), {}
     for flag in dict.fromkeys(word.partition("=")[0] for word in arguments):
         dotted = re.fullmatch(r"--([\w-]+)\.(\S+)", flag)
-        if dotted and hints.get(key := dotted[1].replace("-", "_")) == _MAPPING:
+        if dotted and (key := dotted[1].replace("-", "_")) in hints:
+            if hints[key] != _MAPPING:
+                raise InvmdpError(f"--{dotted[1]} takes one value, so {flag} is no option")
             parser.add_argument(flag, dest=flag)
             places[flag] = key, dotted[2]
     found, rest = parser.parse_known_args(arguments)
@@ -90,7 +99,10 @@ def saved_values(arguments: Sequence[str]) -> Tree:
 
 def build_parser(options: type[RunOptions], name: str, job: str) -> jsonargparse.ArgumentParser:
     parser = jsonargparse.ArgumentParser(
-        prog=f"invmdp {name}", description=job.capitalize() + ".", exit_on_error=False
+        prog=f"invmdp {name}",
+        description=job.capitalize() + ".",
+        exit_on_error=False,
+        parser_mode="invmdp",
     )
     parser.add_argument("--config", metavar="FILE", help="A YAML file of options.")
     hints, helps, defaults = get_type_hints(options), _field_docs(options), options()
@@ -100,8 +112,8 @@ def build_parser(options: type[RunOptions], name: str, job: str) -> jsonargparse
         if field.metadata.get("positional"):
             parser.add_argument(field.name, type=hint, nargs="?", **common)
             continue
-        flags = [_FLAGS.get(field.name), f"--{field.name}", f"--{field.name.replace('_', '-')}"]
-        spellings = [flag for flag in dict.fromkeys(flags) if flag]
+        flags = [flag_of(field.name), f"--{field.name}", f"--{field.name.replace('_', '-')}"]
+        spellings = dict.fromkeys(flags)
         parser.add_argument(*spellings, dest=field.name, **common | _reading(hint))
     return parser
 

@@ -4,27 +4,28 @@ import os
 import re
 import signal
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
 from ...storage.atomic import write_text
+from ..runs.config import CONFIG_FILE, config_text, read_config
 from ..runs.folders import is_finished, read_summary
 from ..runs.intervals import intervals
 from ..runs.run import Run
 from ..runs.tracking import saved_state
-from . import COMMANDS
-from .config import CONFIG_FILE, config_text, read_config
 from .interrupts import interrupt_on
-from .launch import launch
 from .options import EnvOptions
 
 if TYPE_CHECKING:
     import submitit
+
+Launch: TypeAlias = Callable[[str, Sequence[str]], None]
+"""Runs a command, given its name and its arguments."""
 
 MAX_SEEDS = 10_000
 _MINUTES = {"local": 365 * 24 * 60, "slurm": 24 * 60}
@@ -32,12 +33,15 @@ _MINUTES = {"local": 365 * 24 * 60, "slurm": 24 * 60}
 _POLL_SECONDS = 0.2
 _OWN_WANDB = ("WANDB_RUN_ID", "WANDB_SWEEP_ID", "WANDB_SWEEP_PARAM_PATH", "WANDB_SERVICE")
 _FAN_OUT = ("seeds", "cluster", "cluster_settings")
+_SUCCESSES = ("success_rate", "goal_reached")
+"""A seed that failed before it reported one of these has reached no goal, and counts as 0."""
 
 
 @dataclass(frozen=True)
 class SeedJob:
     """One seed's run. Called again, as after a preemption, it resumes."""
 
+    launch: Launch
     seed: int
     command: str
     config: Path
@@ -63,7 +67,7 @@ class SeedJob:
             )
             arguments.append(f"--wandb={self.wandb['mode']}")
         try:
-            launch(self.command, COMMANDS[self.command], arguments)
+            self.launch(self.command, arguments)
         except InvmdpError as error:
             return " ".join(str(error).split())
         return None
@@ -75,7 +79,7 @@ class SeedJob:
         return submitit.helpers.DelayedSubmission(self)
 
 
-def fan_out(options: EnvOptions, config: Tree, run: Run) -> None:
+def fan_out(options: EnvOptions, config: Tree, run: Run, launch: Launch) -> None:
     """Run each seed in `seed-N` inside the run's folder. A failed seed does not stop the rest."""
     seeds, folder = read_seeds(options.seeds, config.get("seed", 0)), run.folder.resolve()
     options.make_env()  # A misspelled env is refused once, here, and not in every job.
@@ -86,7 +90,9 @@ def fan_out(options: EnvOptions, config: Tree, run: Run) -> None:
     shared = folder / "jobs" / CONFIG_FILE
     write_text(shared, config_text({k: v for k, v in config.items() if k not in _FAN_OUT}))
     wandb = saved_state(folder)
-    work = [SeedJob(s, config["command"], shared, folder / f"seed-{s}", wandb) for s in seeds]
+    work = [
+        SeedJob(launch, s, config["command"], shared, folder / f"seed-{s}", wandb) for s in seeds
+    ]
     left = [each for each in work if not each.is_done()]
     run.say(f"Running the seeds {', '.join(str(each.seed) for each in left) or '(none left)'}.")
     try:
@@ -94,7 +100,13 @@ def fan_out(options: EnvOptions, config: Tree, run: Run) -> None:
     finally:
         for message in folder.glob("jobs/*.pkl"):
             message.unlink(missing_ok=True)
-    _report([_outcome(each, errors.get(each.seed)) for each in work], run)
+    outcomes = [_outcome(each, errors.get(each.seed)) for each in work]
+    report_means(outcomes, run)
+    if failed := [outcome for outcome in outcomes if "error" in outcome]:
+        raise InvmdpError(
+            f"{len(failed)} of {len(outcomes)} seeds failed, and --resume {run.folder} tries only "
+            f"those again. Seed {failed[0]['seed']}: {failed[0]['error']}"
+        )
 
 
 def read_seeds(words: Sequence[str], first: int) -> list[int]:
@@ -196,16 +208,19 @@ def _outcome(work: SeedJob, error: str | None) -> Tree:
     return summary if work.is_done() else summary | {"error": error or "it did not finish"}
 
 
-def _report(outcomes: list[Tree], run: Run) -> None:
-    found = intervals([{k: v for k, v in each.items() if k != "seed"} for each in outcomes])
+def report_means(outcomes: list[Tree], run: Run) -> None:
+    """A mean that would leave a seed out is `None`; its interval names the seeds that it lacks."""
     failed = [outcome for outcome in outcomes if "error" in outcome]
-    run.report({name: interval["mean"] for name, interval in found.items()})
+    zeros = {name: 0.0 for name in _SUCCESSES if any(name in each for each in outcomes)}
+    found = intervals(
+        {each["seed"]: (zeros | each if "error" in each else each) for each in outcomes}
+    )
+    found.pop("seed", None)
+    partial = [name for name, interval in found.items() if interval["missing_seeds"]]
+    run.report({name: None if name in partial else found[name]["mean"] for name in found})
     run.report({"failed_seeds": [o["seed"] for o in failed], "intervals": found, "runs": outcomes})
     if found:
         rows = [{"measure": name, **interval} for name, interval in found.items()]
         run.table("Means over seeds, with 95% confidence intervals", rows)
-    if failed:
-        raise InvmdpError(
-            f"{len(failed)} of {len(outcomes)} seeds failed, and --resume {run.folder} tries only "
-            f"those again. Seed {failed[0]['seed']}: {failed[0]['error']}"
-        )
+    if partial:
+        run.note(f"Some seeds have no {', '.join(partial)}, so there is no mean over all seeds.")

@@ -65,4 +65,4 @@ def _shown(value: object) -> str:
         return f"{value:,}"
     if isinstance(value, float):
         return f"{value:,.0f}" if abs(value) >= 1e4 else f"{value:.4g}"
-    return str(value)
+    return " ".join(map(str, value)) if isinstance(value, list) else str(value)

@@ -12,7 +12,7 @@ from filelock import FileLock, Timeout
 from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
 from ...storage.atomic import atomic_write, remove_partial_files
-from ..cli.config import CONFIG_FILE
+from .config import CONFIG_FILE
 
 SUMMARY_FILE, METRICS_FILE = "summary.json", "metrics.csv"
 _RECORDS, _LOCK_FILE = (CONFIG_FILE, SUMMARY_FILE, METRICS_FILE), ".lock"
@@ -44,7 +44,7 @@ class Claim:
             ) from error
         except OSError as error:
             raise InvmdpError(
-                f"cannot write in the folder {path}: {error.strerror}; choose another --out"
+                f"cannot write in the folder {path}: {error.strerror}; choose another folder"
             ) from error
 
     def undo(self) -> None:
@@ -73,12 +73,12 @@ class Claim:
             return
         if (self.path / CONFIG_FILE).exists():
             raise InvmdpError(
-                f"{self.path} already holds a run; choose another --out, or continue it with "
-                "--resume"
+                f"{self.path} already holds a run; choose another folder, or continue it with "
+                "`resume=True`"
             )
         leftovers = (_LOCK_FILE, f".{CONFIG_FILE}.*.partial")
         if not all(any(map(entry.match, leftovers)) for entry in self.path.iterdir()):
-            raise InvmdpError(f"{self.path} already holds other files; choose another --out")
+            raise InvmdpError(f"{self.path} already holds other files; choose another folder")
 
     def _stamps(self) -> dict[str, int]:
         others = (*_RECORDS, _LOCK_FILE, "wandb")

@@ -1,6 +1,6 @@
 """Confidence intervals for the means of runs' results."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from scipy.special import stdtrit
@@ -10,17 +10,21 @@ from ...contracts.arrays import Tree
 CONFIDENCE = 0.95
 
 
-def intervals(summaries: Sequence[Tree]) -> dict[str, Tree]:
-    """For each number in the summaries, Student's interval: mean ± t(n−1) · s / √n.
+def intervals(summaries: Mapping[int, Tree]) -> dict[str, Tree]:
+    """For each number in the seeds' summaries, Student's interval: mean ± t(n−1) · s / √n.
 
-    A failed run's numbers count too, as leaving them out would flatter the mean.
+    Each also lists the `missing_seeds`, whose summaries lack that number.
     """
-    samples: dict[str, list[float]] = {}
-    for summary in summaries:
+    samples: dict[str, dict[int, float]] = {}
+    for seed, summary in summaries.items():
         for name, value in summary.items():
             if isinstance(value, int | float):
-                samples.setdefault(name, []).append(float(value))
-    return {name: _interval(values) for name, values in samples.items()}
+                samples.setdefault(name, {})[seed] = float(value)
+    return {
+        name: _interval([*values.values()])
+        | {"missing_seeds": [seed for seed in summaries if seed not in values]}
+        for name, values in samples.items()
+    }
 
 
 def _interval(values: list[float]) -> Tree:

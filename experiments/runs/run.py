@@ -17,8 +17,8 @@ from ...contracts.arrays import Array, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.monitor import Monitor
 from ...storage.atomic import atomic_write, write_text
-from ..cli.config import CONFIG_FILE, config_text
 from ..pictures.film import write_gif
+from .config import CONFIG_FILE, config_text
 from .display import Display
 from .folders import METRICS_FILE, SUMMARY_FILE, Claim, new_folder, read_summary
 from .tracking import Tracker
@@ -60,7 +60,7 @@ class Run(Monitor):
         self.history: list[dict[str, float]] = []
         """Each `log` call's metrics."""
         self.reword: Callable[[str], str] = str
-        """Applied to notes, so that the command line can name its flags in them."""
+        """Applied to notes, errors and reported texts, so that they can name a command's flags."""
         self._display = Display()
         self._began = self._flushed = time.monotonic()
         self._claim, self._earlier = Claim(self.folder, resumed), dict[str, Any]()
@@ -103,7 +103,8 @@ class Run(Monitor):
 
     def report(self, results: Mapping[str, Any]) -> None:
         """Add to the summary. Single values appear in the closing table too."""
-        self.summary.update(_plain(dict(results)))
+        for name, value in _plain(dict(results)).items():
+            self.summary[name] = self.reword(value) if isinstance(value, str) else value
 
     def say(self, text: str) -> None:
         """Print a line that belongs in no summary."""

@@ -23,14 +23,14 @@ class Tracker:
 
     def __init__(self, mode: str, earlier: Tree) -> None:
         if mode not in ("online", "offline"):
-            raise InvmdpError(f"--wandb must be online or offline, not {mode!r}")
+            raise InvmdpError(f"`wandb` must be online or offline, not {mode!r}")
         import wandb
 
         self._mode: Literal["online", "offline"] = "online" if mode == "online" else "offline"
         if mode == "online" and not wandb.login(prompt=False, verify=False):
             raise InvmdpError(
-                "--wandb online needs a login; run `wandb login`, set WANDB_API_KEY, "
-                "or use --wandb offline"
+                "`wandb=online` needs a login; run `wandb login`, set WANDB_API_KEY, "
+                "or use `wandb=offline`"
             )
         self._earlier = earlier
         self._step, self._sent = 0, int(earlier.get("steps", 0))
@@ -67,7 +67,7 @@ class Tracker:
                 settings=wandb.Settings(silent=self._mode == "offline", console="off"),
             )
         except wandb.errors.Error as error:
-            raise InvmdpError(f"wandb cannot start: {error}; try --wandb offline") from error
+            raise InvmdpError(f"wandb cannot start: {error}; try `wandb=offline`") from error
         self._folder = folder
         self.remember()
 

@@ -17,8 +17,9 @@ from test_manual import PAGES, ROOT, snippets
 
 import invmdp
 from invmdp.experiments.cli import main
-from invmdp.experiments.cli.config import config_of, read_config
+from invmdp.experiments.cli.options import config_of
 from invmdp.experiments.cli.parsing import parse
+from invmdp.experiments.runs.config import read_config
 from invmdp.storage.trees import load_tree
 
 RELEASED = Path(__file__).parent / "f57822f"

@@ -20,7 +20,7 @@ from ....storage.archives import read_npz
 from ....storage.trees import load_tree
 from ...cases import Row
 from ...cli import main
-from ...cli.config import read_config
+from ...runs.config import read_config
 from ...runs.folders import read_summary
 from ...runs.run import Run
 

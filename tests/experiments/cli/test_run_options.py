@@ -3,6 +3,7 @@
 import pytest
 
 from invmdp import InvmdpError
+from invmdp.experiments.cli import main
 from invmdp.experiments.cli.commands.plan import Options
 from invmdp.experiments.cli.parsing import parse
 
@@ -70,7 +71,9 @@ def test_flags_outrank_the_config_wherever_they_stand(tmp_path):
         ("kwargs: {slip:0.1}", "a space after each colon"),
         ("command: skills", "one of `invmdp skills`"),
         ("seed: !!python/object/apply:os.getpid []", "not plain YAML"),
-        ("kwargs: {a: &a [1], b: [" + "*a, " * 30 + "]}", "limit of 20 aliases"),
+        ("film: !!timestamp soon", "a value that YAML cannot read"),
+        ("? kwargs" + ".a" * 5000 + "\n: 1", "32 levels of nesting"),
+        ("kwargs" + ".a" * 20 + ": " + "[" * 20 + "]" * 20, "32 levels of nesting"),
         ("#" * 2**20 + "\n", "limit of 1 MiB"),
     ],
     ids=lambda value: value[:20],
@@ -79,3 +82,46 @@ def test_a_bad_config_names_its_fault(text, cause, tmp_path):
     (path := tmp_path / "mine.yaml").write_text(text)
     with pytest.raises(InvmdpError, match=cause):
         read("--config", str(path))
+
+
+def chained(first, link, count):
+    """A mapping in which each value is made of aliases of the one before."""
+    links = (f"a{i}: &a{i} {link.replace('*', f'*a{i - 1}')}" for i in range(1, count))
+    return f"{{a0: &a0 {first}, {', '.join(links)}}}"
+
+
+@pytest.mark.parametrize(
+    ("value", "cause"),
+    [
+        ("&a {b: *a}", "an alias inside its own anchor"),
+        ("[" * 200_000 + "]" * 200_000, "32 levels of nesting"),
+        (chained("[1]", "[*]", 40), "32 levels of nesting"),
+        (chained("[1]", "[*, *, *, *, *, *, *, *, *]", 12), "1 MiB once its aliases"),
+        (chained("{b: 1}", "{<<: [*, *, *, *, *, *, *, *, *]}", 12), "1 MiB once its aliases"),
+    ],
+    ids=["loop", "brackets", "deep aliases", "alias bomb", "merge bomb"],
+)
+def test_endless_values_are_refused_wherever_they_come_from(value, cause, tmp_path, capsys):
+    (tmp_path / "config.yaml").write_text(f"command: plan\nkwargs: {value}")
+    for given in (f"--config={tmp_path}", f"--resume={tmp_path}", f"--kwargs={value}"):
+        assert main(["plan", given]) == 1
+        assert cause in capsys.readouterr().err
+    for flag in ("--kwargs.a", "--steps", "--goal", "--kwargs" + ".a" * 5000):
+        assert main(["plan", f"{flag}={value}"]) == 1
+        [line] = capsys.readouterr().err.splitlines()
+        assert len(line) < 1100
+
+
+def test_a_flag_nests_as_deeply_as_a_config_and_no_deeper(tmp_path):
+    def both(levels):
+        key = "kwargs" + ".a" * levels
+        (path := tmp_path / "mine.yaml").write_text(f"{key}: [1]")
+        return f"--config={path}", f"--{key}=[1]"
+
+    config, flag = both(30)
+    assert read(config) == read(flag)
+    for given in both(31):
+        with pytest.raises(InvmdpError, match="32 levels"):
+            read(given)
+    with pytest.raises(InvmdpError, match="--steps takes one value"):
+        read("--steps.a=1")

@@ -9,11 +9,11 @@ import pytest
 from offline_wandb import read_runs
 from scipy import stats
 
-from invmdp import InvmdpError, load
+from invmdp import InvmdpError, Run, load
 from invmdp.experiments.cli import main
 from invmdp.experiments.cli.options import EnvOptions
 from invmdp.experiments.cli.parsing import parse
-from invmdp.experiments.cli.seeds import read_seeds
+from invmdp.experiments.cli.seeds import read_seeds, report_means
 from invmdp.experiments.runs.intervals import intervals
 
 FRAGILE_ENV = """
@@ -44,7 +44,7 @@ SLURM = {
 def scratch(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
 
 
 def summary(folder):
@@ -56,7 +56,9 @@ def test_a_dead_seed_loses_no_other_and_resume_runs_only_it(capsys):
     command = ["collect", "fragile:Fragile-v0", "--steps=300", "--wandb=offline"]
     assert main([*command, "--seeds", "0", "1", "--out", "run"]) == 1
     assert "1 of 2 seeds failed" in capsys.readouterr().err
-    assert (summary("run")["failed_seeds"], summary("run")["env_steps"]) == ([1], 300)
+    assert (summary("run")["failed_seeds"], summary("run")["env_steps"]) == ([1], None)
+    steps = summary("run")["intervals"]["env_steps"]
+    assert (steps["mean"], steps["missing_seeds"]) == (300, [1])
     written = Path("run/seed-0/experience.npz").stat().st_mtime_ns
     Path("mended").touch()
     assert main(["--resume", "run"]) == 0
@@ -131,7 +133,23 @@ def test_seeds_as_they_are_typed():
 
 def test_intervals_are_students():
     values = np.random.default_rng(0).normal(size=5)
-    found = intervals([{"x": value, "name": "text"} for value in values] + [{"y": 1}])
+    found = intervals({s: {"x": x, "name": "text"} for s, x in enumerate(values)} | {5: {"y": 1}})
     expected = stats.ttest_1samp(values, 0).confidence_interval(0.95)
     assert (found["x"]["low"], found["x"]["high"]) == pytest.approx(expected)
     assert (set(found), found["y"]["low"]) == ({"x", "y"}, None)
+
+
+@pytest.mark.parametrize("first", [{"success_rate": 0.0}, {"error": "no way is known"}])
+def test_no_mean_leaves_out_a_seed_that_never_succeeded(first):
+    won = [{"seed": seed, "success_rate": 1.0, "mean_steps_to_goal": 4} for seed in (1, 2, 3)]
+    with Run("run") as run:
+        report_means([{"seed": 0} | first, *won], run)
+    assert (summary("run")["success_rate"], summary("run")["mean_steps_to_goal"]) == (0.75, None)
+    assert summary("run")["intervals"]["mean_steps_to_goal"]["missing_seeds"] == [0]
+    assert "mean_steps_to_goal" in summary("run")["notes"][0]
+
+
+def test_a_seeds_error_names_flags(capsys):
+    assert main(["plan", "FrozenLake-v1", "--steps=3", "--seeds=1", "--out=run"]) == 1
+    assert "more --steps" in capsys.readouterr().err
+    assert "more --steps" in summary("run")["runs"][0]["error"]

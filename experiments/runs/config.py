@@ -1,9 +1,8 @@
 """`config.yaml`: written so that it alone repeats a run, and read as users type it."""
 
-import os
 import re
+import reprlib
 from collections.abc import Mapping
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -12,34 +11,16 @@ import yaml
 
 from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
-from .options import RunOptions
 
 CONFIG_FILE = "config.yaml"
 MAX_CONFIG_BYTES = 2**20
-_MAX_ALIASES = 20
-"""Aliases of aliases grow exponentially."""
-_PLACE_AND_MIRROR = ("out", "wandb", "resume")
-"""Left out, so that the config repeats a run in a new folder, and touches no network unasked."""
-_PATHS = ("data", "file", "start_from")
-_ENVS = ("env", "train_on")
-"""Only a file is a text map: a folder may well be named after an env."""
-
-
-def config_of(command: str, options: RunOptions) -> Tree:
-    """Files are named in full, so that the config works from any folder."""
-    values = {k: v for k, v in asdict(options).items() if k not in _PLACE_AND_MIRROR}
-    return {"command": command} | {name: _in_full(name, value) for name, value in values.items()}
-
-
-def _in_full(name: str, value: Any) -> Any:
-    """Links are kept, since a file's suffix tells its format."""
-    if name not in (*_PATHS, *_ENVS) or value is None:
-        return value
-    if isinstance(value, list):
-        return [_in_full(name, part) for part in value]
-    path = Path(value).expanduser()
-    found = path.is_file() if name in _ENVS else path.exists()
-    return os.path.abspath(path) if found else value  # noqa: PTH100
+"""Of the file, and of its values once every alias is written out."""
+MAX_NESTING = 32
+"""Levels of brackets, indentation and dotted keys together. Far more would exhaust the stack."""
+_MAX_DIGITS = 200
+"""A longer number stays text: no option needs one, and it may not fit a float."""
+_UNREADABLE = (yaml.YAMLError, ValueError, ArithmeticError, LookupError, AttributeError)
+"""PyYAML lets Python's own errors through for a value that does not fit its tag."""
 
 
 def read_config(path: str | Path) -> Tree:
@@ -60,6 +41,8 @@ def read_config(path: str | Path) -> Tree:
 
 def with_entry(mapping: Any, dotted: str, value: Any) -> Any:
     """A copy of nested dicts with `value` at `a.b.c`; with no keys, the value itself."""
+    if dotted.count(".") >= MAX_NESTING:
+        raise InvmdpError(f"a dotted key is past the limit of {MAX_NESTING} levels of nesting")
     if not dotted:
         return value
     key, _, rest = dotted.partition(".")
@@ -67,13 +50,16 @@ def with_entry(mapping: Any, dotted: str, value: Any) -> Any:
     return entries | {key: with_entry(entries.get(key), rest, value)}
 
 
-def read_value(name: str, text: str) -> Any:
-    """A flag's text, as it would read in a config."""
+def read_value(flag: str, text: str) -> Any:
+    """A flag's text, as it would read in a config under the key that the flag spells."""
+    name = reprlib.repr(flag).strip("'")
     try:
-        return yaml.load(text, _Loader)
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
+        return _Loader(text, name, depth=1 + flag.count(".")).read()
+    except InvmdpError:
+        raise
+    except _UNREADABLE as error:
         raise InvmdpError(
-            f"cannot read {name} {text!r} as YAML; check its brackets and quotes"
+            f"cannot read {name} {reprlib.repr(text)} as YAML; check its brackets and quotes"
         ) from error
 
 
@@ -83,9 +69,7 @@ def _load(path: Path) -> object:
             content = file.read(MAX_CONFIG_BYTES + 1)
         if len(content) > MAX_CONFIG_BYTES:
             raise InvmdpError(f"{path} is past the limit of 1 MiB for a config")
-        if sum(isinstance(token, yaml.AliasToken) for token in yaml.scan(content)) > _MAX_ALIASES:
-            raise InvmdpError(f"{path} is past the limit of {_MAX_ALIASES} aliases; spell them out")
-        return yaml.load(content, _Loader)
+        return _Loader(content, str(path)).read()
     except OSError as error:
         raise InvmdpError(f"cannot read {path}: {error.strerror}") from error
     except yaml.MarkedYAMLError as error:
@@ -94,18 +78,74 @@ def _load(path: Path) -> object:
             f"line {line} of {path} is not plain YAML ({error.problem}); write `name: value`, "
             "and indent with spaces"
         ) from error
+    except yaml.YAMLError as error:
+        raise InvmdpError(f"{path} is not YAML text ({error}); save it as UTF-8") from error
     except InvmdpError:
         raise
-    except (yaml.YAMLError, RecursionError, ValueError) as error:
-        raise InvmdpError(f"{path} is not YAML text ({error}); save it as UTF-8") from error
+    except _UNREADABLE as error:
+        raise InvmdpError(f"{path} holds a value that YAML cannot read; quote it") from error
 
 
 class _Loader(yaml.SafeLoader):
-    """Builds no objects, reads 3e-4 and None as Python does, and refuses a repeated key."""
+    """Builds no objects, reads 3e-4 and None as Python does, and refuses a repeated key.
+
+    It checks the limits while it parses, so that a bad text is refused before it is expanded.
+
+    Args:
+        source: What messages call the text.
+        depth: The levels of a config that lie above the text.
+    """
+
+    def __init__(self, text: str | bytes, source: str, depth: int = 0) -> None:
+        super().__init__(text)
+        self._source, self._depth = source, depth
+        self._extents: dict[yaml.Node, tuple[int, int]] = {}
+        """Each finished node's levels and characters, with its aliases written out."""
+
+    def read(self) -> Any:
+        self._require_shallow(0)
+        return self.get_single_data()
+
+    def compose_node(self, parent: yaml.Node | None, index: Any) -> yaml.Node:
+        self._require_shallow(0)
+        is_alias = self.check_event(yaml.AliasEvent)
+        self._depth += 1
+        node = super().compose_node(parent, index)
+        self._depth -= 1
+        assert node is not None
+        if not is_alias:
+            self._extents[node] = self._extent(node, dotted=self._depth == 0)
+        elif node not in self._extents:
+            raise InvmdpError(f"{self._source} has an alias inside its own anchor; spell it out")
+        levels, size = self._extents[node]
+        self._require_shallow(levels)
+        if size > MAX_CONFIG_BYTES:
+            raise InvmdpError(
+                f"{self._source} is past the limit of 1 MiB once its aliases are written out"
+            )
+        return node
+
+    def _extent(self, node: yaml.Node, dotted: bool) -> tuple[int, int]:
+        """`dotted`: whether each dot in a key stands for a level, as at the top of a config."""
+        if isinstance(node, yaml.ScalarNode):
+            return 0, len(node.value) + 1
+        rows = node.value if isinstance(node, yaml.MappingNode) else zip(node.value)
+        levels, size = 0, 1
+        for row in rows:
+            dots = row[0].value.count(".") if dotted else 0
+            levels = max(levels, *(dots + self._extents[part][0] for part in row))
+            size += sum(self._extents[part][1] for part in row)
+        return levels + 1, size
+
+    def _require_shallow(self, levels: int) -> None:
+        if self._depth + levels > MAX_NESTING:
+            raise InvmdpError(
+                f"{self._source} is past the limit of {MAX_NESTING} levels of nesting; flatten it"
+            )
 
     def construct_whole(self, node: yaml.ScalarNode) -> int | str:
         """YAML 1.1 would read 010 as 8 and 1:30 as 90."""
-        if ":" in node.value:
+        if ":" in node.value or len(node.value) > _MAX_DIGITS:
             return str(node.value)
         return int(node.value) if node.value.isdigit() else self.construct_yaml_int(node)
 
