@@ -38,11 +38,11 @@ def play(
     observation, _ = env.reset(seed=seed)
     agent.reset()
     episode, limit = Episode(), step_limit(env) or FALLBACK_STEP_LIMIT
-    ending, truncated = None, False
+    ending, truncated, info = None, False, None
     while True:
         if film and len(episode.frames) < MAX_FRAMES:
             episode.frames.append(env.render())  # type: ignore[arg-type]
-        episode.success = agent.arrived(observation, goal, ending)
+        episode.success = agent.arrived(observation, goal, ending, info)
         if episode.success or ending is not None or truncated or episode.steps >= limit:
             return episode
         try:
@@ -50,7 +50,7 @@ def play(
         except (NotExploredError, UnreachableError) as error:
             episode.gave_up = str(error)
             return episode
-        observation, reward, terminated, truncated, _ = env.step(action)
+        observation, reward, terminated, truncated, info = env.step(action)
         ending = float(reward) if terminated else None
         episode.steps += 1
         episode.total_reward += float(reward)

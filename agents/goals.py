@@ -8,12 +8,16 @@ import numpy as np
 from gymnasium import spaces
 
 from ..contracts.arrays import Array, Ints, Observation
-from ..contracts.errors import InvmdpError, NotExploredError
+from ..contracts.errors import InvmdpError
+from ..contracts.step import Step
 from ..envs.codec import Codec
 from ..envs.factory import is_grid_space
 from ..envs.spaces import describe
+from ..envs.success import Criterion
 from ..models.abstraction.protocol import UNSEEN
+from ..planners.tabular.task import describe_successes, success_states
 from ..planners.tabular.world import World
+from .missions import mission_met
 
 Goal: TypeAlias = Any
 """An observation, a collection of them, a predicate on one, a text, or `None` for the task's."""
@@ -68,19 +72,21 @@ def goal_states(goal: Goal, world: World) -> Ints:
 
 def task_goal(world: World) -> tuple[Ints, str]:
     """The default goal's states, and what they are, in words."""
-    rewards = np.nan_to_num(world.endings.reward, nan=-np.inf)
-    if (rewards > 0).any():
-        return np.flatnonzero(rewards > 0), "every ending with a positive reward"
-    if not world.settled:
-        raise NotExploredError(
-            f"the goal was not found: no episode ended with a positive reward in "
-            f"{int(world.tally.count.sum()):,} steps, and part of the world is not yet explored; "
-            "allow more `steps`, or name a `goal`"
-        )
-    if not world.endings.terminal.any():
-        raise InvmdpError("no ending can be reached here, so there is no goal; name a `goal`")
-    best = np.flatnonzero(np.isclose(rewards, rewards.max()))
-    return best, f"the best-rewarded endings (reward {rewards.max():g}), as none is positive"
+    return success_states(world), describe_successes(world.endings)
+
+
+def task_met(world: World, step: Step[Observation]) -> bool:
+    """Whether a step in the real env is a success at the env's own task."""
+    if step.success is not None:
+        return step.success
+    terminations, abstraction = world.endings, world.abstraction
+    if not step.terminated and terminations.criterion != Criterion.FLAG:
+        return False
+    shown = abstraction.encode_one(step.observation)
+    if step.terminated:
+        met = mission_met(step.observation, abstraction.codec.space)
+        return terminations.is_success(shown, step.reward, met)
+    return shown != UNSEEN and bool(terminations.success[shown] & ~terminations.terminal[shown])
 
 
 def _read_text(goal: Goal, codec: Codec) -> Goal:

@@ -13,6 +13,7 @@ from ..planners.tabular.world import World
 from .abstraction import identity
 from .gathering import GATHERERS, Gathered, Request
 from .loading import load
+from .missions import mission_test
 
 
 def restore_world(tree: Tree) -> World:
@@ -40,7 +41,7 @@ def learn_world(request: Request) -> World:
         raise InvmdpError(
             "there is no experience to learn from; allow some `steps`, or give `data`"
         )
-    pairs, endings = PairCounts.of(gathered.tally)
+    pairs, endings = PairCounts.of(gathered.tally, mission_test(gathered.abstraction))
     context = FitContext(
         source.observation_space,
         lambda: gathered.abstraction.examples()[endings.shows],

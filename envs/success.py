@@ -3,6 +3,8 @@
 1. The env's own `is_success` or `success`, if it gives one.
 2. Otherwise a mission that can be read: a termination that meets it.
 3. Otherwise the best-paid terminations, and never those that pay clearly less.
+
+Rewards are measured from what a usual step pays, so shifting or scaling them changes nothing.
 """
 
 from dataclasses import dataclass
@@ -10,11 +12,21 @@ from enum import StrEnum
 
 import numpy as np
 
-from ..contracts.arrays import Bools, Floats
+from ..contracts.arrays import Bools, Floats, Ints
 
-_STANDARD_ERRORS = 4.0
-"""Two mean rewards differ clearly if they are this many standard errors apart."""
+STANDARD_ERRORS = 3.5
+"""A mean reward differs clearly from another beyond this: by luck, once in 4,000 comparisons."""
+_ROUNDING = 1e-6
+"""Rewards held in single precision may differ by this share and still be the same."""
 _MAD_TO_DEVIATION = 1.4826
+_VARYING = 3.0
+"""A reward varies of itself if its standard deviation is this many times the noise."""
+_WIDE_RATIO = 0.1
+"""No reward that tells the time falls to this share of its best. MiniGrid's stops just above."""
+_FIXED_RATIO, _FIXED_REPEATS = 0.5, 3
+"""Among amounts that each came this often, one of half the next is another prize."""
+_STEADY_REPEATS = 5
+"""A reward that was the same this often, and lies below the prize's range, is another prize."""
 
 
 class Criterion(StrEnum):
@@ -31,6 +43,7 @@ class UsualReward:
 
     level: float = 0.0
     noise: float = 0.0
+    """The standard deviation of one step's reward."""
 
     @classmethod
     def of(cls, rewards: Floats) -> "UsualReward":
@@ -38,7 +51,25 @@ class UsualReward:
         if not len(rewards):
             return cls()
         level = float(np.median(rewards))
-        return cls(level, _MAD_TO_DEVIATION * float(np.median(np.abs(rewards - level))))
+        return cls(level, robust_deviation(float(np.median(np.abs(rewards - level)))))
+
+    def margin(self, reward: Floats, count: Floats, deviation: Floats | float = 0.0) -> Floats:
+        """How far a mean of `count` rewards may lie from its true value."""
+        sampling = STANDARD_ERRORS * np.maximum(self.noise, deviation) / np.sqrt(count)
+        return np.asarray(sampling + _ROUNDING * np.maximum(np.abs(reward), abs(self.level)))
+
+    def exceeded_by(self, reward: Floats, count: Floats) -> Bools:
+        """Which mean rewards are clearly more than a usual step pays."""
+        return reward - self.margin(reward, count) > self.level
+
+    def explains(self, reward: Floats, deviation: Floats) -> Bools:
+        """Whether noise accounts for the standard deviation around each mean reward."""
+        return deviation <= _VARYING * self.noise + _ROUNDING * np.abs(reward)
+
+
+def robust_deviation(median_absolute_deviation: float) -> float:
+    """The standard deviation of the normal distribution with this median absolute deviation."""
+    return _MAD_TO_DEVIATION * median_absolute_deviation
 
 
 def successful(
@@ -47,6 +78,7 @@ def successful(
     usual: UsualReward,
     flagged: Bools | None = None,
     mission_met: Bools | None = None,
+    deviation: Floats | None = None,
 ) -> tuple[Bools, Criterion]:
     """Which kinds of termination are successes, and by which rule.
 
@@ -58,12 +90,73 @@ def successful(
         count: `[n]`: how often each was seen.
         flagged: `[n]`: the env's flag, if it gives one.
         mission_met: `[n]`: whether the mission is met there, if it can be read.
+        deviation: `[n]`: the standard deviation of each kind's reward; by default, zero.
     """
     if flagged is not None:
         return flagged, Criterion.FLAG
-    margin = _STANDARD_ERRORS * usual.noise / np.sqrt(count) + 1e-6 * np.abs(reward)
-    eligible = np.ones(len(reward), bool) if mission_met is None else mission_met
-    outpaid = reward + margin < (reward - margin)[eligible].max(initial=-np.inf)
     if mission_met is None:
-        return ~outpaid, Criterion.REWARD
-    return mission_met & ~(outpaid & (reward - margin <= usual.level)), Criterion.MISSION
+        deviation = np.zeros(len(reward)) if deviation is None else deviation
+        return _best_paid(reward, count, deviation, usual), Criterion.REWARD
+    paid = mission_met & usual.exceeded_by(reward, count)
+    if not paid.any():
+        return mission_met, Criterion.MISSION
+    margin = usual.margin(reward, count)
+    prize = np.average((reward - margin)[paid], weights=count[paid])
+    return paid | (mission_met & (reward + margin >= prize)), Criterion.MISSION
+
+
+def reward_levels(
+    reward: Floats, count: Floats, usual: UsualReward, group: Ints, exact: Bools | None = None
+) -> Ints:
+    """Number each group's rewards upwards, with a new number after every wide gap.
+
+    A reward that tells the time takes many values and is still one level. With gains g over the
+    usual step, a gap is wide if the smaller |g| is at most a tenth of the larger or of the other
+    sign, or at most a half where every amount keeps recurring. No gap within the noise is wide.
+
+    Args:
+        exact: `[n]`: rewards known not to vary. In a group of such, every gap is wide.
+    """
+    if not len(reward):
+        return np.zeros(0, int)
+    order = np.lexsort((reward, group))
+    group, reward, count = group[order], reward[order], count[order]
+    new_group = np.r_[True, np.diff(group) != 0]
+    group, amount = np.cumsum(new_group) - 1, np.cumsum(new_group | np.r_[0, np.diff(reward) > 0])
+
+    def throughout_group(holds: Bools) -> Bools:
+        return np.asarray(np.bincount(group, ~holds)[group[1:]] == 0)
+
+    recurring = throughout_group(np.bincount(amount, count)[amount] >= _FIXED_REPEATS)
+    gain, margin = reward - usual.level, usual.margin(reward, count)
+    lower, upper = gain[:-1] - margin[:-1], gain[1:] + margin[1:]
+    ratio = np.where(recurring, _FIXED_RATIO, _WIDE_RATIO)
+    wide = (lower <= ratio * upper) & (upper >= 0) | (upper >= ratio * lower) & (lower <= 0)
+    if exact is not None:
+        wide |= throughout_group(exact[order])
+    wide &= np.diff(gain) > np.hypot(margin[:-1], margin[1:])
+    levels = np.empty(len(order), int)
+    levels[order] = np.cumsum(new_group | np.r_[False, wide]) - 1
+    return levels
+
+
+def _best_paid(reward: Floats, count: Floats, deviation: Floats, usual: UsualReward) -> Bools:
+    """The kinds that are not clearly worse than the best, and are clearly better than failure."""
+    if not len(reward):
+        return np.zeros(0, bool)
+    noise_margin, margin = usual.margin(reward, count), usual.margin(reward, count, deviation)
+    best = int(np.argmax(reward - noise_margin))
+    success: Bools = reward + np.hypot(margin, margin[best]) >= reward[best]
+    levels = reward_levels(reward, count, usual, np.zeros(len(reward), int))
+    top, steady = levels >= levels[best], usual.explains(reward, deviation)
+    if not steady[top].all() or (count[top] == 1).all():
+        # The prize may tell the time, so that its mean in a state says only when that was reached.
+        within_range = reward + STANDARD_ERRORS * deviation[top].max() >= reward[best]
+        success = top & (success | within_range | ~steady | (count < _STEADY_REPEATS))
+    # Under noise, a rare failure is not yet clearly worse than the best.
+    failure = reward[~success & (reward < reward[success].min())].max(initial=-np.inf)
+    if usual.exceeded_by(reward, count)[best]:
+        failure = max(failure, usual.level)
+    success &= reward - noise_margin > failure
+    success[best] = True
+    return success

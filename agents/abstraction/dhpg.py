@@ -1,20 +1,17 @@
 """Gathering experience over a quantised DHPG homomorphism, for the planner."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Annotated
 
-import numpy as np
-
-from ...contracts.arrays import Floats
 from ...contracts.errors import InvmdpError
 from ...contracts.settings import Bounds
 from ...envs.recorder import Recorder
 from ...envs.spaces import Env
 from ...envs.transitions import Transitions
+from ...models.abstraction.dhpg.counting import count_over_cells
 from ...models.abstraction.dhpg.networks import Networks
 from ...models.abstraction.dhpg.quantised import Quantised, action_codes, quantise
 from ...models.abstraction.dhpg.settings import DHPGSettings
-from ...models.inverse.transition_counts import TransitionCounts
 from ..control.agent import learn_control
 from ..control.settings import ControlSettings
 from ..gathering import Gathered, Request
@@ -53,14 +50,13 @@ def gather(request: Request) -> Gathered:
             f"{budget:,} steps leave DHPG nothing to train on, as it gets {own.training_share:.0%} "
             f"of them and warms up for {own.warm_up:,}; allow more `steps`"
         )
-    experience, left = agent.experience, budget - report.pop("env_steps") // source.lanes
-    if left:
-        experience = Transitions.join(
-            [experience, _survey(source.env, agent.networks, left, request)]
-        )
-    abstraction = _quantised(agent.networks, experience, own.cells)
-    report["goal_reward"] = least = _least_goal_reward(experience)
-    return Gathered(abstraction, _tally(abstraction, experience, least), budget, report=report)
+    parts = [agent.experience]
+    if left := budget - report.pop("env_steps") // source.lanes:
+        parts.append(_survey(source.env, agent.networks, left, request))
+    abstraction = _quantised(agent.networks, Transitions.join(parts), own.cells)
+    counts, criterion = count_over_cells(abstraction, parts)
+    report["success_criterion"] = str(criterion)
+    return Gathered(abstraction, counts, budget, report=report)
 
 
 def _survey(env: Env, networks: Networks, steps: int, request: Request) -> Transitions:
@@ -88,27 +84,3 @@ def _quantised(networks: Networks, experience: Transitions, cells: int | None) -
     pairs = len(experience) // _SAMPLES_PER_PAIR
     cells = cells or min(max(pairs // len(action_codes(networks.actions.size)), 1), _MAX_CELLS)
     return quantise(networks, experience.observations, experience.next_observations, cells)
-
-
-def _least_goal_reward(experience: Transitions) -> float:
-    """Where steps cost nothing, a goal is an ending that pays more than a usual step.
-
-    Elsewhere it is one with a positive reward or, failing that, one no worse than a usual step.
-    """
-    usual = float(np.median(experience.rewards))
-    if usual >= 0:
-        return max(float(np.finfo(np.float32).tiny), usual * (1 + 1e-6))
-    endings: Floats = experience.rewards[experience.terminated]
-    return float(np.finfo(np.float32).tiny) if (endings > 0).any() else usual
-
-
-def _tally(
-    abstraction: Quantised, experience: Transitions, least_goal_reward: float
-) -> TransitionCounts:
-    """The planner sees no reward but a mark on the endings that are goals."""
-    marked = replace(
-        experience.encoded(abstraction.encode),
-        actions=abstraction.encode_action(experience.observations, experience.actions),
-        rewards=1.0 * (experience.terminated & (experience.rewards >= least_goal_reward)),
-    )
-    return TransitionCounts.of(marked, abstraction.n_states, abstraction.n_actions)

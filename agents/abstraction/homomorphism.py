@@ -18,7 +18,6 @@ from ...models.abstraction.homomorphism import (
     estimated_image,
     merge_within,
 )
-from ...models.inverse.transition_counts import CONTINUES
 from ...planners.plan import no_way, step_costs
 from ...planners.tabular.world import World
 from ..gathering import Request
@@ -83,13 +82,16 @@ def describe(homomorphism: Homomorphism) -> Tree:
 
 
 def _pays_only_goals(world: World) -> bool:
-    """Whether the only reward is one amount on ending. MiniGrid's amount only tells the time."""
-    tally = world.tally
-    paying = tally.reward != 0
-    paid = tally.reward[paying] / tally.count[paying]
-    if (paid < 0).any() or (tally.ending[paying] == CONTINUES).any():
+    """Whether successes alone pay, and all alike. A mission's reward only tells the time."""
+    counts, terminations = world.tally, world.endings
+    others = terminations.terminal & ~terminations.success
+    if counts.reward[~counts.terminated].any() or terminations.reward[others].any():
         return False
-    return is_grid_space(world.abstraction.codec.space) or bool(np.allclose(paid, paid[:1], atol=0))
+    paid = counts.mean_reward[counts.reward != 0]
+    if not len(paid):
+        return True
+    timed = is_grid_space(world.abstraction.codec.space)
+    return terminations.evident and (timed or bool(np.allclose(paid, paid[:1], atol=0)))
 
 
 def _reward_image(world: World, settings: ImageSettings) -> Homomorphism:
@@ -99,9 +101,8 @@ def _reward_image(world: World, settings: ImageSettings) -> Homomorphism:
     tries = _by_pair(world, tally.count)
     mean, square = (
         _by_pair(world, sums) / np.maximum(tries, 1)
-        for sums in (tally.reward, tally.reward**2 / tally.count)
+        for sums in (tally.reward, tally.squared_reward)
     )
-    # Only sums are kept, so this is the spread between outcomes and not that within one.
     variance = np.where(np.isclose(square, mean**2, rtol=1e-12, atol=0), 0, square - mean**2)
     evidence = Evidence(tries, np.sqrt(variance / np.maximum(tries, 1)))
     return _reduce(FiniteMDP.with_reward(world.dynamics, mean), evidence, settings)
@@ -116,5 +117,4 @@ def _reduce(mdp: FiniteMDP, evidence: Evidence, settings: ImageSettings) -> Homo
 
 def _by_pair(world: World, column: Floats) -> Floats:
     """`[d, k]` sums of a column of the tally."""
-    extra_endings = world.dynamics.n_states - world.tally.n_states
-    return np.pad(world.tally.by_state_and_action(column), ((0, extra_endings), (0, 0)))
+    return world.endings.per_state(world.tally.by_state_and_action(column))

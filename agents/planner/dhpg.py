@@ -48,7 +48,7 @@ class QuantisedNavigator(TableNavigator):
     def goal_states(self, goal: Goal) -> Ints:
         if goal is not None:
             raise InvmdpError(_OTHER_GOAL)
-        if not (marked := self.world.endings.reward > 0).any():
+        if not (marked := self.world.endings.success & self.world.endings.evident).any():
             raise NotExploredError(
                 f"the goal was not found: in {int(self.world.tally.count.sum()):,} steps no "
                 "episode ended in success; allow more `steps`, or train the controller"
@@ -94,13 +94,12 @@ class QuantisedNavigator(TableNavigator):
         self._tries[:] = 0
 
     def arrived(self, step: Step[Observation], goal: Goal) -> bool:
-        ending = step.reward if step.terminated else None
         self.goal_states(goal)
-        return ending is not None and ending >= float(self.world.report["goal_reward"])
+        if step.success is None and "goal_reward" in self.world.report:
+            # The first release counted marks in place of rewards, and saved this bound.
+            return step.terminated and step.reward >= float(self.world.report["goal_reward"])
+        return super().arrived(step, goal)
 
     def describe_goal(self, goal: Goal) -> str:
         self.goal_states(goal)
-        least = self.world.report["goal_reward"]
-        if least > 0:
-            return f"every ending with a reward above {round(least, 6):.3g}"
-        return f"every ending with a reward of at least {least:.3g}"
+        return f"success, judged by {self.summary()['success_criterion']}"

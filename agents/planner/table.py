@@ -2,8 +2,6 @@
 
 from dataclasses import replace
 
-import numpy as np
-
 from ...contracts.arrays import Action, Ints, Observation, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.step import Step
@@ -12,7 +10,7 @@ from ...planners.tabular.goal_policy import GoalPolicy
 from ...planners.tabular.open_loop import plan_with_probability
 from ...planners.tabular.world import World
 from ..gathering import Request
-from ..goals import Goal, goal_states, task_goal
+from ..goals import Goal, goal_states, task_goal, task_met
 from ..world import learn_world, restore_world
 from .navigator import Costs
 
@@ -77,25 +75,16 @@ class TableNavigator:
         """A table needs no memory of the episode."""
 
     def arrived(self, step: Step[Observation], goal: Goal) -> bool:
-        observation, ending = step.observation, step.reward if step.terminated else None
-        goals, endings = self.goal_states(goal), self.world.endings
+        goals, world = self.goal_states(goal), self.world
         if goal is not None:
-            return self.world.abstraction.encode_one(observation) in endings.shows[goals]
-        if ending is None or ending > 0:
-            return ending is not None
-        shown = self.world.abstraction.encode_one(observation)
-        alike = endings.terminal & (endings.shows == shown)
-        # Data with no final observations has endings that look like none of the env's.
-        candidates = np.flatnonzero(alike if alike.any() else endings.terminal)
-        nearest = candidates[np.abs(endings.reward[candidates] - ending).argmin()]
-        fits = alike.any() or np.isclose(endings.reward[nearest], ending)
-        return bool(fits and nearest in goals)
+            return world.abstraction.encode_one(step.observation) in world.endings.shows[goals]
+        return task_met(world, step)
 
     def describe_goal(self, goal: Goal) -> str:
         return task_goal(self.world)[1] if goal is None else str(goal)
 
     def summary(self) -> Tree:
-        return self.world.summary()
+        return {"success_criterion": self.world.endings.criterion} | self.world.summary()
 
     def to_tree(self) -> Tree:
         return self.world.to_tree()

@@ -1,6 +1,6 @@
 """Experience over state ids, reduced to its distinct transitions and how often each occurred."""
 
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -11,13 +11,16 @@ from ...contracts.limits import check_states
 from ...envs.transitions import Transitions
 
 UNLABELLED = -1
-CONTINUES, PUNISHED, UNREWARDED, REWARDED = range(4)
-"""How a transition left the episode. Truncation says nothing about the world, so it continues."""
+UNREPORTED, FAILED, SUCCEEDED = -1, 0, 1
+"""The env's success flag. Some envs leave it up, so only its first step up counts as success."""
 
 
 @dataclass(frozen=True)
 class TransitionCounts:
-    """One row a distinct (state, successor, ending, action), sorted in that order."""
+    """One row a distinct (state, successor, terminated, flag, action), sorted in that order.
+
+    Terminations that paid different rewards have a row each, since that may tell them apart.
+    """
 
     n_states: int
     n_actions: int
@@ -25,10 +28,15 @@ class TransitionCounts:
     action: Ints
     """`UNLABELLED` where it is not known."""
     successor: Ints
-    ending: Ints
+    terminated: Bools
+    """Truncation says nothing about the world, so it is left out."""
+    flag: Ints
+    """`UNREPORTED`, `FAILED` or `SUCCEEDED`."""
     count: Floats
     reward: Floats
     """Summed over the occurrences."""
+    squared_reward: Floats
+    """Likewise."""
     starts: Floats
     """`[n_states]`: how many episodes began in each state."""
 
@@ -36,62 +44,61 @@ class TransitionCounts:
     def of(cls, experience: Transitions, n_states: int, n_actions: int) -> "TransitionCounts":
         """Count transitions whose observations are state ids."""
         check_states(n_states)
-        possible_keys = 4 * n_states**2 * (n_actions + 1)
-        if possible_keys >= 2**63:
+        possible_keys = n_states**2 * (n_actions + 1)
+        if _OUTCOMES * possible_keys >= 2**63:
             raise InvmdpError(f"{n_states:,} states with {n_actions:,} actions are too many")
         ids = (experience.observations, experience.actions, experience.next_observations)
         state, action, successor = (np.require(column, np.int64, ["C", "W"]) for column in ids)
         marks = (experience.terminated, experience.truncated, experience.labelled)
         terminated, truncated, labelled = (np.require(mark, bool, ["C", "W"]) for mark in marks)
-        rewards = np.require(
-            experience.rewards, np.result_type(experience.rewards, "f"), ["C", "W"]
-        )
         # Narrow keys sort three times as fast.
         keys: Array = np.empty(len(state), np.uint32 if possible_keys < 2**32 else np.int64)
         starts, flags = np.zeros(n_states), (terminated, truncated, labelled)
-        bad_row = _pack((state, action, successor), flags, rewards, n_actions, keys, starts)
+        bad_row = _pack((state, action, successor), flags, n_actions, keys, starts)
         if bad_row >= 0:
             raise InvmdpError(
                 f"transition {bad_row} goes from state {state[bad_row]} by action "
                 f"{action[bad_row]} to state {successor[bad_row]}, but there are only "
                 f"{n_states} states and {n_actions} actions"
             )
-        paid = np.flatnonzero(rewards != 0)
-        paid_keys = keys[paid]
-        keys.sort()
-        first = np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])
-        sums: Array = np.bincount(
-            np.searchsorted(keys[first], paid_keys), rewards[paid], len(first)
-        )
-        counts = np.diff(first, append=len(keys)).astype(float)
-        return cls._from_keys(keys[first].astype(np.int64), counts, sums, starts, n_actions)
+
+        def rows(keys: Array, ended: Bools, flag: Ints, *sums: Floats) -> "TransitionCounts":
+            pair, label = np.divmod(keys.astype(np.int64), n_actions + 1)
+            source, target = np.divmod(pair, max(n_states, 1))
+            count, total, squares = sums
+            labels = (source, label - 1, target, ended, flag)
+            return cls(n_states, n_actions, *labels, count, total, squares, starts)
+
+        rewards, success = experience.rewards, experience.success
+        notable = terminated if success is None else terminated | success
+        single = np.flatnonzero(notable)
+        paid = rewards[single].astype(float)
+        flag = _flags(experience, single)
+        singles = rows(keys[single], terminated[single], flag, np.ones(len(paid)), paid, paid**2)
+        if len(single):
+            keys, rewards = keys[~notable], rewards[~notable]
+        keys, *sums = _summed(keys, rewards)
+        flag = np.full(len(keys), UNREPORTED if success is None else FAILED, np.int8)
+        return _merged([rows(keys, np.zeros(len(keys), bool), flag, *sums), singles], starts)
 
     @classmethod
     def empty(cls, n_states: int, n_actions: int) -> "TransitionCounts":
-        nothing = np.zeros(0)
-        return cls._from_keys(np.zeros(0, int), nothing, nothing, np.zeros(n_states), n_actions)
-
-    @classmethod
-    def _from_keys(
-        cls, keys: Ints, counts: Floats, rewards: Floats, starts: Floats, n_actions: int
-    ) -> "TransitionCounts":
-        distinct, rows = np.unique(keys, return_inverse=True)
-        rest, label = np.divmod(distinct, n_actions + 1)
-        state, successor = np.divmod(rest >> 2, max(len(starts), 1))
-        count, reward = (np.bincount(rows, column).astype(float) for column in (counts, rewards))
-        return cls(
-            len(starts), n_actions, state, label - 1, successor, rest & 3, count, reward, starts
-        )
+        nothing = np.zeros(0, np.int64)
+        return cls.of(Transitions.of(nothing, nothing, nothing), n_states, n_actions)
 
     def __add__(self, other: "TransitionCounts") -> "TransitionCounts":
         starts = np.zeros(max(self.n_states, other.n_states))
-        keys = []
         for part in (self, other):
             starts[: part.n_states] += part.starts
-            outcome = 4 * (part.state * len(starts) + part.successor) + part.ending
-            keys.append(outcome * (self.n_actions + 1) + part.action + 1)
-        counts, rewards = np.r_[self.count, other.count], np.r_[self.reward, other.reward]
-        return self._from_keys(np.concatenate(keys), counts, rewards, starts, self.n_actions)
+        return _merged([self, other], starts)
+
+    def select(self, rows: Bools | Ints) -> "TransitionCounts":
+        """Only these rows, with the same states and starts."""
+        return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+
+    @property
+    def mean_reward(self) -> Floats:
+        return self.reward / self.count
 
     @property
     def deterministic(self) -> bool:
@@ -112,14 +119,62 @@ class TransitionCounts:
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "TransitionCounts":
+        if "ending" in tree:
+            # The first release saved a code that is zero unless terminated, and no squares.
+            tree = dict(tree, squared_reward=tree["reward"] ** 2 / tree["count"])
+            tree["terminated"] = tree.pop("ending") != 0
+            tree["flag"] = np.full(len(tree["count"]), UNREPORTED, np.int8)
         return cls(**tree)
+
+
+_LABELS = ("state", "action", "successor", "terminated", "flag")
+_SUMS = ("count", "reward", "squared_reward")
+_COLUMNS = _LABELS + _SUMS
+_OUTCOMES = 6
+"""Terminated or not, times the three values of the flag."""
+
+
+def _flags(experience: Transitions, rows: Ints) -> Ints:
+    """The flag of these rows. One that was up already, or may have been, says nothing."""
+    if experience.success is None:
+        return np.full(len(rows), UNREPORTED, np.int8)
+    was_up = np.r_[~experience.terminated[:1], (experience.success & experience.continues())[:-1]]
+    up = experience.success[rows]
+    return np.where(up & was_up[rows], UNREPORTED, up).astype(np.int8)
+
+
+def _summed(keys: Array, rewards: Floats) -> tuple[Array, Floats, Floats, Floats]:
+    """The distinct keys, with the count, the rewards and the squared rewards of each."""
+    paying = np.flatnonzero(rewards != 0)
+    paying_keys, paid = keys[paying], rewards[paying].astype(float)
+    keys.sort()
+    first = np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])
+    row = np.searchsorted(keys[first], paying_keys)
+    total, squares = (np.bincount(row, x, len(first)).astype(float) for x in (paid, paid**2))
+    return keys[first], np.diff(first, append=len(keys)).astype(float), total, squares
+
+
+def _merged(parts: list[TransitionCounts], starts: Floats) -> TransitionCounts:
+    """The rows of all parts, sorted, with equal ones added up."""
+    n_states, k = len(starts), parts[0].n_actions
+    columns = {name: np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS}
+    rows = TransitionCounts(n_states, k, **columns, starts=starts)
+    outcome = _OUTCOMES // 2 * rows.terminated + rows.flag - UNREPORTED
+    keys = ((rows.state * n_states + rows.successor) * _OUTCOMES + outcome) * (k + 1) + rows.action
+    amount = np.where(rows.terminated, rows.mean_reward, 0).astype(np.float32)
+    ends = np.flatnonzero(rows.terminated)
+    order = np.r_[np.flatnonzero(~rows.terminated), ends[np.argsort(amount[ends])]]
+    order = order[np.argsort(keys[order], kind="stable")]
+    changes = (np.diff(keys[order]) != 0) | (np.diff(amount[order]) != 0)
+    first = np.flatnonzero(np.r_[len(keys) > 0, changes])
+    sums: Tree = {name: np.add.reduceat(columns[name][order], first) for name in _SUMS}
+    return replace(rows.select(order[first]), **sums)
 
 
 @compiled
 def _pack(
     ids: tuple[Ints, Ints, Ints],
     flags: tuple[Bools, Bools, Bools],
-    reward: Floats,
     n_actions: int,
     keys: Ints,
     starts: Floats,
@@ -134,6 +189,5 @@ def _pack(
             return row
         starts[np.uint64(here)] += here != expected
         expected = -1 if terminated[row] or truncated[row] else there
-        ending = UNREWARDED + int(np.sign(reward[row])) if terminated[row] else CONTINUES
-        keys[row] = (4 * (here * n_states + there) + ending) * width + label
+        keys[row] = (here * n_states + there) * width + label
     return -1

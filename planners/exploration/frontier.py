@@ -6,7 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from ...envs.recorder import Recorder
-from ...models.inverse.transition_counts import CONTINUES, REWARDED, TransitionCounts
+from ...models.inverse.terminations import successful_rows
+from ...models.inverse.transition_counts import TransitionCounts
 from .modal_graph import WalkingMap
 
 LARGE_WORLD_STEPS = 200_000
@@ -117,10 +118,11 @@ class FrontierExplorer:
 
     def _recall(self, tally: TransitionCounts) -> None:
         """Earlier experience counts as one try, so that confirming puts it to the test."""
-        columns = (tally.state, tally.action, tally.successor, tally.ending, tally.count)
-        for state, action, successor, ending, count in zip(
+        won = successful_rows(tally)
+        columns = (tally.state, tally.action, tally.successor, tally.terminated, won, tally.count)
+        for state, action, successor, terminated, success, count in zip(
             *(column[tally.action >= 0].tolist() for column in columns), strict=True
         ):
-            self.map.learn(state, action, successor, ending != CONTINUES, int(count))
-            self._mark_goal(state, successor, ending == REWARDED)
+            self.map.learn(state, action, successor, terminated, int(count))
+            self._mark_goal(state, successor, success)
             self.map.tries[state][action] = 1

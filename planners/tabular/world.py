@@ -9,7 +9,7 @@ from ...contracts.arrays import Array, Floats, Observation, Tree
 from ...contracts.errors import NotExploredError
 from ...models.abstraction.protocol import UNSEEN, Abstraction
 from ...models.inference.dynamics import TabularDynamics
-from ...models.inverse.pairs import Terminations
+from ...models.inverse.terminations import Terminations
 from ...models.inverse.transition_counts import TransitionCounts
 from .shortest_path import Routes
 
@@ -105,6 +105,6 @@ class World:
             "abstraction": abstraction,
             "tally": TransitionCounts.from_tree(tree["tally"]),
             "dynamics": TabularDynamics.from_tree(tree["dynamics"]),
-            "endings": Terminations(**tree["endings"]),
+            "endings": Terminations.from_tree(tree["endings"]),
         }
         return cls(**(tree | parts))

@@ -131,7 +131,7 @@ def test_goals_may_be_observations_sets_predicates_or_text():
 def test_with_no_positive_reward_the_best_rewarded_ending_is_the_goal():
     env = invmdp.make("FrozenLake-v1", is_slippery=False, reward_schedule=(-1, -50, -1))
     agent = invmdp.train_planner(env)
-    assert "best-rewarded" in agent.navigator.describe_goal(None)
+    assert "best-paid" in agent.navigator.describe_goal(None)
     assert invmdp.play(agent, env).total_reward == -6
 
 

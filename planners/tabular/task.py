@@ -1,0 +1,48 @@
+"""The env's own task, as the states of a learned world in which it is done."""
+
+import numpy as np
+
+from ...contracts.arrays import Ints
+from ...contracts.errors import InvmdpError, NotExploredError, UnreachableError
+from ...envs.success import Criterion
+from ...models.inverse.terminations import Terminations
+from .world import World
+
+
+def success_states(world: World) -> Ints:
+    """The default goal. The least bad terminations count only once no better one can be hidden."""
+    terminations = world.endings
+    states = np.flatnonzero(terminations.success)
+    if terminations.evident and len(states):
+        return states
+    steps = f"{int(world.tally.count.sum()):,} steps"
+    if not world.settled:
+        raise NotExploredError(
+            f"the goal was not found: no episode ended in success in {steps}, and part of the "
+            "world is not yet explored; allow more `steps`, or name a `goal`"
+        )
+    if terminations.too_noisy:
+        raise NotExploredError(
+            f"the goal was not found: after {steps}, noise in the rewards still hides which "
+            "terminations pay best; allow more `steps`, or name a `goal`"
+        )
+    if len(states):
+        return states
+    if terminations.criterion in (Criterion.FLAG, Criterion.MISSION):
+        raise UnreachableError(
+            f"success is unreachable: the world is explored, and by {terminations.criterion} no "
+            "episode succeeded; name a `goal`"
+        )
+    raise InvmdpError("no episode can terminate here, so there is no goal; name a `goal`")
+
+
+def describe_successes(terminations: Terminations) -> str:
+    """What the default goal is, in words."""
+    if terminations.criterion == Criterion.FLAG:
+        return "wherever the env reports success"
+    if terminations.criterion == Criterion.MISSION:
+        return "the terminations that meet the mission"
+    paid = terminations.reward[terminations.success]
+    amounts = " to ".join(dict.fromkeys(f"{amount:.3g}" for amount in (paid.min(), paid.max())))
+    caveat = "" if terminations.evident else ", though none pays more than a usual step"
+    return f"the best-paid terminations (reward {amounts}){caveat}"
