@@ -3,6 +3,7 @@
 from typing import Any, SupportsFloat, TypeAlias
 
 import gymnasium as gym
+import numpy as np
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
 from gymnasium.vector.utils import concatenate, create_empty_array, iterate
 
@@ -52,16 +53,30 @@ class FirstLane(gym.Env[Any, Any]):
         space, lanes = self.action_space, self.envs.num_envs
         batch: Any = create_empty_array(space, lanes)
         actions = concatenate(space, [action] * lanes, batch)
-        observations, rewards, terminated, truncated, info = self.envs.step(actions)
+        observations, rewards, terminated, truncated, infos = self.envs.step(actions)
         observation, ended = self._first(observations), terminated | truncated
+        info = _first_info(infos)
         if ended[0] and self._mode == AutoresetMode.SAME_STEP:
-            observation = info["final_obs"][0]
+            observation, info = info["final_obs"], info.get("final_info", info)
         elif not ended[0] and ended.any() and self._mode == AutoresetMode.DISABLED:
             self.envs.reset(options={"reset_mask": ended})
-        return observation, rewards[0], bool(terminated[0]), bool(truncated[0]), {}
+        return observation, rewards[0], bool(terminated[0]), bool(truncated[0]), info
 
     def _first(self, observations: Any) -> Observation:
         return next(iterate(self.envs.observation_space, observations))
+
+
+def _first_info(infos: Any) -> dict[str, Any]:
+    """Vector envs give an array for each key, and mark under `_key` the lanes that gave a value."""
+    if isinstance(infos, list):  # As the wrapper DictInfoToList leaves them.
+        return dict(infos[0])
+    return {
+        key: _first_info(values) if isinstance(values, dict) else values[0]
+        for key, values in infos.items()
+        if (isinstance(values, dict) or np.ndim(values))
+        and not key.startswith("_")
+        and infos.get(f"_{key}", [True])[0]
+    }
 
 
 class _Lookalike(gym.Env[Any, Any]):

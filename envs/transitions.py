@@ -26,12 +26,15 @@ class Transitions:
     """False where the action is not known; its entry in `actions` then means nothing."""
     success: Bools | None = None
     """Where the env reported success; `None` if it never spoke of success."""
+    successor_known: Bools | None = None
+    """False where an episode terminated and its final observation was not recorded. The row of
+    `next_observations` then repeats the observation, and means nothing. `None` if all are known."""
 
     @classmethod
     def of(
         cls, observations: Array, actions: Array, next_observations: Array, **optional: Array
     ) -> "Transitions":
-        """By default there are no rewards and no endings, and every action is known."""
+        """By default there are no rewards and no terminations, and every action is known."""
         n = len(actions)
         defaults: dict[str, Array] = {
             "rewards": np.zeros(n, np.float32),
@@ -47,14 +50,21 @@ class Transitions:
         if len(parts) == 1:
             return parts[0]
         columns = [part.columns() for part in parts]
-        if any(part.success is not None for part in parts):
-            columns = [{"success": np.zeros(len(c["actions"]), bool)} | c for c in columns]
+        for name, default in (("success", False), ("successor_known", True)):
+            if any(name in c for c in columns):
+                columns = [{name: np.full(len(c["actions"]), default)} | c for c in columns]
         return cls(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
 
     @classmethod
     def join(cls, parts: Sequence["Transitions"]) -> "Transitions":
-        """One after another. Each part's last row is marked as the end of its episode."""
+        """One after another. Each part's last row is marked as the end of its episode.
+
+        Success flags are kept only if no part has terminations without them, as those would all
+        count as failures.
+        """
         parts = [part for part in parts if len(part)] or parts[:1]
+        if any(part.success is None and part.terminated.any() for part in parts):
+            parts = [replace(part, success=None) for part in parts]
         joined = cls.chain(parts)
         if len(parts) > 1:
             seams = np.cumsum([len(part) for part in parts[:-1]]) - 1
@@ -72,12 +82,27 @@ class Transitions:
             next_observations=encode(self.next_observations),
         )
 
-    def continues(self) -> Bools:
-        """Whether the next row carries on from this one, in the same episode."""
+    def has_successor(self) -> Bools:
+        """Whether each row's next observation was recorded."""
+        return np.ones(len(self), bool) if self.successor_known is None else self.successor_known
+
+    def with_successors(self) -> "Transitions":
+        """Only the rows whose next observation was recorded."""
+        if self.successor_known is None:
+            return self
+        cut = self.truncated | np.append(~self.successor_known[1:], False) & ~self.terminated
+        return replace(self, truncated=cut, successor_known=None)[self.successor_known]
+
+    def linked(self) -> Bools:
+        """Whether the next row sets out from this row's successor."""
         same = self.next_observations[:-1] == self.observations[1:]
         linked = np.zeros(len(self), bool)
         linked[:-1] = same.all(axis=tuple(range(1, same.ndim)))
-        return linked & ~self.terminated & ~self.truncated
+        return linked
+
+    def continues(self) -> Bools:
+        """Whether the next row carries on from this one, in the same episode."""
+        return self.linked() & ~self.terminated & ~self.truncated
 
     def episode_starts(self) -> Bools:
         """Whether each row is the first of its episode."""

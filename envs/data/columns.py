@@ -23,8 +23,11 @@ _SPELLINGS = {
     "terminated": ("terminals", "terminations"),
     "truncated": ("timeouts", "truncations"),
     "labelled": ("labeled",),
+    "successor_known": (),
 }
 _COLUMNS = {word: name for name, words in _SPELLINGS.items() for word in (name, *words)}
+_SUCCESS_KEYS = ("is_success", "success", "infos/is_success", "infos/success")
+"""The first that a file has counts."""
 _OBSERVED = ("observations", "next_observations")
 
 
@@ -37,7 +40,7 @@ class Recording:
     next_observations: Parts | None
     """`None` where each row's successor is the next row."""
     others: dict[str, Array]
-    """Those of `rewards`, `terminated`, `truncated` and `labelled` that are given."""
+    """Those of the other columns of `Transitions` that are given."""
     spaces: tuple[Space, Space] | None = None
     """The observation and action spaces, if the file declares them."""
     indexed: bool = False
@@ -57,6 +60,8 @@ class Recording:
         _check_lengths(found | {"observations": observations}, len(actions))
         _check_lengths({"next_observations": successors or {}}, len(actions))
         others = {name: _per_row(name, parts[()]) for name, parts in found.items()}
+        if (success := _success(given, len(actions))) is not None:
+            others["success"] = success
         return cls(observations, actions, successors, others)
 
     def known_actions(self) -> Array:
@@ -89,7 +94,7 @@ def wanted(keys: Iterable[str]) -> list[str]:
             f"it has no {needed[0]!r}, only {', '.join(keys[:12]) or 'nothing'}; save "
             "observations, actions and next_observations under those names"
         )
-    return list(columns)
+    return [*columns, *(key for key in keys if key in _SUCCESS_KEYS)]
 
 
 def first_row(marked: Bools) -> int:
@@ -110,12 +115,25 @@ def require_finite(name: str, values: Array) -> None:
 def _by_column(given: Mapping[str, Any]) -> dict[str, Parts]:
     found: dict[str, Parts] = {}
     for key in wanted(given):
-        name, path = column_of(key) or (key, ())
+        if (column := column_of(key)) is None:
+            continue
+        name, path = column
         for inner, array in _arrays(key, given[key]):
             if (place := (*path, *inner)) in found.setdefault(name, {}):
                 raise InvmdpError(f"{key!r} gives the {name} a second time; keep one of the two")
             found[name][place] = array
     return found
+
+
+def _success(given: Mapping[str, Any], rows: int) -> Bools | None:
+    """The env's success flag for each step. An array of another length is about something else."""
+    infos = given.get("infos")
+    nested = {f"infos/{key}": infos[key] for key in infos} if isinstance(infos, Mapping) else {}
+    for key in _SUCCESS_KEYS:
+        flags = np.asarray(given.get(key, nested.get(key, ())))
+        if flags.size in (rows, rows + 1):  # Minari's infos begin with that of the reset.
+            return _per_row(key, flags.reshape(-1)[-rows:])
+    return None
 
 
 def _arrays(key: str, value: Any) -> Iterator[tuple[tuple[str, ...], Array]]:

@@ -31,11 +31,13 @@ def conform(
     actions = _actions(recording, action_space)
     if recording.next_observations is None:
         unpaired = Transitions.of(observations, actions, observations, **recording.others)
-        return paired(unpaired, None if "truncated" in recording.others else step_limit)
+        return paired(unpaired, recording.others, step_limit)
     successors = _rows("next_observations", recording.next_observations, codec)
     rows = Transitions.of(observations, actions, successors, **recording.others)
     # Our own recorder and Minari's are known to keep resets out.
-    return rows if recording.spaces or recording.indexed else without_resets(rows)
+    if recording.spaces or recording.indexed:
+        return rows
+    return without_resets(rows, recording.others, step_limit)
 
 
 def _require_same_categories(declared: Space, space: Space) -> None:

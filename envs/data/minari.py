@@ -66,6 +66,9 @@ def from_dataset(dataset: Any) -> Recording:
     episodes = [_episode(episode) for episode in dataset.iterate_episodes() if len(episode)]
     if not episodes:
         raise InvmdpError("it holds no transitions; collect some")
+    if any("success" in episode.others for episode in episodes):
+        for episode in episodes:
+            episode.others.setdefault("success", np.zeros(len(episode.actions), bool))
     return Recording(
         _joined([episode.observations for episode in episodes]),
         np.concatenate([episode.actions for episode in episodes]),
@@ -76,7 +79,7 @@ def from_dataset(dataset: Any) -> Recording:
 
 
 def _episode(episode: Any) -> Recording:
-    names = ("observations", "actions", "rewards", "terminations", "truncations")
+    names = ("observations", "actions", "rewards", "terminations", "truncations", "infos")
     recording = Recording.of({name: getattr(episode, name) for name in names})
     if recording.next_observations is None:
         raise InvmdpError(f"episode {episode.id} lacks its final observation; save it again")

@@ -63,7 +63,11 @@ class DHPG(OffPolicyLearner):
     def rehearse(self, data: Transitions) -> None:
         """Begin with saved experience, and the updates that so many steps would have earned."""
         data = replace(data, truncated=~data.continues())[-self.pace.capacity :]
-        self.replay.add(replace(data, rewards=data.rewards.astype(float), success=None).columns())
+        self.replay.add(
+            replace(
+                data, rewards=data.rewards.astype(float), success=None, successor_known=None
+            ).columns()
+        )
         self._calibrate(data.rewards, at_once=True)
         self.rehearsals = int(len(data) * self.pace.updates_per_step)
         self.pace = replace(self.pace, warm_up=-len(data))
@@ -125,7 +129,13 @@ class DHPG(OffPolicyLearner):
     def experience(self, numbers: Ints | None = None) -> Transitions:
         """These rows of the replay buffer, or all of them, oldest first."""
         numbers = self.replay.numbers() if numbers is None else numbers
-        return Transitions(*(self.replay.read(f.name, numbers) for f in fields(Transitions)[:-1]))
+        return Transitions(
+            *(
+                self.replay.read(f.name, numbers)
+                for f in fields(Transitions)
+                if f.default is not None
+            )
+        )
 
     def memory_to_tree(self) -> Tree:
         return super().memory_to_tree() | {

@@ -184,6 +184,7 @@ def minari_dataset(name, env, episodes, **options):
             **{k: e[k] for k in ("actions", "rewards")},
             terminations=e["terminated"],
             truncations=e["truncated"],
+            infos={"success": np.append(False, e["rewards"] > 0)},
         )
         for e in episodes
     ]
@@ -197,7 +198,7 @@ def test_minari_by_id_by_folder_and_as_an_object(tmp_path, monkeypatch):
     dataset = minari_dataset("maze/random-v0", maze(), episodes := recorded(maze(), 300))
     for given in ("maze/random-v0", tmp_path / "maze/random-v0", dataset):
         source = Source.of(None, given)
-        assert_same(source.data, flat(episodes))
+        assert_same(source.data, flat(episodes) | {"success": flat(episodes)["rewards"] > 0})
         assert source.observation_space == maze().observation_space
 
 
