@@ -8,6 +8,8 @@ MAX_STATES = 50_000_000
 MAX_HORIZON = 1_000_000
 MAX_BYTES = 8 * 2**30
 """The most that one file may unpack to, or that one table may take."""
+LARGEST_BOUND = 1e9
+"""A wider Box is unbounded: envs write that as infinity, or as the largest float."""
 
 
 def check_horizon(horizon: int) -> None:

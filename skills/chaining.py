@@ -6,12 +6,19 @@ from collections.abc import Callable
 import numpy as np
 from scipy import sparse
 
-from ..contracts.arrays import Bools, Floats
+from ..contracts.arrays import Array, Bools, Floats
 from ..contracts.errors import InvmdpError
+from .protocol import SkillSet
 
 MAX_STARTS = 500
 """States from which skills are planned before the search gives up."""
 _LIKELY = 0.5
+"""The search stops at a chain whose last skill meets the goal with this probability."""
+
+
+def likeliest_skill(skills: SkillSet, start: Array, goals: Array) -> int:
+    """argmax_z p(z | s₀, g) over the goal rows g: the best that skills without a model can do."""
+    return int(np.max([skills.posterior(start, goal) for goal in goals], 0).argmax())
 
 
 def chain_skills(
@@ -22,21 +29,21 @@ def chain_skills(
     A best-first search on the skills used plus ⌈distance / H⌉, the fewest that can still be needed.
 
     Args:
-        ends: Gives `[skills, d]`, the chance of each end, for a start.
+        ends: Gives `[skills, d]`, the probability of each end, for a start.
         distances: `[d]`: the fewest steps to the goal.
     """
     goals: Bools = distances == 0
     if goals[start]:
         return []
     queue: list[tuple[float, float, int, list[int]]] = [(0.0, 0.0, start, [])]
-    seen, best_chance, best = {start}, 0.0, []
+    seen, best_probability, best = {start}, 0.0, []
     for _ in range(MAX_STARTS):
-        if not queue or best_chance >= _LIKELY:
+        if not queue or best_probability >= _LIKELY:
             break
         *_, state, chain = heapq.heappop(queue)
         table = ends(state)
-        if (chances := table @ goals.astype(float)).max() > best_chance:
-            best_chance, best = chances.max(), [*chain, int(chances.argmax())]
+        if (probabilities := table @ goals.astype(float)).max() > best_probability:
+            best_probability, best = probabilities.max(), [*chain, int(probabilities.argmax())]
         likeliest = np.ravel(table.argmax(axis=1))
         for skill in np.flatnonzero(table.sum(axis=1)).tolist():
             end = int(likeliest[skill])

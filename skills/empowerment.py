@@ -1,8 +1,8 @@
 """Empowerment: the capacity of the channel from what the agent does to where it ends.
 
-Open-loop, the inputs are action sequences (Klyubin, Polani and Nehaniv, 2005). Closed-loop, they
-are policies (Gregor, Rezende and Wierstra, 2016). In a deterministic world both are the logarithm
-of the number of ends that can be reached.
+E(s₀) = max_p I(Z; S_H | s₀). Open-loop, Z is an action sequence (Klyubin, Polani and Nehaniv,
+2005). Closed-loop, it is a policy (Gregor et al., 2016, https://arxiv.org/abs/1611.07507). In a
+deterministic world both are the logarithm of the number of ends that can be reached.
 """
 
 from dataclasses import dataclass
@@ -12,16 +12,24 @@ import numpy as np
 
 from ..contracts.arrays import Bools, Floats, Ints
 from ..models.inference.dynamics import States, TabularDynamics
-from .inferred.policies import affordable, best_responses, plan_policies
-from .inferred.reachable import Arena
+from .inferred.policies import backward_induction, max_policies, plan_policies
+from .inferred.reachable import ReachableMDP
 from .information import capacity, mutual_information
 
 MAX_INPUTS = 20_000
 """Distinct sequences or policies that are enumerated before a search takes over."""
 _MAX_ENTRIES = 5_000_000
+"""The most entries of an enumerated channel: 40 MB."""
 _BEAM_PER_STATE = 4
+"""Sequences that the beam keeps for each state. More than one lets their noise differ."""
 _BLOCK = 4096
+"""Starts, and outcomes, handled at once, which bounds the memory."""
 _TIGHT = 1e-4
+"""Bounds this close, in bits, count as the exact value."""
+_EXACT_TOLERANCE, _BEAM_TOLERANCE = _TIGHT / 4, _TIGHT * 10
+"""Blahut-Arimoto's gap, in nats. A beam gives only a lower bound, so it may stop sooner."""
+_DECIMALS = 13
+"""Distributions that agree this far differ only by rounding."""
 
 
 @dataclass(frozen=True)
@@ -45,103 +53,116 @@ def empowerment(
     closed_loop: bool = False,
     outcomes: Ints | None = None,
 ) -> Empowerment:
-    """Empowerment of `states`, by default of all. An ending before the horizon is an end.
+    """Empowerment of `states`, by default of all. A termination before the horizon is an end.
 
     Args:
         outcomes: `[d]`: labels of states, to measure information on a feature.
     """
     ids = np.arange(dynamics.n_states) if states is None else dynamics.ids(states).ravel()
     distinct, order = np.unique(ids, return_inverse=True)
+
+    def around(starts: Ints) -> ReachableMDP:
+        return ReachableMDP.around(dynamics, starts, horizon, outcomes, dynamics.terminal[starts])
+
     bounds = np.zeros((len(distinct), 2))
     for first in range(0, len(distinct), _BLOCK):
         block = distinct[first : first + _BLOCK]
-        arena = Arena.around(dynamics, block, horizon, outcomes)
-        if arena.deterministic and len(block) > 1:
-            bounds[first : first + _BLOCK] = _count_ends(arena, dynamics, len(block))
+        mdp = around(block)
+        if mdp.deterministic and len(block) > 1:
+            bounds[first : first + _BLOCK] = _count_ends(mdp, len(block))
         else:
-            arenas = (Arena.around(dynamics, int(state), horizon, outcomes) for state in block)
-            bounds[first : first + _BLOCK] = [_bounds(each, closed_loop) for each in arenas]
+            bounds[first : first + _BLOCK] = [_bounds(around(one), closed_loop) for one in block]
     return Empowerment(*(bounds[order].T / np.log(2)))
 
 
-def _count_ends(arena: Arena, dynamics: TabularDynamics, starts: int) -> Floats:
-    """Bounds `[starts, 2]`. Sets of ends are bits, and flow backwards 64 to a word."""
-    successors = arena.moves.indices.reshape(arena.n_states, arena.n_actions).T
+def _count_ends(mdp: ReachableMDP, starts: int) -> Floats:
+    """Bounds `[starts, 2]` in a deterministic world: the logarithm of the number of ends.
+
+    Each state's ends are a bit set, which is the union of its successors' sets one step later.
+    """
+    successors = mdp.transition.indices.reshape(mdp.n_states, mdp.n_actions).T
     counts = np.zeros(starts)
-    for first in range(0, arena.outcomes.max() + 1, _BLOCK):
-        labels = arena.outcomes - first
-        places = np.flatnonzero((labels >= 0) & (labels < _BLOCK))
-        word, bit = np.divmod(labels[places].astype(np.uint64), np.uint64(64))
-        ends = np.zeros((arena.n_states, word.max() + 1), np.uint64)
-        ends[places, word] = np.uint64(1) << bit
-        for _ in range(arena.horizon):
+    for first in range(0, mdp.outcomes.max() + 1, _BLOCK):
+        labels = mdp.outcomes - first
+        members = np.flatnonzero((labels >= 0) & (labels < _BLOCK))
+        word, bit = np.divmod(labels[members].astype(np.uint64), np.uint64(64))
+        ends = np.zeros((mdp.n_states, word.max() + 1), np.uint64)
+        ends[members, word] = np.uint64(1) << bit
+        for _ in range(mdp.horizon):
             later, ends = ends, ends[successors[0]]
             for column in successors[1:]:
                 ends |= later[column]
-            ends[arena.unexplored] = 0
+            ends[mdp.unexplored] = 0
         counts += np.bitwise_count(ends[:starts]).sum(axis=1)
-    in_doubt = np.zeros(arena.n_states, bool)
-    for _ in range(arena.horizon):
-        in_doubt = dynamics.frontier[arena.states] | in_doubt[successors].any(axis=0)
+    meets_untried = np.zeros(mdp.n_states, bool)
+    for _ in range(mdp.horizon):
+        meets_untried = mdp.untried | meets_untried[successors].any(axis=0)
     nats = np.log(np.maximum(counts, 1))
-    return np.column_stack([nats, np.where(in_doubt[:starts], np.inf, nats)])
+    return np.column_stack([nats, np.where(meets_untried[:starts], np.inf, nats)])
 
 
-def _bounds(arena: Arena, closed_loop: bool) -> tuple[float, float]:
-    if arena.deterministic or len(arena.targets) <= 1:
-        lower = upper = float(np.log(max(len(arena.targets), 1)))
+def _bounds(mdp: ReachableMDP, closed_loop: bool) -> tuple[float, float]:
+    if mdp.deterministic or len(mdp.targets) <= 1:
+        lower = upper = float(np.log(max(len(mdp.targets), 1)))
     else:
-        lower, upper = _closed_loop(arena) if closed_loop else _open_loop(arena)
-    return lower, max(lower, upper) if arena.covered else np.inf
+        lower, upper = _closed_loop(mdp) if closed_loop else _open_loop(mdp)
+    return lower, max(lower, upper) if mdp.covered else np.inf
 
 
-def _open_loop(arena: Arena) -> tuple[float, float]:
-    """Every distinct distribution that a sequence leads to while they are few, and then a beam."""
-    n, k = arena.n_states, arena.n_actions
-    steps = [arena.moves[action::k].T for action in range(k)]
+def _open_loop(mdp: ReachableMDP) -> tuple[float, float]:
+    """Bounds on the capacity over action sequences.
+
+    Their distinct state distributions are enumerated while they are few, and then kept in a beam.
+    """
+    n, k = mdp.n_states, mdp.n_actions
+    steps = [mdp.transition[action::k].T for action in range(k)]
     room = max(k, min(MAX_INPUTS, _MAX_ENTRIES // n))
     beliefs: Floats = np.eye(1, n)
     complete = True
-    for _ in range(arena.horizon):
+    for _ in range(mdp.horizon):
         if not complete or len(beliefs) * k > room:
-            beliefs, complete = _most_pointed(beliefs, room // k), False
+            beliefs, complete = _most_concentrated(beliefs, room // k), False
         beliefs = _distinct(np.concatenate([(step @ beliefs.T).T for step in steps]))
-    found = capacity(_distinct(beliefs @ arena.pooling), _TIGHT / (4 if complete else 0.1))
-    return found.lower, found.upper if complete else _best_chances_bound(arena)
+    found = capacity(
+        _distinct(beliefs @ mdp.pooling), _EXACT_TOLERANCE if complete else _BEAM_TOLERANCE
+    )
+    return found.lower, found.upper if complete else _shtarkov_bound(mdp)
 
 
-def _closed_loop(arena: Arena) -> tuple[float, float]:
-    if (channel := _every_policy(arena)) is not None:
-        found = capacity(channel, _TIGHT / 4)
+def _closed_loop(mdp: ReachableMDP) -> tuple[float, float]:
+    """Bounds on the capacity over policies: by enumeration if they are few, else by planning."""
+    if (channel := _every_policy(mdp)) is not None:
+        found = capacity(channel, _EXACT_TOLERANCE)
         return found.lower, found.upper
-    policies, prior = plan_policies(arena, arena.spread_targets(affordable(arena)), None)
-    planned = mutual_information((policies.ends @ arena.pooling).toarray(), prior)
+    policies, prior = plan_policies(mdp, mdp.spread_targets(max_policies(mdp)), None)
+    planned = mutual_information((policies.ends @ mdp.pooling).toarray(), prior)
     # A sequence is a policy too, and the local search may have missed it.
-    return max(planned, _open_loop(arena)[0]), _best_chances_bound(arena)
+    return max(planned, _open_loop(mdp)[0]), _shtarkov_bound(mdp)
 
 
-def _every_policy(arena: Arena) -> Floats | None:
+def _every_policy(mdp: ReachableMDP) -> Floats | None:
     """The distinct end distributions of all deterministic policies; `None` if they are too many."""
-    k, width = arena.n_actions, arena.pooling.shape[1]
+    k, width = mdp.n_actions, mdp.pooling.shape[1]
     room = min(MAX_INPUTS, _MAX_ENTRIES // width)
-    if arena.n_states > room:
+    if mdp.n_states > room:
         return None
-    options = list(arena.pooling.toarray()[:, None])
-    for step in reversed(range(arena.horizon)):
+    options = list(mdp.pooling.toarray()[:, None])
+    for step in reversed(range(mdp.horizon)):
         earlier = []
-        for place in np.flatnonzero(arena.depth <= step).tolist():
-            rows = [_entries(arena, place * k + action) for action in range(k)]
+        for index in np.flatnonzero(mdp.depth <= step).tolist():
+            rows = [_entries(mdp, index * k + action) for action in range(k)]
             if sum(prod(len(options[state]) for state, _ in row) for row in rows) > room:
                 return None
-            mixed = [_mixtures([chance * options[state] for state, chance in row]) for row in rows]
+            mixed = [_mixtures([p * options[state] for state, p in row]) for row in rows]
             earlier.append(_distinct(np.concatenate(mixed)))
         options = earlier
     return np.asarray(options[0])
 
 
-def _entries(arena: Arena, row: int) -> list[tuple[int, float]]:
-    span = slice(*arena.moves.indptr[row : row + 2])
-    return list(zip(arena.moves.indices[span], arena.moves.data[span], strict=True))
+def _entries(mdp: ReachableMDP, row: int) -> list[tuple[int, float]]:
+    """The (successor, probability) pairs of one row of the transitions."""
+    span = slice(*mdp.transition.indptr[row : row + 2])
+    return list(zip(mdp.transition.indices[span], mdp.transition.data[span], strict=True))
 
 
 def _mixtures(parts: list[Floats]) -> Floats:
@@ -152,22 +173,23 @@ def _mixtures(parts: list[Floats]) -> Floats:
     return sums
 
 
-def _best_chances_bound(arena: Arena) -> float:
+def _shtarkov_bound(mdp: ReachableMDP) -> float:
     """C ≤ log Σ_g max_π p(g | π) (Shtarkov, 1987), counting 1 for each g if that costs too much."""
-    targets = arena.targets
-    if len(targets) > affordable(arena):
+    targets = mdp.targets
+    if len(targets) > max_policies(mdp):
         return float(np.log(len(targets)))
-    wanted = (arena.outcomes[:, None] == arena.outcomes[targets]).astype(float)
-    return float(np.log(best_responses(arena, wanted)[1][0].sum()))
+    wanted = (mdp.outcomes[:, None] == mdp.outcomes[targets]).astype(float)
+    return float(np.log(backward_induction(mdp, wanted)[1][0].sum()))
 
 
 def _distinct(rows: Floats) -> Floats:
+    """The rows without repeats, told apart by a random projection."""
     fingerprint = rows @ np.random.default_rng(0).random(rows.shape[1])
-    return rows[np.unique(fingerprint.round(13), return_index=True)[1]]
+    return rows[np.unique(fingerprint.round(_DECIMALS), return_index=True)[1]]
 
 
-def _most_pointed(beliefs: Floats, width: int) -> Floats:
-    """For each state, the few beliefs that are surest of it."""
+def _most_concentrated(beliefs: Floats, width: int) -> Floats:
+    """At most `width` distributions: for each state, the few that give it the most probability."""
     few = min(_BEAM_PER_STATE, len(beliefs))
     kept = np.unique(np.argpartition(-beliefs, few - 1, axis=0)[:few])
     return beliefs[kept[np.argsort(-beliefs[kept].max(axis=1), kind="stable")[:width]]]

@@ -7,17 +7,20 @@ from scipy.special import entr, xlogy
 from ..contracts.arrays import Floats
 
 _WELL_SAMPLED = 0.1
-"""The largest share of rollouts whose end was seen only once for their skill."""
+"""Above this share of ends seen only once for their skill, the jackknife is still biased."""
+_PRIOR_SHARES = np.geomspace(1e-9, 1, 91)
+"""The shares of the prior that are tried in a held-out q: ten to each power of ten."""
 
 
 def estimate_information(counts: sparse.csr_array, prior: Floats) -> tuple[float, bool]:
-    """The estimate, and whether the counts were too thin for more than a lower bound.
+    """An estimate of I(Z; G) = H(G) − H(G | Z), and whether it is only a lower bound.
 
-    The plain frequencies would flatter: with few rollouts, chance ends look like signatures.
+    Plain frequencies overestimate it: with few rollouts, a random end seems to identify its skill.
+    So H(G | Z) is corrected by the jackknife or, if samples are few, a held-out bound is given.
     """
     entries, totals = counts.tocoo(), counts.sum(axis=1)
-    lonely = (prior / totals)[entries.row] @ (entries.data == 1)
-    if lonely > _WELL_SAMPLED:
+    singletons = (prior / totals)[entries.row] @ (entries.data == 1)
+    if singletons > _WELL_SAMPLED:
         return held_out_information(counts, prior), True
     mixture = (prior / totals) @ counts
     return max(0.0, float(entr(mixture).sum() - prior @ _jackknife_entropies(counts))), False
@@ -26,25 +29,24 @@ def estimate_information(counts: sparse.csr_array, prior: Floats) -> tuple[float
 def plain_information(counts: sparse.csr_array, prior: Floats) -> float:
     """The information in the frequencies as they are: exact where rollouts always repeat."""
     entries = counts.tocoo()
-    chances: Floats = entries.data / counts.sum(axis=1)[entries.row]
-    mixture: Floats = np.bincount(entries.col, prior[entries.row] * chances).astype(float)
-    return max(0.0, float(entr(mixture).sum() - prior[entries.row] @ entr(chances)))
+    frequencies: Floats = entries.data / counts.sum(axis=1)[entries.row]
+    mixture: Floats = np.bincount(entries.col, prior[entries.row] * frequencies).astype(float)
+    return max(0.0, float(entr(mixture).sum() - prior[entries.row] @ entr(frequencies)))
 
 
 def held_out_information(counts: sparse.csr_array, prior: Floats) -> float:
-    """E log q(z | g) / p(z) (Barber and Agakov, 2003), with q counted on all other rollouts.
+    """The lower bound E log q(z | g) / p(z) (Barber and Agakov, 2003).
 
-    q is mixed with the prior in the share that scores best.
+    Each rollout is scored by a q counted on all the others, mixed with the prior in the share that
+    scores best.
     """
     entries, totals = counts.tocoo(), counts.sum(axis=1)
     weight, total = prior[entries.row], totals[entries.row]
     mass = weight * entries.data / total
     own = (entries.data - 1) / np.maximum(total - 1, 1)
     mixture = np.bincount(entries.col, mass)[entries.col] - mass + weight * own
-    lift = np.where(mixture > 1e-12, own / np.maximum(mixture, 1e-12), 1)
-    return max(
-        float(mass @ np.log((1 - share) * lift + share)) for share in np.geomspace(1e-9, 1, 91)
-    )
+    ratio = np.where(mixture > 1e-12, own / np.maximum(mixture, 1e-12), 1)
+    return max(float(mass @ np.log((1 - share) * ratio + share)) for share in _PRIOR_SHARES)
 
 
 def _jackknife_entropies(counts: sparse.csr_array) -> Floats:

@@ -10,14 +10,23 @@ from gymnasium import spaces
 
 from ..contracts.arrays import Array, Floats, Ints, Observation
 from ..contracts.errors import InvmdpError
+from ..contracts.limits import LARGEST_BOUND
 from ..envs.codec import Codec
 from ..envs.factory import is_grid_space
 from ..envs.spaces import Space, describe
+from ..models.abstraction.homomorphism import Homomorphism
+from ..models.abstraction.labels import renumbered
+from ..planners.tabular.world import World
 
 FeatureLike: TypeAlias = str | Callable[[Observation], Any] | None
 """`position`, a key of a Dict observation, columns such as `0,1`, a function, or everything."""
 
 BINS = 10
+"""Coarse enough that rollouts repeat their ends, as counting them requires."""
+_MOST_COUNTED_AXES = 18
+"""The count of outcomes must fit in 64 bits."""
+_UNBOUNDED_SPAN = 2
+"""Where no range is known, bins are as wide as on [−1, 1]."""
 
 
 class Feature:
@@ -34,7 +43,7 @@ class Feature:
                 high[leaf.columns] = leaf.space.high.ravel()
         self._real = ~np.isnan(low[self.columns])
         self._low, self._high = low[self.columns][self._real], high[self.columns][self._real]
-        self._bounded = (self._low > -1e9) & (self._high < 1e9)
+        self._bounded = (self._low > -LARGEST_BOUND) & (self._high < LARGEST_BOUND)
 
     @property
     def continuous(self) -> bool:
@@ -43,7 +52,7 @@ class Feature:
     @property
     def n_bins(self) -> int | None:
         """How many outcomes there are at most, if every column is binned."""
-        return BINS ** min(len(self._real), 18) if self._real.all() else None
+        return BINS ** min(len(self._real), _MOST_COUNTED_AXES) if self._real.all() else None
 
     def labels(self, rows: Array, binned: bool = True) -> Ints:
         """`[n]`: equal outcomes get equal labels, from 0 in the order of their first rows.
@@ -69,9 +78,18 @@ class Feature:
 
     def _bins(self, real: Floats, fitted: bool) -> Floats:
         low = np.where(self._bounded, self._low, real.min(axis=0) if fitted else 0)
-        high = np.where(self._bounded, self._high, real.max(axis=0) if fitted else 2)
+        high = np.where(self._bounded, self._high, real.max(axis=0) if fitted else _UNBOUNDED_SPAN)
         bins = np.floor(BINS * (real - low) / np.where(high > low, high - low, 1))
         return np.where(self._bounded | fitted, bins.clip(0, BINS - 1), bins) + 0
+
+
+def outcomes_of(world: World, feature: Feature, homomorphism: Homomorphism | None) -> Ints:
+    """`[d]`: each state's outcome. It is the image state f(s) if there is one, else the feature."""
+    if homomorphism is not None:
+        return renumbered(homomorphism.state_map[world.endings.shows])
+    if feature.given is None:
+        return world.endings.shows
+    return feature.labels(world.rows(), binned=world.abstraction_name != "identity")
 
 
 def _hashable(value: Any) -> object:

@@ -8,6 +8,11 @@ from scipy.special import entr, softmax
 from ..contracts.arrays import Floats, Ints
 
 _TINY = 1e-300
+"""Keeps the logarithm of an outcome that never occurs finite."""
+_STEP_GROWTH, _STEP_CUT = 1.3, 4
+"""μ grows slowly while it works and falls fast when it fails, as a failed step is wasted."""
+_ROUNDING = 1e-12
+"""A smaller gain is a tie, and moves no skill."""
 
 
 @dataclass(frozen=True)
@@ -44,9 +49,14 @@ def capacity(channel: Floats, tolerance: float = 1e-7, rounds: int = 5000) -> Ca
             break
         tried, its_divergence = assess(moved := logits + step * divergence)
         if tried.lower >= best.lower or step == 1:
-            logits, best, divergence, step = moved - moved.max(), tried, its_divergence, step * 1.3
+            logits, best, divergence, step = (
+                moved - moved.max(),
+                tried,
+                its_divergence,
+                step * _STEP_GROWTH,
+            )
         else:
-            step = max(1.0, step / 4)
+            step = max(1.0, step / _STEP_CUT)
     return best
 
 
@@ -67,14 +77,17 @@ def ceiling(reachable: int, skills: int | None = None, uniform: bool = True) -> 
 
 
 def improve_shares(channel: Floats, shares: Ints) -> Ints:
-    """Move one equally likely skill from each row in use to wherever it adds most information."""
+    """One pass of local search over how many equally likely skills use each row of the channel.
+
+    From each row in use, one skill moves to the row where it adds most to I(Z; G).
+    """
     shares, total = shares.copy(), shares.sum()
     part, noise = channel / total, entr(channel).sum(axis=1) / total
     mixture = shares @ part
     for row in np.flatnonzero(shares):
         rest = np.maximum(mixture - part[row], 0)
         gains = entr(rest + part).sum(axis=1) - noise
-        best = gains.argmax() if gains.max() > gains[row] + 1e-12 else row
+        best = gains.argmax() if gains.max() > gains[row] + _ROUNDING else row
         shares[row] -= 1
         shares[best] += 1
         mixture = rest + part[best]

@@ -1,6 +1,6 @@
-"""What skills of any origin offer: on states to an agent, and on observations to its users."""
+"""The contracts of skills: on states, towards an agent, and on observations, towards its users."""
 
-from typing import Protocol, runtime_checkable
+from typing import Protocol
 
 from scipy import sparse
 
@@ -32,8 +32,9 @@ class SkillSet(Protocol):
     def to_tree(self) -> Tree: ...
 
 
-@runtime_checkable
-class SkillsInTable(Protocol):
+class SkillsInTable(SkillSet, Protocol):
+    """What skills that belong to a table offer as well."""
+
     def ends(self, start: int) -> sparse.csr_array:
         """`[n_skills, d]`: p(s_H | s₀, z) under the table's dynamics."""
 

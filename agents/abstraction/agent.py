@@ -7,7 +7,6 @@ from typing import Any, Self
 from ...contracts.arrays import Ints, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.monitor import Monitor
-from ...envs.codec import Codec
 from ...envs.source import DataLike, EnvLike, Source
 from ...models.abstraction.homomorphism import Homomorphism
 from ...models.abstraction.homomorphism.encoder import ImageEncoder
@@ -16,11 +15,12 @@ from ...models.inference.dynamics import TabularDynamics
 from ...planners.exploration.frontier import Aim
 from ...planners.tabular.world import World
 from ..base import Agent
-from ..gathering import GATHERERS, Request
-from ..goals import Goal, goal_predicate
+from ..gathering import Request
+from ..goals import Goal
 from ..settings import WorldSettings
-from ..world import learn_world, restore_world
-from .homomorphism import ImageSettings, describe, learn_original, task_image
+from ..world import restore_world
+from .homomorphism import describe
+from .reduction import REDUCERS, abstraction_names, learn_reduced
 
 
 class AbstractionAgent(Agent):
@@ -99,16 +99,16 @@ def learn_abstraction(
     chosen = WorldSettings.of(settings)
     chosen = replace(chosen, abstraction=method_of(method, chosen))
     request = Request(Source.of(env, data), chosen, monitor or Monitor(), Aim(cover=True))
-    if chosen.abstraction == "homomorphism":
-        return _learn_image(request, goal)
-    if goal is not None:
-        raise InvmdpError(f"{chosen.abstraction} takes no goal; use `method=homomorphism`")
-    return AbstractionAgent(learn_world(request))
+    if goal is not None and chosen.abstraction not in REDUCERS:
+        choices = " or ".join(f"`method={name}`" for name in REDUCERS)
+        raise InvmdpError(f"{chosen.abstraction} takes no goal; use {choices}")
+    found = learn_reduced(request, goal)
+    return AbstractionAgent(found.world, found.homomorphism, found.preserves)
 
 
 def method_of(method: str | None, settings: WorldSettings) -> str:
     """The setting `abstraction` is another name for the method."""
-    name, choices = method or settings.abstraction or "exbmdp", [*GATHERERS, "homomorphism"]
+    name, choices = method or settings.abstraction or "exbmdp", abstraction_names()
     if name not in choices:
         raise InvmdpError(f"unknown method {name!r}; choose from {', '.join(choices)}")
     if settings.abstraction not in (None, name):
@@ -116,17 +116,3 @@ def method_of(method: str | None, settings: WorldSettings) -> str:
             f"the method is {name} but the abstraction is {settings.abstraction}; give only one"
         )
     return name
-
-
-def _learn_image(request: Request, goal: Goal) -> AbstractionAgent:
-    settings = ImageSettings.of(request.settings.abstraction_settings)
-    # A goal that cannot be read is refused before any step is spent.
-    goal_predicate(goal, Codec(request.source.observation_space))
-    world = learn_original(request)
-    homomorphism, preserves = task_image(world, goal, settings)
-    if untried := int(homomorphism.image.dynamics.frontier.sum()):
-        request.monitor.note(
-            f"{untried:,} states have an untried action and so merge with no other; "
-            "more `steps` may give a smaller image."
-        )
-    return AbstractionAgent(world, homomorphism, preserves)

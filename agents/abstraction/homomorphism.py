@@ -8,6 +8,7 @@ import numpy as np
 from ...contracts.arrays import Floats, Ints, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.settings import Bounds, Discount
+from ...envs.codec import Codec
 from ...envs.factory import is_grid_space
 from ...models.abstraction.homomorphism import (
     Evidence,
@@ -21,9 +22,10 @@ from ...models.abstraction.homomorphism import (
 from ...planners.plan import no_way, step_costs
 from ...planners.tabular.world import World
 from ..gathering import Request
-from ..goals import Goal, goal_states, task_goal
+from ..goals import Goal, goal_predicate, goal_states, task_goal
 from ..planner.navigator import Costs
 from ..world import learn_world
+from .reduction import Reduction
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,6 +39,21 @@ class ImageSettings(Tolerance):
     """Also merge the image's states that lie this near in the lax bisimulation metric."""
     discount: Discount = 0.9
     """The metric's γ."""
+
+
+def reduce(request: Request, goal: Goal) -> Reduction:
+    """Learn a world, and its image for the goal or else for the env's own task."""
+    settings = ImageSettings.of(request.settings.abstraction_settings)
+    # A goal that cannot be read is refused before any step is spent.
+    goal_predicate(goal, Codec(request.source.observation_space))
+    world = learn_original(request)
+    homomorphism, preserves = task_image(world, goal, settings)
+    if untried := int(homomorphism.image.dynamics.frontier.sum()):
+        request.monitor.note(
+            f"{untried:,} states have an untried action and so merge with no other; "
+            "more `steps` may give a smaller image."
+        )
+    return Reduction(world, homomorphism, preserves)
 
 
 def learn_original(request: Request) -> World:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, SupportsIndex
+from typing import Any, Self, SupportsIndex, cast
 
 import numpy as np
 from gymnasium import spaces
@@ -18,18 +18,21 @@ from ...envs.source import DataLike
 from ...envs.spaces import Env, Space, discrete_actions, space_from_tree, space_to_tree
 from ...models.abstraction.protocol import UNSEEN
 from ...planners.tabular.world import World
-from ...skills.chaining import chain_skills
-from ...skills.evaluation import Limit, evaluate
+from ...skills.chaining import chain_skills, likeliest_skill
+from ...skills.evaluation import Ceiling, evaluate
 from ...skills.features import Feature, FeatureLike
 from ...skills.inferred.repertoire import InferredSkills
 from ...skills.protocol import SkillsInTable
 from ...skills.rollouts import roll_out
+from ...skills.start_memory import StartMemory
 from ..base import Agent
 from ..goals import Goal, goal_rows, goal_states
 from ..world import restore_world
 from .settings import Discovery, SkillRequest, SkillSettings, Table, method_named
 from .source import EnvsLike, prepare
-from .starts import StartMemory
+
+_CURVE_ROLLOUTS = 4
+"""Rollouts of each skill for one point of a learning curve: few, as there are many points."""
 
 
 class SkillAgent(Agent):
@@ -79,17 +82,17 @@ class SkillAgent(Agent):
     def chain(self, observation: Observation, goal: Goal = None) -> list[int]:
         """Skills to play in turn so as to end at a goal, given as `PlannerAgent` takes it.
 
-        Where chance plays a part, ask again after each skill. Without a model, the goal must be
+        In a stochastic world, ask again after each skill. Without a model, the goal must be
         observations, and the chain is the one skill that the discriminator finds likeliest there.
         """
         start, world = self._state(observation), self.world
-        if world is None or not isinstance(self.skills, SkillsInTable):
-            rows = observations_of(goal, self.feature.codec)
-            return [int(np.max([self.skills.posterior(start, row) for row in rows], 0).argmax())]
+        if world is None:
+            return [likeliest_skill(self.skills, start, observations_of(goal, self.feature.codec))]
         distances = world.routes.distances_to(goal_states(goal, world))[0]
         if distances[start] == np.inf:
             raise world.routes.failure(int(start))
-        return chain_skills(self.skills.ends, int(start), distances, self.horizon)
+        ends = cast(SkillsInTable, self.skills).ends
+        return chain_skills(ends, int(start), distances, self.horizon)
 
     def outcomes(self, rows: Array) -> Ints:
         """Labels that tell `Codec` rows apart as the skills do. All unseen states share one."""
@@ -173,20 +176,22 @@ def discover_skills(
     asked, monitor = SkillSettings.of(settings), monitor or Monitor()
     source, chosen, probed = prepare(env, data, asked)
     method, seen = str(chosen.method), Feature(source.observation_space, feature)
-    assembly = _Assembly(method, seen, source.action_space, probed, evaluation_env)
+    factory = _AgentFactory(method, seen, source.action_space, probed, evaluation_env)
     found = method_named(method).discover(
-        SkillRequest(source, chosen, seen, monitor, assembly, goal)
+        SkillRequest(source, chosen, seen, monitor, factory, goal)
     )
     if found.skills.horizon < asked.horizon:
         monitor.note(
             f"Episodes end after {found.skills.horizon} steps, so that is the skills' horizon, "
             f"not {asked.horizon}."
         )
-    return assembly.agent(found)
+    return factory.agent(found)
 
 
 @dataclass(frozen=True)
-class _Assembly:
+class _AgentFactory:
+    """Makes agents of the skills found, at the end and as their `TrainingObserver`."""
+
     method: str
     feature: Feature
     action_space: Space
@@ -204,8 +209,8 @@ class _Assembly:
         if self.evaluation_env is None:
             return {}
         agent = self.agent(found)
-        played = roll_out(self.evaluation_env, agent, seed=0, rollouts=4, starts=1)
-        scored = evaluate(played, agent.outcomes, [Limit(None, None)])
+        played = roll_out(self.evaluation_env, agent, seed=0, rollouts=_CURVE_ROLLOUTS, starts=1)
+        scored = evaluate(played, agent.outcomes, [Ceiling(None, None)])
         return {"effective_skills": scored.effective_skills, "ends_covered": scored.ends_covered}
 
 

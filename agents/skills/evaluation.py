@@ -1,26 +1,21 @@
 """Evaluating a `SkillAgent` in the real env, beside what that env allows."""
 
-from collections.abc import Callable
 from contextlib import suppress
 
-import numpy as np
 from gymnasium import spaces
 
-from ...contracts.arrays import Array, Ints
 from ...contracts.errors import InvmdpError, require_at_least
 from ...contracts.monitor import Monitor
 from ...envs.source import EnvLike, Source
 from ...envs.spaces import Env, require_same_space
-from ...models.abstraction.protocol import UNSEEN
-from ...skills.evaluation import Evaluation, Limit, evaluate
+from ...skills.evaluation import Ceiling, Evaluation, ceiling_of, count_reachable, evaluate
 from ...skills.features import Feature, FeatureLike
-from ...skills.inferred.reachable import Arena
-from ...skills.information import ceiling
 from ...skills.rollouts import Rollouts, roll_out
 from .agent import SkillAgent
 from .settings import SkillRequest, SkillSettings, Table
 
 SURVEY_STEPS = 150_000
+"""A ceiling on the exploration that counts the reachable ends for skills with no model."""
 
 
 def evaluate_skills(
@@ -46,8 +41,18 @@ def evaluate_skills(
     played = roll_out(env, agent, seed, rollouts)
     table = own or _survey(env, seen, agent.horizon, seed)
     label = agent.outcomes if feature is None else seen.labels
-    limits = [_limit(agent, table, seen, each.start, _ends_met(each, label)) for each in played]
-    return evaluate(played, label, limits)
+    # Inferred skills with a learned prior are one for each known outcome, which bounds nothing.
+    open_ended = agent.method == "inferred" and not agent.skills.uniform
+
+    def ceiling(start: Rollouts) -> Ceiling:
+        reachable = None
+        if table is not None:
+            reachable = count_reachable(table.world, table.outcomes, start, agent.horizon, label)
+        if reachable is None and open_ended:
+            return Ceiling(None, None)
+        return ceiling_of(agent.skills, reachable, seen.n_bins)
+
+    return evaluate(played, label, [ceiling(start) for start in played])
 
 
 def _survey(env: Env, feature: Feature, horizon: int, seed: int) -> Table | None:
@@ -61,22 +66,3 @@ def _survey(env: Env, feature: Feature, horizon: int, seed: int) -> Table | None
         with suppress(InvmdpError):
             return SkillRequest(Source.of(env), settings, feature, Monitor()).learn_table()[0]
     return None
-
-
-def _ends_met(rollouts: Rollouts, label: Callable[[Array], Ints]) -> int:
-    return len(set(label(np.concatenate([rollouts.ends, rollouts.random_ends]))))
-
-
-def _limit(
-    agent: SkillAgent, table: Table | None, feature: Feature, start: Array, met: int
-) -> Limit:
-    """Exploration can miss a rare end, so no fewer are reachable than the rollouts `met`."""
-    reachable = None
-    if table is not None and (state := table.world.abstraction.encode(start[None])[0]) != UNSEEN:
-        arena = Arena.around(table.world.dynamics, int(state), agent.horizon, table.outcomes)
-        reachable = max(len(arena.targets), met) if arena.covered else None
-    uniform = agent.skills.uniform
-    if reachable is None and agent.method == "inferred" and not uniform:
-        return Limit(None, None)
-    outcomes = reachable or min(agent.n_skills, feature.n_bins or agent.n_skills)
-    return Limit(reachable, ceiling(outcomes, agent.n_skills, uniform))

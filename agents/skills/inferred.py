@@ -7,12 +7,19 @@ from ...skills.inferred.repertoire import InferredSkills
 from ...skills.rollouts import Starts
 from .settings import Discovery, SkillRequest, Table
 
+_MOST_NEW_STARTS = 0.75
+"""If a larger share of resets give a new start, there are too many layouts to explore."""
+
 
 def discover(request: SkillRequest) -> Discovery:
     settings, source = request.settings, request.source
     if settings.published or settings.in_model:
         raise InvmdpError("`published` and `in_model` are for neural skills; add `method=diayn`")
-    if source.envs and draws_new_layouts(source.env) and Starts(source.env, 0).variety > 0.75:
+    if (
+        source.envs
+        and draws_new_layouts(source.env)
+        and Starts(source.env, 0).variety > _MOST_NEW_STARTS
+    ):
         raise InvmdpError(
             "nearly every reset of this env draws a new layout, and inferred skills belong to one; "
             "pin it with `layout`, or use `method=diayn`"

@@ -3,37 +3,35 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-import numpy as np
 from gymnasium import spaces
-from gymnasium.wrappers import TimeLimit
 
 from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
-from ...models.control.loop import vectorise
-from ...models.inference.simulator import Simulator
 from ...models.networks.learner import seeded
 from ...models.networks.training import fit
-from ...skills.neural.design import Design
-from ...skills.neural.judges import ModelPosterior
-from ...skills.neural.learner import SkillLearner, Training
-from ...skills.neural.networks import JudgedSkills, SkillsInModel
+from ...skills.neural.learner import SkillLearner, TrainingSettings
+from ...skills.neural.networks import DiscriminatorSkills, SkillsInModel
+from ...skills.neural.objective import OBJECTIVES
+from ...skills.neural.spec import SkillSpec
+from ...skills.neural.training import (
+    CONTINUOUS_WIDTH,
+    DEFAULT_SKILLS,
+    DISCRETE_WIDTH,
+    default_steps,
+    learner_in_model,
+    learner_on_envs,
+)
 from ..loading import load
 from .settings import Discovery, SkillRequest, Table
-
-DEFAULT_SKILLS = 16
-DEFAULT_STEPS = (50_000, 2_000_000)
-"""The least and the most."""
-_EPISODES_A_SKILL = {True: 1600, False: 500}
-"""The default budget, for discrete actions and for continuous ones."""
 
 
 def discover(request: SkillRequest) -> Discovery:
     return _in_model(request) if request.settings.in_model else _on_real_steps(request)
 
 
-def restore(tree: Tree, table: Table | None) -> JudgedSkills | SkillsInModel:
+def restore(tree: Tree, table: Table | None) -> DiscriminatorSkills | SkillsInModel:
     if table is None:
-        return JudgedSkills.from_tree(tree)
+        return DiscriminatorSkills.from_tree(tree)
     return SkillsInModel.from_tree(tree, table.world.dynamics, table.outcomes)
 
 
@@ -46,13 +44,12 @@ def _on_real_steps(request: SkillRequest) -> Discovery:
         )
     if callable(feature := request.feature.given):
         raise InvmdpError("a discriminator takes a feature by name or by columns, not a function")
-    design = replace(_design(request), feature=feature)
+    spec = replace(_spec(request), feature=feature)
     with seeded(settings.seed):
-        skills = JudgedSkills(design)
+        skills = DiscriminatorSkills(spec)
         if settings.start_from is not None:
             _start_from(skills, settings.start_from)
-        envs = vectorise([TimeLimit(env, design.horizon) for env in source.envs])
-        learner = SkillLearner(skills, skills.discriminator, envs, _plan(request, design))
+        learner = learner_on_envs(skills, source.envs, _training_settings(request, spec))
         return _train(request, learner, lambda: Discovery(skills, learner.env_steps))
 
 
@@ -60,56 +57,55 @@ def _in_model(request: SkillRequest) -> Discovery:
     settings = request.settings
     table, horizon = request.learn_table()
     dynamics, starts = table.world.dynamics, table.world.starts
-    design = replace(
-        _design(request, discrete=True),
+    spec = replace(
+        _spec(request, discrete=True),
         horizon=horizon,
         observation_space=spaces.Discrete(dynamics.n_states),
         action_space=spaces.Discrete(dynamics.n_actions),
     )
-    drawn = np.repeat(np.arange(len(starts)), np.ceil(1000 * starts).astype(int))
     with seeded(settings.seed):
-        skills = SkillsInModel(design, dynamics, table.outcomes)
-        judge = ModelPosterior(design, dynamics, starts, table.outcomes)
-        envs = Simulator(dynamics, settings.num_envs, drawn, horizon)
-        learner = SkillLearner(skills, judge, envs, _plan(request, design))
+        skills = SkillsInModel(spec, dynamics, table.outcomes)
+        learner = learner_in_model(
+            skills, starts, settings.num_envs, _training_settings(request, spec)
+        )
         return _train(request, learner, lambda: Discovery(skills, table.world.env_steps, table))
 
 
-def _design(request: SkillRequest, discrete: bool = False) -> Design:
+def _spec(request: SkillRequest, discrete: bool = False) -> SkillSpec:
     settings, source = request.settings, request.source
     discrete = discrete or isinstance(source.action_space, spaces.Discrete)
     if not discrete and not isinstance(source.action_space, spaces.Box):
         raise InvmdpError(
             f"actions must be Discrete or Box, not {source.action_space}; wrap the env"
         )
-    return Design(
+    return SkillSpec(
         method=str(settings.method),
         published=settings.published,
         n_skills=settings.skills or DEFAULT_SKILLS,
         horizon=settings.horizon,
         observation_space=source.observation_space,
         action_space=source.action_space,
-        width=settings.width or (128 if discrete else 64),
+        width=settings.width or (DISCRETE_WIDTH if discrete else CONTINUOUS_WIDTH),
     )
 
 
-def _start_from(skills: JudgedSkills, folder: str) -> None:
-    earlier = getattr(load(folder), "skills", None)
-    if not isinstance(earlier, JudgedSkills):
+def _start_from(skills: DiscriminatorSkills, folder: str) -> None:
+    agent = load(folder)
+    if getattr(agent, "method", None) not in OBJECTIVES or agent.table is not None:
         raise InvmdpError(f"{folder} holds no discriminator; to use its model, add `in_model`")
-    for name in skills.design.to_tree():
-        if (saved := getattr(earlier.design, name)) != getattr(skills.design, name):
+    earlier = agent.skills
+    for name in skills.spec.to_tree():
+        if (saved := getattr(earlier.spec, name)) != getattr(skills.spec, name):
             raise InvmdpError(f"{folder} was trained with {name} {saved}; keep to that")
     skills.load_state_dict(earlier.state_dict())
 
 
-def _plan(request: SkillRequest, design: Design) -> Training:
+def _training_settings(request: SkillRequest, spec: SkillSpec) -> TrainingSettings:
     settings = request.settings
     steps = settings.model_steps if settings.in_model else settings.steps
     if steps is None:
-        episodes = _EPISODES_A_SKILL[design.discrete] * design.n_skills
-        steps = int(np.clip(episodes * design.horizon, *DEFAULT_STEPS))
-    return Training(
+        steps = default_steps(spec)
+    return TrainingSettings(
         steps, settings.seed, settings.learning_rate, settings.batch_size, settings.updates_per_step
     )
 
@@ -117,7 +113,7 @@ def _plan(request: SkillRequest, design: Design) -> Training:
 def _train(
     request: SkillRequest, learner: SkillLearner, found: Callable[[], Discovery]
 ) -> Discovery:
-    settings, steps, watcher = request.settings, learner.plan.steps, request.watcher
+    settings, steps, watcher = request.settings, learner.settings.steps, request.watcher
     if steps < 2 * learner.pace.warm_up and (steps or settings.start_from is None):
         raise InvmdpError(
             f"{steps:,} steps are too few to learn from, as the first {learner.pace.warm_up:,} "
@@ -126,6 +122,6 @@ def _train(
     if watcher is not None:
         learner.assess = lambda: watcher.assess(found())
     keep = None if watcher is None else lambda folder: watcher.keep(found(), folder)
-    name = learner.skills.design.method
+    name = learner.skills.spec.method
     fit(learner, learner.rounds(steps), name, request.monitor, settings.trainer, keep)
     return found()

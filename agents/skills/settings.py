@@ -4,8 +4,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Protocol
 
-import numpy as np
-
 from ...contracts.arrays import Ints, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.limits import MAX_HORIZON
@@ -15,18 +13,17 @@ from ...contracts.settings import Bounds, Count, Positive
 from ...envs.source import Source
 from ...planners.exploration.frontier import Aim
 from ...planners.tabular.world import World
-from ...skills.features import Feature
+from ...skills.features import Feature, outcomes_of
 from ...skills.neural.objective import OBJECTIVES
 from ...skills.protocol import SkillSet
-from ..abstraction.homomorphism import ImageSettings, learn_original, task_image
+from ..abstraction.reduction import REDUCERS, learn_reduced
 from ..gathering import Request
 from ..goals import Goal
 from ..settings import WorldSettings
-from ..world import learn_world
 
 MAX_SKILLS = 1_000_000
 _CONFIRM_STEPS = 1_500
-"""Chance too rare to show in this many steps hardly changes what skills can tell apart."""
+"""An outcome too rare to show in this many steps hardly changes what skills can tell apart."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -71,13 +68,15 @@ class Table:
 
 @dataclass(frozen=True)
 class Discovery:
+    """What a method returns."""
+
     skills: SkillSet
     env_steps: int
     table: Table | None = None
-    """The world on whose state ids the skills act. Without one they act on observations."""
+    """The world on whose ids the skills act, as `SkillsInTable`. Else they take observations."""
 
 
-class Watcher(Protocol):
+class TrainingObserver(Protocol):
     """Is shown skills while they are still in training."""
 
     def keep(self, found: Discovery, folder: Path) -> None:
@@ -89,11 +88,13 @@ class Watcher(Protocol):
 
 @dataclass(frozen=True)
 class SkillRequest:
+    """What a method is given."""
+
     source: Source
     settings: SkillSettings
     feature: Feature
     monitor: Monitor
-    watcher: Watcher | None = None
+    watcher: TrainingObserver | None = None
     goal: Goal = None
 
     def learn_table(self) -> tuple[Table, int]:
@@ -102,25 +103,15 @@ class SkillRequest:
         confirm_steps = Aim.confirm_steps if settings.steps else _CONFIRM_STEPS
         aim = Aim(cover=True, depth=settings.horizon, confirm_steps=confirm_steps)
         request = Request(self.source, settings, self.monitor, aim)
-        in_image = settings.abstraction == "homomorphism"
-        if in_image and self.feature.given is not None:
-            raise InvmdpError("ends are told apart by a homomorphism or a `feature`; leave one out")
-        world = learn_original(request) if in_image else learn_world(request)
-        if failure := world.report.get("failure"):
+        if settings.abstraction in REDUCERS and self.feature.given is not None:
+            raise InvmdpError(
+                f"ends are told apart by a {settings.abstraction} or a `feature`; leave one out"
+            )
+        found = learn_reduced(request, self.goal)
+        if failure := (world := found.world).report.get("failure"):
             raise InvmdpError(failure)
-        table = Table(world, self._image_states(world) if in_image else self._features(world))
+        table = Table(world, outcomes_of(world, self.feature, found.homomorphism))
         return table, min(settings.horizon, world.step_limit or settings.horizon)
-
-    def _features(self, world: World) -> Ints:
-        if self.feature.given is None:
-            return world.endings.shows
-        return self.feature.labels(world.rows(), binned=world.abstraction_name != "identity")
-
-    def _image_states(self, world: World) -> Ints:
-        """Skills over an image are the original world's skills for the feature f(s)."""
-        settings = ImageSettings.of(self.settings.abstraction_settings)
-        merged = task_image(world, self.goal, settings)[0].state_map[world.endings.shows]
-        return np.unique(merged, return_inverse=True)[1]
 
 
 class Method(Protocol):

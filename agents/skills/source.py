@@ -10,7 +10,7 @@ from gymnasium.vector import AsyncVectorEnv, SyncVectorEnv
 
 from ...contracts.errors import InvmdpError
 from ...envs.factory import step_limit
-from ...envs.recorder import Recorder, walk_uniformly
+from ...envs.probing import probe_step_limit
 from ...envs.single import FirstLane
 from ...envs.source import DataLike, EnvLike, Source
 from ...envs.spaces import Env
@@ -21,6 +21,9 @@ from .settings import SkillSettings
 
 EnvsLike: TypeAlias = EnvLike | Callable[[], Env] | Sequence[EnvLike] | None
 _MOST_PROBED = 10_000
+"""Steps spent looking for an undeclared episode limit, where no budget is given."""
+_PROBE_DIVISOR = 10
+"""Of a given budget, the search may take one part in this many."""
 
 
 def prepare(
@@ -68,15 +71,12 @@ def _copies(env: EnvsLike, source: Source, count: int) -> Sequence[EnvLike]:
 
 def _horizon_allowed(source: Source, settings: SkillSettings) -> tuple[int, int]:
     """The horizon, cut to the episode limit, and the steps spent looking for an undeclared one."""
-    budget = min(source.budget(settings.steps, 10 * _MOST_PROBED) // 10, settings.horizon)
+    allowed = source.budget(settings.steps, _PROBE_DIVISOR * _MOST_PROBED) // _PROBE_DIVISOR
+    budget = min(allowed, settings.horizon)
     if not source.envs or isinstance(env := source.envs[0], FirstLane):
         return settings.horizon, 0
     limit = step_limit(env)
     if limit is not None or not budget or settings.start_from is not None:
         return min(settings.horizon, limit or settings.horizon), 0
-    recorder = Recorder(env, lambda _: 0, settings.seed, budget)
-    recorder.reset()
-    while not (recorder.ended or recorder.spent):
-        walk_uniformly(recorder, 1)
-    cut_short = recorder.transitions().truncated[-1]
-    return recorder.steps if cut_short else settings.horizon, recorder.steps
+    probed_limit, steps = probe_step_limit(env, settings.seed, budget)
+    return probed_limit or settings.horizon, steps

@@ -5,10 +5,8 @@ from gymnasium import spaces
 
 from ...contracts.arrays import Array, Floats
 from ...contracts.errors import InvmdpError
+from ...contracts.limits import LARGEST_BOUND
 from ...envs.spaces import Space, describe
-
-_LARGEST_BOUND = 1e9
-"""Envs write "unbounded" as infinity or as the largest float."""
 
 
 class ActionScale:
@@ -22,7 +20,7 @@ class ActionScale:
             )
         self.space = space
         self._low, self._high = space.low.ravel().astype(float), space.high.ravel().astype(float)
-        if max(-self._low.min(), self._high.max()) > _LARGEST_BOUND:
+        if max(-self._low.min(), self._high.max()) > LARGEST_BOUND:
             raise InvmdpError(
                 f"actions must be bounded, but run from {self._low.min():g} to "
                 f"{self._high.max():g}; give the env's action space finite bounds"

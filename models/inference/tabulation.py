@@ -35,7 +35,7 @@ def tabulate(
     """
     require_at_least("the depth", depth, 0)
     k, layer = dynamics.n_actions, np.array(starts, np.int64, ndmin=1)
-    layers, terminals = [layer], [np.broadcast_to(terminal, layer.shape)]
+    layers, terminals = [layer], [layer[np.broadcast_to(terminal, layer.shape)]]
     new_ids = _covering(np.zeros(0, np.int32), layer)
     new_ids[layer] = np.arange(len(layer))
     rows: list[Ints] = [np.zeros(0, int)]
@@ -46,23 +46,24 @@ def tabulate(
         found = dynamics.successors(layer)
         rows.append((n - len(layer) + found.origin) * k + found.action)
         new_ids = _covering(new_ids, found.state)
-        fresh = new_ids[found.state] == _UNNUMBERED
-        layer, first = np.unique(found.state[fresh], return_index=True)
+        layer = np.unique(found.state[new_ids[found.state] == _UNNUMBERED])
         new_ids[layer] = np.arange(n, n := n + len(layer))
         if n > max_states:
             raise InvmdpError(
                 f"more than {max_states:,} states lie within {len(layers)} steps; lower the depth"
             )
         layers.append(layer)
-        terminals.append(found.terminal[fresh][first])
+        terminals.append(found.state[found.terminal])
         columns.append(new_ids[found.state])
         probabilities.append(found.probability)
     # Each row keeps the order of `successors`, so sums over it round as they do in `dynamics`.
     indptr = np.searchsorted(np.concatenate(rows), np.arange(n * k + 1)).astype(np.int32)
     entries = (np.concatenate(probabilities), np.concatenate(columns), indptr)
+    is_terminal = np.zeros(n, bool)
+    is_terminal[new_ids[np.concatenate(terminals)]] = True
     table = TabularDynamics(
         sparse.csr_array(entries, (n * k, n)),
-        np.concatenate(terminals),
+        is_terminal,
         unique=np.ones(n, bool),
         residual=np.zeros(n),
     )

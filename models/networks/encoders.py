@@ -8,6 +8,7 @@ from gymnasium import spaces
 from torch import Tensor, nn
 
 from ...contracts.arrays import Array, Bools
+from ...contracts.limits import LARGEST_BOUND
 from ...envs.codec import Codec
 from ...envs.spaces import Space, channels_first, is_image
 
@@ -115,7 +116,7 @@ class _Scaled(nn.Module):
     def __init__(self, space: spaces.Box) -> None:
         super().__init__()
         low, high = space.low.ravel().astype(float), space.high.ravel().astype(float)
-        bounded = (low > -1e9) & (high < 1e9) & (high > low)
+        bounded = (low > -LARGEST_BOUND) & (high < LARGEST_BOUND) & (high > low)
         low, high = np.where(bounded, low, -1), np.where(bounded, high, 1)
         self.register_buffer("centre", torch.tensor((high + low) / 2).float(), persistent=False)
         self.register_buffer("radius", torch.tensor((high - low) / 2).float(), persistent=False)

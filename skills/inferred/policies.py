@@ -1,7 +1,8 @@
-"""Skills in a stochastic arena: closed-loop policies that maximise I(Z; S_H | S₀).
+"""Skills in a stochastic world: closed-loop policies that maximise I(Z; S_H | S₀).
 
-With the skills' policies, the skill inverse model p(z | s₀, g) ∝ p(z) p(g | s₀, z) is computed and
-needs no discriminator. Planning on the reward log p(z | s₀, g) alternates with choosing p(z).
+This is the objective of VIC (Gregor et al., 2016, https://arxiv.org/abs/1611.07507). Given the
+dynamics, the skill inverse model p(z | s₀, g) ∝ p(z) p(g | s₀, z) is computed, and needs no
+discriminator. Planning on the reward log p(z | s₀, g) alternates with choosing p(z).
 """
 
 from collections.abc import Iterator
@@ -13,84 +14,98 @@ from scipy import sparse
 from ...contracts.arrays import Floats, Ints
 from ...contracts.limits import check_memory
 from ..information import capacity, even_shares, improve_shares, mutual_information
-from .reachable import Arena
+from .reachable import ReachableMDP
 
 _WORK = 3e8
-"""Multiplications in one planning sweep, beyond which fewer targets are tried."""
+"""Multiplications in one planning sweep: about a second. Beyond it fewer targets are tried."""
 _MOST_RESTARTS = 4
+"""Restarts help only a little, so they are few."""
 _OPTIMISM = (0.3, 0.3, 0.1, 0.1, 0.03, 0.03, 0.01, 0.01, 1e-3, 1e-3, 1e-4, 1e-4, 1e-6, 1e-6)
 """Added to p(g | z) / p(g) in each round. Without it no skill would try a new end."""
+_LEAST_POLICIES = 16
+"""So many are planned however large the world is."""
+_RESTART_COST = 200
+"""A restart is charged this many sweeps, so that only small worlds get any."""
+_RESTART_NOISE = 2
+"""Larger than a target's reward of 1, so that a restart can prefer another end."""
+_PRIOR_TOLERANCE = 1e-4
+"""Nats by which a round's prior may fall short of the capacity."""
 
 
 @dataclass(frozen=True)
 class Policies:
+    """m closed-loop policies of H steps."""
+
     actions: Ints
     """`[H, n, m]`: what each policy does at each step in each state."""
     ends: sparse.csr_array
-    """`[m, n]`: the chance of ending in each state."""
+    """`[m, n]`: the probability of ending in each state."""
 
-    def action(self, row: int, step: int, place: int) -> int | None:
-        return int(self.actions[step, place, row])
+    def action(self, row: int, step: int, index: int) -> int | None:
+        return int(self.actions[step, index, row])
 
 
-def affordable(arena: Arena) -> int:
+def max_policies(mdp: ReachableMDP) -> int:
     """How many policies can be planned at once in about a second."""
-    return max(16, int(_WORK / (arena.moves.nnz * max(arena.horizon, 1))))
+    return max(_LEAST_POLICIES, int(_WORK / (mdp.transition.nnz * max(mdp.horizon, 1))))
 
 
-def best_responses(arena: Arena, rewards: Floats) -> tuple[Ints, Floats]:
-    """Backward induction on m final rewards `[n, m]`: actions `[H, n, m]` and values `[n, m]`."""
-    (n, m), k = rewards.shape, arena.n_actions
-    size = n * m * (2 * arena.horizon + 16 * k)
+def backward_induction(mdp: ReachableMDP, rewards: Floats) -> tuple[Ints, Floats]:
+    """Optimal actions `[H, n, m]` and values `[n, m]` for m final rewards `[n, m]`.
+
+    V_H is the reward, and V_t(s) = max_a Σ p(s' | s, a) V_{t+1}(s').
+    """
+    (n, m), k = rewards.shape, mdp.n_actions
+    size = n * m * (2 * mdp.horizon + 16 * k)
     check_memory(size, "the skills' policies", "ask for fewer skills or a shorter horizon")
-    actions, values = np.zeros((arena.horizon, n, m), np.min_scalar_type(k)), rewards
-    for step in reversed(range(arena.horizon)):
-        worth = (arena.moves @ values).reshape(n, k, m)
-        values = worth.max(axis=1)
-        actions[step] = (worth == values[:, None]).argmax(axis=1)
+    actions, values = np.zeros((mdp.horizon, n, m), np.min_scalar_type(k)), rewards
+    for step in reversed(range(mdp.horizon)):
+        q_values = (mdp.transition @ values).reshape(n, k, m)
+        values = q_values.max(axis=1)
+        actions[step] = (q_values == values[:, None]).argmax(axis=1)
     return actions, values
 
 
-def advance(arena: Arena, occupancy: Floats, actions: Ints) -> Floats:
-    """`[n, m]` → `[n, m]`: one step of m policies."""
-    taken = actions[:, None] == np.arange(arena.n_actions)[:, None]
+def propagate(mdp: ReachableMDP, occupancy: Floats, actions: Ints) -> Floats:
+    """The state distributions `[n, m]` of m policies, one step later."""
+    taken = actions[:, None] == np.arange(mdp.n_actions)[:, None]
     flows = (occupancy[:, None] * taken).reshape(-1, occupancy.shape[1])
-    return np.asarray(arena.moves.T @ flows)
+    return np.asarray(mdp.transition.T @ flows)
 
 
-def end_states(arena: Arena, actions: Ints, start: int = 0) -> Floats:
+def end_states(mdp: ReachableMDP, actions: Ints, start: int = 0) -> Floats:
     """`[m, n]`: p(s_H | s₀, z) for the policies `[H, n, m]`."""
     occupancy: Floats = np.zeros(actions.shape[1:])
     occupancy[start] = 1
     for chosen in actions:
-        occupancy = advance(arena, occupancy, chosen)
+        occupancy = propagate(mdp, occupancy, chosen)
     return occupancy.T
 
 
-def plan_policies(arena: Arena, targets: Ints, skills: int | None) -> tuple[Policies, Floats]:
+def plan_policies(mdp: ReachableMDP, targets: Ints, skills: int | None) -> tuple[Policies, Floats]:
     """One policy for each target, and their weights: multiples of 1/`skills`, or else learned.
 
-    The alternation finds a local optimum, so in a small arena it also starts from noisy targets.
+    The alternation finds a local optimum, so in a small world it also starts from noisy targets.
     """
-    wanted = (arena.outcomes[:, None] == arena.outcomes[targets]).astype(float)
-    restarts = min(_MOST_RESTARTS, affordable(arena) // (200 * len(targets)))
-    noise = np.random.default_rng(0).random((restarts, arena.outcomes.max() + 1, len(targets)))
-    beginnings = [wanted, *(wanted + 2 * each[arena.outcomes] for each in noise)]
-    rounds = (found for rewards in beginnings for found in _alternate(arena, rewards, skills))
+    wanted = (mdp.outcomes[:, None] == mdp.outcomes[targets]).astype(float)
+    restarts = min(_MOST_RESTARTS, max_policies(mdp) // (_RESTART_COST * len(targets)))
+    noise = np.random.default_rng(0).random((restarts, mdp.outcomes.max() + 1, len(targets)))
+    beginnings = [wanted, *(wanted + _RESTART_NOISE * each[mdp.outcomes] for each in noise)]
+    rounds = (found for rewards in beginnings for found in _alternate(mdp, rewards, skills))
     return max(rounds, key=lambda found: found[0])[1:]
 
 
 def _alternate(
-    arena: Arena, rewards: Floats, skills: int | None
+    mdp: ReachableMDP, rewards: Floats, skills: int | None
 ) -> Iterator[tuple[float, Policies, Floats]]:
-    """Each round's information, policies and weights."""
+    """Plan and re-weight in turn, yielding each round's information, policies and weights."""
     shares = even_shares(skills or 1, rewards.shape[1])
     for optimism in _OPTIMISM:
-        actions = best_responses(arena, rewards)[0]
-        ends = end_states(arena, actions)
-        channel = ends @ arena.pooling
+        actions = backward_induction(mdp, rewards)[0]
+        ends = end_states(mdp, actions)
+        channel = ends @ mdp.pooling
         if skills is None:
-            weights = capacity(channel, tolerance=1e-4).prior
+            weights = capacity(channel, tolerance=_PRIOR_TOLERANCE).prior
         else:
             shares = improve_shares(channel, shares)
             weights = shares / skills
@@ -99,5 +114,5 @@ def _alternate(
             Policies(actions, sparse.csr_array(ends)),
             weights,
         )
-        lift = channel / (weights @ channel + 1e-9)
-        rewards = np.log(lift + optimism).T[arena.outcomes]
+        ratio = channel / (weights @ channel + 1e-9)
+        rewards = np.log(ratio + optimism).T[mdp.outcomes]

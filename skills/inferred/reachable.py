@@ -1,4 +1,4 @@
-"""The part of a table that lies within a horizon of some starts."""
+"""The reachable sub-MDP: the part of some dynamics that lies within a horizon of the starts."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,52 +10,68 @@ from scipy.sparse import csgraph
 
 from ...contracts.arrays import Bools, Ints
 from ...contracts.limits import check_horizon
-from ...models.inference.dynamics import States, TabularDynamics
+from ...models.inference.dynamics import Dynamics, TabularDynamics
+from ...models.inference.tabulation import tabulate
 
 
 @dataclass(frozen=True)
-class Arena:
+class ReachableMDP:
     """n states, numbered anew with the starts first, in which every action leads somewhere.
 
-    An ending before the horizon is where the skill ends, so terminal states absorb. An action that
-    was never tried is replaced by one that was: skills rely on nothing unknown.
+    A skill that terminates before the horizon ends there, so terminal states absorb. An action that
+    was never tried is replaced by one that was, so that skills rely on nothing unknown.
     """
 
     horizon: int
     states: Ints
-    """`[n]`: ids in the table, nearest first."""
+    """`[n]`: ids in the original dynamics, nearest first."""
     depth: Ints
     """`[n]`: steps from the nearest start."""
-    moves: sparse.csr_array
-    """`[n·k, n]`."""
+    transition: sparse.csr_array
+    """`[n·k, n]`: row s·k + a is p(· | s, a)."""
     actions: Ints
     """`[n, k]`: the action that is really taken for each."""
     unexplored: Bools
-    """`[n]`: where nothing was tried. These stay in place for want of anything better."""
+    """`[n]`: where no action was tried. These states absorb, and no skill is planned through them.
+    """
     outcomes: Ints
     """`[n]`: what is observed of each state at the end, numbered from 0."""
-    covered: bool
-    """Whether every action that can be taken before the horizon is known."""
+    untried: Bools
+    """`[n]`: where some action that could be taken before the horizon was never tried."""
 
     @classmethod
     def around(
-        cls, dynamics: TabularDynamics, starts: States, horizon: int, outcomes: Ints | None = None
-    ) -> "Arena":
-        """`outcomes[d]` labels the table's states; by default each is its own outcome."""
+        cls,
+        dynamics: Dynamics,
+        starts: int | Ints,
+        horizon: int,
+        outcomes: Ints | None = None,
+        terminal: bool | Bools = False,
+    ) -> "ReachableMDP":
+        """The sub-MDP within `horizon` steps of one start, or of several different ones.
+
+        Args:
+            outcomes: A label for each state of `dynamics`. By default each is its own outcome.
+            terminal: Which starts are terminal.
+        """
         check_horizon(horizon)
-        states, depth = _nearby(dynamics, dynamics.ids(starts).ravel(), horizon)
-        k, known, acting = dynamics.n_actions, dynamics.known[states], depth < horizon
+        table, states = tabulate(dynamics, starts, horizon, terminal=terminal)
+        k, known, depth = table.n_actions, table.known, _depths(table, np.size(starts))
         actions = np.where(known, np.arange(k), known.argmax(axis=1, keepdims=True))
-        moving = np.repeat(known.any(axis=1) & acting, k)
-        listed = dynamics.transition[(states[:, None] * k + actions).ravel()][:, states]
+        listed = table.transition[(np.arange(len(states))[:, None] * k + actions).ravel()]
+        moving = np.repeat(known.any(axis=1), k)
         held = np.flatnonzero(~moving)
         loops = sparse.csr_array((np.ones(len(held)), (held, held // k)), listed.shape)
-        moves = sparse.csr_array(sparse.diags_array(moving.astype(float)) @ listed + loops)
-        moves.eliminate_zeros()
-        untried = dynamics.frontier[states] & acting
+        transition = sparse.csr_array(sparse.diags_array(moving.astype(float)) @ listed + loops)
+        untried = table.frontier & (depth < horizon)
         labels = np.unique(states if outcomes is None else outcomes[states], return_inverse=True)[1]
         unexplored = untried & ~known.any(axis=1)
-        return cls(horizon, states, depth, moves, actions, unexplored, labels, not untried.any())
+        return cls(horizon, states, depth, transition, actions, unexplored, labels, untried)
+
+    @property
+    def covered(self) -> bool:
+        """Whether every action that can be taken before the horizon is known."""
+        return not self.untried.any()
 
     @property
     def n_states(self) -> int:
@@ -67,12 +83,12 @@ class Arena:
 
     @property
     def deterministic(self) -> bool:
-        return bool(self.moves.nnz == self.moves.shape[0])
+        return bool(self.transition.nnz == self.transition.shape[0])
 
     @cached_property
-    def places(self) -> dict[int, int]:
-        """A table id → its number here."""
-        return {state: place for place, state in enumerate(self.states.tolist())}
+    def indices(self) -> dict[int, int]:
+        """An original id → its number here."""
+        return {state: index for index, state in enumerate(self.states.tolist())}
 
     @cached_property
     def pooling(self) -> sparse.csr_array:
@@ -82,14 +98,14 @@ class Arena:
     @cached_property
     def graph(self) -> sparse.csr_array:
         """`[n, n]`: positive where some action can lead from one state to the other."""
-        moves = self.moves.copy()
-        parts = (moves.data, moves.indices, moves.indptr[:: self.n_actions].copy())
+        transition = self.transition.copy()
+        parts = (transition.data, transition.indices, transition.indptr[:: self.n_actions].copy())
         graph = sparse.csr_array(parts, (self.n_states, self.n_states))
         graph.sum_duplicates()
         return graph
 
     def in_table(self, ends: sparse.csr_array, n_states: int) -> sparse.csr_array:
-        """Distributions `[m, n]` as distributions `[m, n_states]` over the table's own ids."""
+        """Distributions `[m, n]` as distributions `[m, n_states]` over the original ids."""
         parts = (ends.data.copy(), self.states[ends.indices], ends.indptr.copy())
         return sparse.csr_array(parts, (ends.shape[0], n_states))
 
@@ -115,6 +131,7 @@ class Arena:
         if count >= len(targets):
             return targets
         links = sparse.csr_array((self.graph + self.graph.T > 0).astype(float))
+        # The half keeps a start, at depth 0, ahead of the targets already chosen.
         gaps, chosen = self.depth[targets] + 0.5, []
         for _ in range(count):
             chosen.append(targets[gaps.argmax()])
@@ -123,10 +140,10 @@ class Arena:
         return np.array(chosen)
 
 
-def _nearby(dynamics: TabularDynamics, starts: Ints, horizon: int) -> tuple[Ints, Ints]:
-    layers, seen = [starts], dynamics.mask(starts)
-    while len(layers) <= horizon and len(layers[-1]):
-        reached = dynamics.successors(layers[-1]).state
-        layers.append(np.unique(reached[~seen[reached]]))
-        seen[layers[-1]] = True
-    return np.concatenate(layers), np.repeat(np.arange(len(layers)), list(map(len, layers)))
+def _depths(table: TabularDynamics, n_starts: int) -> Ints:
+    """Steps from the nearest start. States come nearest first, so each depth is a range of ids."""
+    matrix, ends = table.transition, [0, n_starts]
+    while ends[-1] < table.n_states:
+        first, last = (matrix.indptr[end * table.n_actions] for end in ends[-2:])
+        ends.append(int(matrix.indices[first:last].max()) + 1)
+    return np.repeat(np.arange(len(ends) - 1), np.diff(ends))

@@ -12,23 +12,28 @@ from ...models.inference.dynamics import TabularDynamics
 from ...planners.tabular.shortest_path import Routes
 from ..information import even_shares
 from .paths import Paths, plan_paths
-from .policies import Policies, affordable, plan_policies
-from .reachable import Arena
+from .policies import Policies, max_policies, plan_policies
+from .reachable import ReachableMDP
 
-_CACHED_STARTS = 512
+_CACHED_STARTS = (8, 512)
+"""The least and the most starts whose skills are kept."""
 _NEGLIGIBLE = 1e-3
 """A skill with less than this part of an even share is dropped from a learned prior."""
+_CACHED_ENTRIES = 2**25
+"""Within those limits, the states times steps that are kept: about 128 MiB of paths."""
+_TARGETS_A_SKILL, _SPARE_TARGETS = 4, 128
+"""Equally likely skills are offered more targets than they need, so that they can choose."""
 
 
 @dataclass(frozen=True)
 class Repertoire:
     """The skills from one start."""
 
-    arena: Arena
+    mdp: ReachableMDP
     plans: Paths | Policies
     rows: Ints
     """`[n_skills]`: each skill's plan. Skills may share one, and unused skills have −1."""
-    aims: Ints
+    goals: Ints
     """`[n_skills]`: the outcome that each skill heads for."""
     prior: Floats
 
@@ -53,7 +58,9 @@ class InferredSkills:
         self.outcomes = np.arange(dynamics.n_states) if outcomes is None else outcomes
         self.uniform = count is not None
         self.n_skills = count or int(self.outcomes.max()) + 1
-        cached = lru_cache(max(8, min(_CACHED_STARTS, 2**25 // (dynamics.n_states * horizon))))
+        cached = lru_cache(
+            int(np.clip(_CACHED_ENTRIES // (dynamics.n_states * horizon), *_CACHED_STARTS))
+        )
         self.repertoire = cached(self._plan)
         self._distances = cached(self._distances_to)
 
@@ -62,45 +69,46 @@ class InferredSkills:
 
     def action(self, start: Array | int, state: Array | int, skill: int, step: int) -> int:
         found = self.repertoire(int(start))
-        row, place = found.rows[skill], found.arena.places.get(int(state))
-        if row >= 0 and place is not None and found.arena.depth[place] <= step:
-            planned = found.plans.action(row, step, place)
+        row, index = found.rows[skill], found.mdp.indices.get(int(state))
+        if row >= 0 and index is not None and found.mdp.depth[index] <= step:
+            planned = found.plans.action(row, step, index)
             if planned is not None:
-                return int(found.arena.actions[place, planned])
-        return self._approach(int(state), int(found.aims[skill]))
+                return int(found.mdp.actions[index, planned])
+        return self._approach(int(state), int(found.goals[skill]))
 
     def ends(self, start: int) -> sparse.csr_array:
         """`[n_skills, d]`: p(s_H | s₀, z). The rows of unused skills are empty."""
         found = self.repertoire(start)
         used = sparse.diags_array((found.rows >= 0).astype(float)) @ found.plans.ends[found.rows]
-        return found.arena.in_table(sparse.csr_array(used), self.dynamics.n_states)
+        return found.mdp.in_table(sparse.csr_array(used), self.dynamics.n_states)
 
     def posterior(self, start: Array | int, end: Array | int) -> Floats:
         return skill_posterior(self.ends(int(start)), self.prior(start), self.outcomes, int(end))
 
     def _plan(self, start: int) -> Repertoire:
-        arena = Arena.around(self.dynamics, start, self.horizon, self.outcomes)
-        if not len(arena.targets):
+        terminal = self.dynamics.terminal[self.dynamics.one_id(start)]
+        mdp = ReachableMDP.around(self.dynamics, start, self.horizon, self.outcomes, terminal)
+        if not len(mdp.targets):
             raise NotExploredError(
                 f"no way of {self.horizon} steps is known from this state; allow more `steps`"
             )
-        targets, plans, weights = _plan_targets(arena, self.count)
-        aims = self.outcomes[arena.states[targets]]
+        targets, plans, weights = _plan_targets(mdp, self.count)
+        goals = self.outcomes[mdp.states[targets]]
         if self.count is not None:
-            rows = np.repeat(np.arange(len(aims)), np.rint(weights * self.count).astype(int))
-            return Repertoire(arena, plans, rows, aims[rows], np.full(self.count, 1 / self.count))
+            rows = np.repeat(np.arange(len(goals)), np.rint(weights * self.count).astype(int))
+            return Repertoire(mdp, plans, rows, goals[rows], np.full(self.count, 1 / self.count))
         kept = np.flatnonzero(weights * len(weights) > _NEGLIGIBLE)
         rows, prior = np.full(self.n_skills, -1), np.zeros(self.n_skills)
-        rows[aims[kept]], prior[aims[kept]] = kept, weights[kept] / weights[kept].sum()
-        return Repertoire(arena, plans, rows, np.arange(self.n_skills), prior)
+        rows[goals[kept]], prior[goals[kept]] = kept, weights[kept] / weights[kept].sum()
+        return Repertoire(mdp, plans, rows, np.arange(self.n_skills), prior)
 
     def _approach(self, state: int, outcome: int) -> int:
-        """Where no plan applies, the known action that leaves the least way to the outcome."""
+        """Where no plan applies, the known action that leaves the least distance to the outcome."""
         after = self.dynamics.successors(np.array([state]))
         if not after.known.any():
             raise NotExploredError("no action is known in this state; allow more `steps`")
-        ways = after.probability * self._distances(outcome)[after.state]
-        expected = np.bincount(after.action, ways, self.dynamics.n_actions)
+        remaining = after.probability * self._distances(outcome)[after.state]
+        expected = np.bincount(after.action, remaining, self.dynamics.n_actions)
         return int(np.where(after.known[0], expected, np.inf).argmin())
 
     def _distances_to(self, outcome: int) -> Floats:
@@ -116,17 +124,19 @@ class InferredSkills:
 
 
 def skill_posterior(ends: sparse.csr_array, prior: Floats, outcomes: Ints, end: int) -> Floats:
-    """p(z | s₀, g) ∝ p(z | s₀) p(g | s₀, z), for the outcome g of the state `end`."""
+    """p(z | s₀, g) ∝ p(z | s₀) p(g | s₀, z), for the outcome g of `end`; NaN if no skill has it."""
     joint = prior * (ends @ (outcomes == outcomes[end]).astype(float))
     return np.asarray(joint / joint.sum() if joint.any() else joint + np.nan)
 
 
-def _plan_targets(arena: Arena, count: int | None) -> tuple[Ints, Paths | Policies, Floats]:
-    if arena.deterministic:
-        targets = arena.spread_targets(count or arena.n_states)
+def _plan_targets(mdp: ReachableMDP, count: int | None) -> tuple[Ints, Paths | Policies, Floats]:
+    """The states that skills head for, a plan for each, and each plan's weight."""
+    if mdp.deterministic:
+        targets = mdp.spread_targets(count or mdp.n_states)
         skills = count or len(targets)
-        return targets, plan_paths(arena, targets), even_shares(skills, len(targets)) / skills
-    # Spare targets give equally likely skills somewhere better to move to.
-    spare = affordable(arena) if count is None else min(affordable(arena), 4 * count + 128)
-    targets = arena.spread_targets(max(spare, count or 0))
-    return targets, *plan_policies(arena, targets, count)
+        return targets, plan_paths(mdp, targets), even_shares(skills, len(targets)) / skills
+    spare = max_policies(mdp)
+    if count is not None:
+        spare = min(spare, _TARGETS_A_SKILL * count + _SPARE_TARGETS)
+    targets = mdp.spread_targets(max(spare, count or 0))
+    return targets, *plan_policies(mdp, targets, count)

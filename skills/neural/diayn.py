@@ -1,10 +1,11 @@
-"""Diversity is all you need (Eysenbach, Gupta, Ibarz and Levine, 2019)."""
+"""DIAYN: Diversity is all you need (Eysenbach et al., 2019, https://arxiv.org/abs/1802.06070)."""
 
 import numpy as np
 
 from .objective import Objective
 
-LATENESS = 10
+STEP_WEIGHT_POWER = 10
+"""The power of t / H in a step's weight. At 10, the last fifth of a skill has 90% of the weight."""
 
 
 def objective(horizon: int, published: bool) -> Objective:
@@ -22,5 +23,5 @@ def objective(horizon: int, published: bool) -> Objective:
             random_actions=0.0,
             remembered_episodes=1000,
         )
-    weights = (np.arange(1, horizon + 1) / horizon) ** LATENESS
+    weights = (np.arange(1, horizon + 1) / horizon) ** STEP_WEIGHT_POWER
     return Objective(weights / weights.sum(), given_start=False, learns_prior=False)

@@ -14,27 +14,30 @@ from ...models.networks.learner import seeded
 from ...models.networks.pair_classifier import PairClassifier
 from ...models.networks.tensors import load_weights, weights_to_tree
 from ..inferred.policies import end_states
-from ..inferred.reachable import Arena
+from ..inferred.reachable import ReachableMDP
 from ..inferred.repertoire import skill_posterior
 from .continuous import ContinuousPolicy
-from .design import Design
 from .discrete import DiscretePolicy
-from .judges import Discriminator, tabulate
-from .policy import Policy, Situation
+from .discriminators import LearnedDiscriminator, policy_table
+from .policy import Policy, PolicyInput
+from .spec import SkillSpec
+
+_PRIOR_WIDTH = 32
+"""The prior changes little between starts, so its network is small."""
 
 
 class NeuralSkills(nn.Module):
     """States are `Codec` rows of the design's observation space."""
 
-    def __init__(self, design: Design) -> None:
+    def __init__(self, spec: SkillSpec) -> None:
         super().__init__()
-        self.design, self.n_skills, self.horizon = design, design.n_skills, design.horizon
-        self.uniform = not design.objective.learns_prior
-        self.policy: Policy = (DiscretePolicy if design.discrete else ContinuousPolicy)(design)
+        self.spec, self.n_skills, self.horizon = spec, spec.n_skills, spec.horizon
+        self.uniform = not spec.objective.learns_prior
+        self.policy: Policy = (DiscretePolicy if spec.discrete else ContinuousPolicy)(spec)
         self.prior_net = None
         if not self.uniform:
-            space = design.observation_space
-            self.prior_net = PairClassifier(space, design.n_skills, width=32, paired=False)
+            space = spec.observation_space
+            self.prior_net = PairClassifier(space, spec.n_skills, width=_PRIOR_WIDTH, paired=False)
             small_output(self.prior_net.head)
 
     def log_prior(self, starts: Tensor) -> Tensor:
@@ -52,33 +55,35 @@ class NeuralSkills(nn.Module):
 
     def action(self, start: Array, state: Array, skill: int, step: int) -> Action:
         batch = self._batch
-        return self.policy.best(Situation(batch(start), batch(state), batch(skill), batch(step)))[0]
+        return self.policy.best(PolicyInput(batch(start), batch(state), batch(skill), batch(step)))[
+            0
+        ]
 
     def _batch(self, value: Array | int) -> Tensor:
         return torch.tensor(np.asarray(value)[None], device=self.policy.weights.device)
 
     def to_tree(self) -> Tree:
-        return {"design": self.design.to_tree(), "weights": weights_to_tree(self)}
+        return {"design": self.spec.to_tree(), "weights": weights_to_tree(self)}
 
 
-class JudgedSkills(NeuralSkills):
+class DiscriminatorSkills(NeuralSkills):
     """Skills that learn on real steps, with a discriminator."""
 
-    def __init__(self, design: Design) -> None:
-        super().__init__(design)
-        self.discriminator = Discriminator(design)
+    def __init__(self, spec: SkillSpec) -> None:
+        super().__init__(spec)
+        self.discriminator = LearnedDiscriminator(spec)
 
     @torch.no_grad()
     def posterior(self, start: Array, end: Array) -> Floats:
         logits = self.discriminator(self._batch(start), self._batch(end))[0, :-1].double()
-        if not self.design.published:
+        if not self.spec.published:
             logits += self.log_prior(self._batch(start))[0]
         return np.asarray(logits.softmax(dim=0).cpu().numpy())
 
     @classmethod
-    def from_tree(cls, tree: Tree) -> "JudgedSkills":
+    def from_tree(cls, tree: Tree) -> "DiscriminatorSkills":
         with seeded(0):
-            skills = cls(Design.from_tree(tree["design"]))
+            skills = cls(SkillSpec.from_tree(tree["design"]))
         load_weights(skills, tree["weights"])
         return skills
 
@@ -88,15 +93,15 @@ class SkillsInModel(NeuralSkills):
 
     policy: DiscretePolicy
 
-    def __init__(self, design: Design, dynamics: TabularDynamics, outcomes: Ints) -> None:
-        super().__init__(design)
+    def __init__(self, spec: SkillSpec, dynamics: TabularDynamics, outcomes: Ints) -> None:
+        super().__init__(spec)
         self.dynamics, self.outcomes = dynamics, outcomes
 
     def ends(self, start: int) -> sparse.csr_array:
         """`[skills, d]`: p(s_H | s₀, z)."""
-        arena = Arena.around(self.dynamics, start, self.horizon)
-        ends = sparse.csr_array(end_states(arena, tabulate(self.policy, arena)))
-        return arena.in_table(ends, self.dynamics.n_states)
+        mdp = ReachableMDP.around(self.dynamics, start, self.horizon)
+        ends = sparse.csr_array(end_states(mdp, policy_table(self.policy, mdp)))
+        return mdp.in_table(ends, self.dynamics.n_states)
 
     def posterior(self, start: Array, end: Array) -> Floats:
         return skill_posterior(self.ends(int(start)), self.prior(start), self.outcomes, int(end))
@@ -104,6 +109,6 @@ class SkillsInModel(NeuralSkills):
     @classmethod
     def from_tree(cls, tree: Tree, dynamics: TabularDynamics, outcomes: Ints) -> "SkillsInModel":
         with seeded(0):
-            skills = cls(Design.from_tree(tree["design"]), dynamics, outcomes)
+            skills = cls(SkillSpec.from_tree(tree["design"]), dynamics, outcomes)
         load_weights(skills, tree["weights"])
         return skills

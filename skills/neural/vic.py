@@ -1,4 +1,4 @@
-"""Variational intrinsic control (Gregor, Rezende and Wierstra, 2016)."""
+"""VIC: Variational intrinsic control (Gregor et al., 2016, https://arxiv.org/abs/1611.07507)."""
 
 import numpy as np
 

@@ -13,8 +13,8 @@ from ....envs.factory import make
 from ....envs.spaces import Env
 from ....skills.empowerment import empowerment
 from ....skills.features import Feature
-from ....skills.inferred.policies import affordable
-from ....skills.inferred.reachable import Arena
+from ....skills.inferred.policies import max_policies
+from ....skills.inferred.reachable import ReachableMDP
 from ...runs.run import Run
 from ..options import EnvOptions
 
@@ -92,12 +92,12 @@ def _report_model(agent: SkillAgent, table: Table, loop: str | None, run: Run) -
     from ...pictures.empowerment import empowerment_map
 
     dynamics, start = table.world.dynamics, int(table.world.starts.argmax())
-    arena = Arena.around(dynamics, start, agent.horizon, table.outcomes)
-    if not arena.covered:
+    mdp = ReachableMDP.around(dynamics, start, agent.horizon, table.outcomes)
+    if not mdp.covered:
         run.note("Some actions within the horizon were never tried; more --steps may add skills.")
-    quick = arena.deterministic or len(arena.targets) <= affordable(arena)
+    quick = mdp.deterministic or len(mdp.targets) <= max_policies(mdp)
     if not quick and agent.method == "inferred" and not agent.skills.uniform:
-        run.note(f"Only {affordable(arena):,} skills were planned; for more, give --skills.")
+        run.note(f"Only {max_policies(mdp):,} skills were planned; for more, give --skills.")
     for name in ("open", "closed") if quick or loop else ():
         found = empowerment(dynamics, agent.horizon, start, name == "closed", table.outcomes)
         kind = "exact" if found.exact[0] else "lower bound"

@@ -8,7 +8,7 @@ import invmdp
 from invmdp import InvmdpError, discover_skills, evaluate_skills
 from invmdp.envs.textmap import TextMapEnv
 from invmdp.models.control.replay import ReplayBuffer
-from invmdp.skills.neural.memory import Balance
+from invmdp.skills.neural.balanced_replay import BalancedReplay
 
 corridor = partial(TextMapEnv, ".S.G")
 QUICK = {"horizon": 2, "skills": 4, "width": 32, "batch_size": 32, "num_envs": 16}
@@ -107,7 +107,7 @@ def test_training_starts_from_a_saved_run_of_the_same_design(tmp_path):
 @pytest.mark.parametrize("capacity", [100, 10_000])
 def test_balanced_replay_draws_a_rare_cell_as_often_as_a_common_one(capacity):
     replay = ReplayBuffer(capacity)
-    balance = Balance(replay, np.random.default_rng(0))
+    balance = BalancedReplay(replay, np.random.default_rng(0))
     for _ in range(100):
         balance.add({"cell": np.r_[np.zeros(49, int), 1]})
     assert replay.read("cell", balance.draw(2000)).mean() == pytest.approx(0.5, abs=0.05)

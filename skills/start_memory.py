@@ -2,15 +2,16 @@
 
 import numpy as np
 
-from ...contracts.arrays import Array
-from ...planners.tabular.world import World
+from ..contracts.arrays import Array
+from ..planners.tabular.world import World
 
 
 class StartMemory:
-    """A skill began where it last had its step 0.
+    """Remembers each skill's start: the state in which it was last asked for step 0.
 
     Callers also tabulate a policy, asking for step 0 in every state. So a state in which no episode
-    ever began counts only while the calls follow a way from it; else the usual start stands in.
+    ever began counts as the start only while the later calls follow a possible path from it.
+    Otherwise the commonest start is used.
     """
 
     def __init__(self, world: World | None) -> None:
@@ -18,6 +19,7 @@ class StartMemory:
         self._latest: dict[int, tuple[Array, Array, int]] = {}
 
     def began(self, skill: int, state: Array, step: int) -> Array:
+        """Record this call, and give the state in which the skill began."""
         start = state if step == 0 else self._recall(skill, state, step)
         self._latest[skill] = (start, state, step)
         return start

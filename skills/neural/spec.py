@@ -1,4 +1,4 @@
-"""All that fixes the networks of a set of neural skills."""
+"""The specification of a set of neural skills, as it is saved with their weights."""
 
 from dataclasses import dataclass, fields
 from functools import cached_property
@@ -13,7 +13,9 @@ _SPACES = ("observation_space", "action_space")
 
 
 @dataclass(frozen=True)
-class Design:
+class SkillSpec:
+    """The method, spaces and sizes from which the networks are built."""
+
     method: str
     published: bool
     """Without the exploration bonus, balanced replay and learning across skills."""
@@ -38,6 +40,6 @@ class Design:
         return tree | {name: space_to_tree(tree[name]) for name in _SPACES}
 
     @classmethod
-    def from_tree(cls, tree: Tree) -> "Design":
+    def from_tree(cls, tree: Tree) -> "SkillSpec":
         restored: Tree = {name: space_from_tree(tree[name]) for name in _SPACES}
         return cls(**(tree | restored))

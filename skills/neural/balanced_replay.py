@@ -6,9 +6,12 @@ from ...contracts.arrays import Array, Ints
 from ...models.control.replay import ReplayBuffer
 
 _ROWS_A_CELL = 256
+"""Enough to estimate a cell's outcomes. More would only crowd rare cells out of the buffer."""
+_STALE_DIVISOR = 8
+"""The groups are rebuilt once one row in this many may have been overwritten."""
 
 
-class Balance:
+class BalancedReplay:
     """Groups a buffer's rows by their `cell` column, and draws evenly from the groups.
 
     Skills spend nearly all their steps near the start. Drawn uniformly, the few steps at the edge
@@ -21,7 +24,7 @@ class Balance:
 
     def add(self, batch: dict[str, Array]) -> None:
         """Store rows. One whose cell is full replaces a random row of that cell."""
-        luck = self._rng.integers(_ROWS_A_CELL, size=len(batch["cell"])).tolist()
+        slots = self._rng.integers(_ROWS_A_CELL, size=len(batch["cell"])).tolist()
         fresh: list[int] = []
         replacing, replaced = [], []
         for row, cell in enumerate(batch["cell"].tolist()):
@@ -31,18 +34,23 @@ class Balance:
                 fresh.append(row)
             else:
                 replacing.append(row)
-                replaced.append(group[luck[row]])
+                replaced.append(group[slots[row]])
         self._replay.add({name: column[fresh] for name, column in batch.items()})
         for name, column in batch.items() if replaced else ():
             self._replay.write(name, np.array(replaced), column[replacing])
         # Once the ring turns, rows are overwritten by those of other cells.
-        if self._replay.added > max(self._replay.capacity, self._indexed + len(self._replay) // 8):
+        if self._replay.added > max(
+            self._replay.capacity, self._indexed + len(self._replay) // _STALE_DIVISOR
+        ):
             self._index()
 
     def draw(self, count: int) -> Ints:
+        """Row numbers: a uniformly random cell, then a uniformly random row of it."""
         groups = [self._groups[each] for each in self._rng.integers(len(self._groups), size=count)]
-        places = self._rng.random(count).tolist()
-        return np.array([rows[int(u * len(rows))] for rows, u in zip(groups, places, strict=True)])
+        fractions = self._rng.random(count).tolist()
+        return np.array(
+            [rows[int(u * len(rows))] for rows, u in zip(groups, fractions, strict=True)]
+        )
 
     def _group(self, cell: int) -> list[int]:
         if cell not in self._by_cell:
