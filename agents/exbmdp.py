@@ -61,7 +61,7 @@ def check_encoder(
     source = Source.of(env, data)
     assert source.data is not None
     _require_steps(int(source.data.labelled.sum()))
-    frames, numbered = number_frames(source.data)
+    frames, numbered = number_frames(source.data.with_successors())
     labels = np.asarray(encode(frames))
     if labels.shape != (len(frames),):
         raise InvmdpError(f"encode gave the shape {labels.shape}; give one state for each frame")
@@ -86,7 +86,7 @@ def _experience(
     budget = source.budget(settings.steps, DEFAULT_BUDGET)
     _require_steps(budget + (0 if source.data is None else int(source.data.labelled.sum())))
     if source.data is not None and not budget:
-        return *number_frames(source.data), None, 0
+        return *number_frames(source.data.with_successors()), None, 0
     recorder, candidate = FrameRecorder(source, settings.seed, budget), None
     if settings.exploration == "uniform":
         walk_uniformly(recorder, budget)

@@ -28,6 +28,7 @@ def learn_world(request: Request) -> World:
     INVERSE_MODELS.check(model)
     if settings.model_settings:
         raise InvmdpError(f"the {model} model takes no model_settings; leave them out")
+    unknown = 0 if source.data is None else int((~source.data.has_successor()).sum())
     if settings.start_from is None:
         gathered = GATHERERS[name].gather(request)
     else:
@@ -35,13 +36,15 @@ def learn_world(request: Request) -> World:
         name = earlier.abstraction_name
         if name != "identity" or (settings.steps == 0 and source.data is None):
             return replace(earlier, env_steps=0)
+        unknown += earlier.unknown_successors
         known = Gathered(earlier.abstraction, earlier.tally, 0, earlier.step_limit)
         gathered = identity.gather(request, known)
     if not len(gathered.tally.state):
         raise InvmdpError(
             "there is no experience to learn from; allow some `steps`, or give `data`"
         )
-    pairs, endings = PairCounts.of(gathered.tally, mission_test(gathered.abstraction))
+    mission = None if unknown else mission_test(gathered.abstraction)  # It needs final states.
+    pairs, endings = PairCounts.of(gathered.tally, mission)
     context = FitContext(
         source.observation_space,
         lambda: gathered.abstraction.examples()[endings.shows],
@@ -51,7 +54,9 @@ def learn_world(request: Request) -> World:
     )
     dynamics = infer(INVERSE_MODELS[model](pairs, context), endings.terminal).with_policy(None)
     limit = (step_limit(source.env) if source.envs else None) or gathered.step_limit
-    report = {"model": model, **gathered.report}
+    report = {"model": model, **gathered.report} | (
+        {"unknown_successors": unknown} if unknown else {}
+    )
     return World(
         name,
         gathered.abstraction,

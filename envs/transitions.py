@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..contracts.arrays import Array, Bools, Floats
+from ..contracts.errors import InvmdpError
 
 
 @dataclass(frozen=True)
@@ -85,6 +86,14 @@ class Transitions:
     def has_successor(self) -> Bools:
         """Whether each row's next observation was recorded."""
         return np.ones(len(self), bool) if self.successor_known is None else self.successor_known
+
+    def require_successors(self) -> None:
+        """For learners that must see where each termination leads."""
+        if not self.has_successor().all():
+            raise InvmdpError(
+                "the data lacks the final observations of its episodes, and this learner needs "
+                "them; save them in next_observations"
+            )
 
     def with_successors(self) -> "Transitions":
         """Only the rows whose next observation was recorded."""

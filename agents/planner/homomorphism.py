@@ -67,7 +67,7 @@ class ImageNavigator(TableNavigator):
         """The homomorphism in whose image this goal is planned."""
         return self._task(goal, costs).homomorphism
 
-    def plan(
+    def _plan(
         self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
     ) -> Plan:
         """Blind actions under chance cannot know which g_s applies, so the table plans those."""
@@ -77,19 +77,19 @@ class ImageNavigator(TableNavigator):
             or not self.world.dynamics.deterministic
             or self._met(start, goal)
         ):
-            return super().plan(observation, goal, probability, costs)
+            return super()._plan(observation, goal, probability, costs)
         task = self._task(goal, costs)
         abstract = task.routes.plan(task.homomorphism.state_of(start), task.goals, task.costs)
         actions = task.homomorphism.lift_plan(start, abstract.actions)
         plan = replace(abstract, actions=actions, states=self._walk(start, actions))
         return replace(plan, actions=self._lifted(plan, observation))
 
-    def act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
+    def _act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
         world = self.world
         state = world.state_of(observation)
         if self._met(state, goal):
             # The image ends at the goal, so only the table knows how to stay there.
-            return super().act(observation, goal, step, costs)
+            return super()._act(observation, goal, step, costs)
         task, left = self._task(goal, costs), world.step_limit and world.step_limit - step
         abstract = task.policy.action(task.homomorphism.state_of(state), left)
         action = int(task.homomorphism.action_lift[state, abstract])

@@ -8,6 +8,7 @@ from ...contracts.step import Step
 from ...planners.plan import Plan, as_costs
 from ...planners.tabular.goal_policy import GoalPolicy
 from ...planners.tabular.open_loop import plan_with_probability
+from ...planners.tabular.unknown_successors import doubting_shortest, doubting_unreachable
 from ...planners.tabular.world import World
 from ..gathering import Request
 from ..goals import Goal, goal_states, task_goal, task_met
@@ -42,6 +43,16 @@ class TableNavigator:
     def plan(
         self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
     ) -> Plan:
+        if goal is None or not self.world.unknown_successors:
+            return self._plan(observation, goal, probability, costs)
+        start = self.world.state_of(observation)
+        with doubting_unreachable(self.world, start):
+            plan = self._plan(observation, goal, probability, costs)
+        return doubting_shortest(plan, self.world, start, by_cost=costs is not None)
+
+    def _plan(
+        self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
+    ) -> Plan:
         world = self.world
         start, goals = world.state_of(observation), self.goal_states(goal)
         if probability is None:
@@ -66,6 +77,12 @@ class TableNavigator:
         return self._policies[key]
 
     def act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
+        if goal is None or not self.world.unknown_successors:
+            return self._act(observation, goal, step, costs)
+        with doubting_unreachable(self.world, self.world.state_of(observation)):
+            return self._act(observation, goal, step, costs)
+
+    def _act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
         world = self.world
         left = None if world.step_limit is None else world.step_limit - step
         action = self.policy(goal, costs).action(world.state_of(observation), left)

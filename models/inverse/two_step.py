@@ -61,6 +61,7 @@ def learn_inverse_models(
         raise InvmdpError(f"unknown model {model!r}; choose from counts, neural")
     source = Source.of(env, data)
     assert source.data is not None
+    source.data.require_successors()
     k = len(discrete_actions(source.action_space))
     rows, steps = _number_states(source.data)
     d = len(rows)

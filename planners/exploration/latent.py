@@ -43,7 +43,7 @@ class FrameRecorder(Recorder[int]):
         self._frames = np.empty((0, *self._codec.shape), self._codec.dtype)
         self._earlier: list[Transitions] = []
         if source.data is not None and len(source.data):
-            self._frames, numbered = number_frames(source.data)
+            self._frames, numbered = number_frames(source.data.with_successors())
             self._earlier = [numbered]
         self._n_frames = len(self._frames)
         self._targets: list[int] = []

@@ -92,6 +92,7 @@ def learn_local(
 
 def learn_from_data(model: LocalInverseModel, data: Transitions, codec: Codec) -> None:
     """Teach `model` the saved transitions whose action is known."""
+    data.require_successors()
     model.begin_episode()
     for row in range(len(data.actions)):
         if data.labelled[row]:

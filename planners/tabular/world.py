@@ -47,6 +47,11 @@ class World:
             )
         return state
 
+    @property
+    def unknown_successors(self) -> int:
+        """How many of the data's terminations lack their final observation."""
+        return int(self.report.get("unknown_successors", 0))
+
     def rows(self) -> Array:
         """`[d, *shape]`: a `Codec` row that shows each state."""
         return self.abstraction.examples()[self.endings.shows]

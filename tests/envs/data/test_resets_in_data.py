@@ -10,6 +10,7 @@ from gymnasium.vector import AutoresetMode, SyncVectorEnv, VectorWrapper
 
 import invmdp
 from invmdp.envs.single import single_env
+from invmdp.models.inverse.two_step import learn_inverse_models
 
 ROOMS = "S...#..\n.##...S\n...#...\nS#...#G"
 WORLDS = {
@@ -118,6 +119,38 @@ def test_an_unbroken_walk_needs_no_flags(name):
     for steps in (300, 5000):
         columns = invmdp.collect_experience(env, steps=steps).columns()
         assert len(invmdp.load_transitions(without(columns, *FLAGS))) == steps
+
+
+@cache
+def covering_walk():
+    env = gym.make("FrozenLake-v1", is_slippery=False)
+    return invmdp.collect_experience(env, steps=5000, seed=0).columns()
+
+
+@pytest.mark.parametrize("abstraction", [None, "homomorphism"])
+@pytest.mark.parametrize("form", ["D4RL", "overwritten"])
+def test_an_unknown_successor_supports_no_claim(form, abstraction, tmp_path):
+    env, data = WORLDS["lake"](), without(covering_walk(), "next_observations")
+    if form == "overwritten":
+        data["next_observations"] = np.roll(data["observations"], -1)
+    invmdp.train_planner(env, data=data, abstraction=abstraction).save(tmp_path)
+    agent = invmdp.load(tmp_path)
+    assert (len(agent.plan(0)), invmdp.play(agent, env, 0).success) == (6, True)
+    assert len(agent.plan(14, goal=0)) == 5
+    assert not agent.plan(0, goal=14).shortest
+    for ask in (agent.plan, agent.act):
+        with pytest.raises(invmdp.NotExploredError, match="final observations"):
+            ask(0, goal=15)
+    with pytest.raises(invmdp.InvmdpError, match="final observations"):
+        learn_inverse_models(data, env)
+
+
+def test_without_final_observations_a_table_learns_a_mission_and_a_local_model_refuses():
+    pinned, free = (invmdp.make("MiniGrid-Empty-Random-5x5-v0", layout=n) for n in (0, None))
+    data = without(invmdp.collect_experience(pinned, steps=3000).columns(), "next_observations")
+    assert invmdp.play(invmdp.train_planner(pinned, data=data), pinned, 0).success
+    with pytest.raises(invmdp.InvmdpError, match="final observations"):
+        invmdp.train_planner(free, data=data)
 
 
 def test_unknown_successors_stay_unknown_in_a_saved_file(tmp_path):

@@ -1,0 +1,39 @@
+"""What may still be claimed about a named goal if the data lacks final observations.
+
+Such a termination leads to a terminal copy of the state that it left. It may really have led to any
+observation, the goal included.
+"""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+
+import numpy as np
+
+from ...contracts.errors import NotExploredError, UnreachableError
+from ..plan import Plan
+from .world import World
+
+
+@contextmanager
+def doubting_unreachable(world: World, start: int) -> Iterator[None]:
+    """Withdraws an `UnreachableError` if an unknown successor can be reached from `start`."""
+    try:
+        yield
+    except UnreachableError as error:
+        if np.isinf(_steps_to_unknown(world, start)):
+            raise
+        raise NotExploredError(
+            "no way to the goal is known, but the data lacks the final observations of its "
+            "episodes, and the goal may be one; leave out `goal`, or save them in next_observations"
+        ) from error
+
+
+def doubting_shortest(plan: Plan, world: World, start: int, by_cost: bool) -> Plan:
+    """The plan, not called shortest if an unknown successor may be nearer or cheaper."""
+    nearer = plan.shortest and _steps_to_unknown(world, start) < (np.inf if by_cost else len(plan))
+    return replace(plan, shortest=False) if nearer else plan
+
+
+def _steps_to_unknown(world: World, start: int) -> float:
+    return float(world.routes.distances_from(start)[world.endings.terminal].min(initial=np.inf))
