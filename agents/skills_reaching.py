@@ -1,21 +1,14 @@
-"""Reaching a goal in the real env by playing skills, with no training."""
+"""`reach`: a goal met in the real env by playing skills, with no training."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable
+from functools import partial
 
 from ..contracts.arrays import Observation
+from ..contracts.step import Step
 from ..envs.spaces import Env
-from ..skills.playing import play_skill
-from .goals import Goal, goal_states
+from ..skills.reaching import Attempt, follow_chains
+from .goals import Goal, goal_states, task_met
 from .skills.agent import SkillAgent, observations_of
-
-
-@dataclass
-class Attempt:
-    observation: Observation
-    """Where it ended."""
-    success: bool
-    skills: list[int] = field(default_factory=list)
-    steps: int = 0
 
 
 def reach(
@@ -25,24 +18,16 @@ def reach(
 
     A skill is broken off if it passes through the goal.
     """
+    chain = partial(agent.chain, goal=goal)
+    return follow_chains(agent, env, observation, chain, _goal_test(agent, goal), most_skills)
+
+
+def _goal_test(agent: SkillAgent, goal: Goal) -> Callable[[Step[Observation]], bool]:
+    codec = agent.feature.codec
     if (world := agent.world) is None:
-        label, wanted = (
-            agent.feature.cells,
-            agent.feature.cells(observations_of(goal, agent.feature.codec)),
-        )
+        label, wanted = agent.feature.cells, agent.feature.cells(observations_of(goal, codec))
+    elif goal is None:
+        return partial(task_met, world)
     else:
         label, wanted = world.abstraction.encode, world.endings.shows[goal_states(goal, world)]
-
-    def arrived(seen: Observation) -> bool:
-        return bool(label(agent.feature.codec.rows([seen]))[0] in wanted)
-
-    attempt, ended = Attempt(observation, arrived(observation)), False
-    while not (attempt.success or ended) and len(attempt.skills) < most_skills:
-        attempt.skills.append(agent.chain(attempt.observation, goal)[0])
-        for step in play_skill(env, agent, attempt.observation, attempt.skills[-1]):
-            attempt.observation, attempt.success = step.observation, arrived(step.observation)
-            attempt.steps += 1
-            ended = step.terminated or step.truncated
-            if attempt.success:
-                break
-    return attempt
+    return lambda step: bool(label(codec.rows([step.observation]))[0] in wanted)

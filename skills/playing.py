@@ -1,40 +1,27 @@
 """Running one skill in an env."""
 
-from collections.abc import Iterator
+from contextlib import suppress
 from copy import deepcopy
-from typing import Any, NamedTuple
 
-from ..contracts.arrays import Observation
+from ..contracts.arrays import Action, Observation
 from ..contracts.errors import NotExploredError
+from ..envs.playing import Played, play_policy
 from ..envs.spaces import Env
 from .protocol import Skilled
 
 
-class Step(NamedTuple):
-    observation: Observation
-    reward: float
-    terminated: bool
-    truncated: bool
-    info: dict[str, Any]
-
-
-def play_skill(
-    env: Env, agent: Skilled, observation: Observation, skill: int | None
-) -> Iterator[Step]:
+def play_skill(env: Env, agent: Skilled, observation: Observation, skill: int | None) -> Played:
     """Step from `observation` until the horizon or the episode's end. `None` walks at random.
 
     In a state that the agent has never seen, the action is random too.
     """
     start = deepcopy(observation)
-    for step in range(agent.horizon):
-        try:
-            action = None if skill is None else agent.act(observation, skill, step, start)
-        except NotExploredError:
-            action = None
-        if action is None:
-            action = env.action_space.sample()
-            action = action.item() if action.ndim == 0 else action
-        observation, reward, terminated, truncated, info = env.step(action)
-        yield Step(observation, float(reward), bool(terminated), bool(truncated), info)
-        if terminated or truncated:
-            return
+
+    def policy(observation: Observation, step: int) -> Action:
+        if skill is not None:
+            with suppress(NotExploredError):
+                return agent.act(observation, skill, step, start)
+        action = env.action_space.sample()
+        return action.item() if action.ndim == 0 else action
+
+    return play_policy(env, observation, policy, agent.horizon)

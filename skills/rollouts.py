@@ -20,7 +20,7 @@ MAX_TRACED = 128
 _PROBES = 200
 _WEIGHINGS = 4000
 _REPEATS = 400
-"""If this many repeated rollouts all end as the first ones did, chance plays no part."""
+"""If this many repeated rollouts all end as the first ones did, all would."""
 
 
 @dataclass(frozen=True)
@@ -139,7 +139,7 @@ class _Session:
         observation = self._starts.reset(self._number)
         traced = skill is not None and self._traces.get(skill) == []
         keys = [self._codec.key(observation)]
-        for step in play_skill(self._env, self._agent, observation, skill):
+        for step, _ in play_skill(self._env, self._agent, observation, skill):
             observation = step.observation
             if traced:
                 keys.append(self._codec.key(observation))

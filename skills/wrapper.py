@@ -51,11 +51,19 @@ class SkillEnv(gym.Wrapper[Any, Any, Any, Any]):
     def step(self, action: Any) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         if self._latest is None:
             raise InvmdpError("no episode has begun; call reset before step")
-        steps = list(play_skill(self.env, self.agent, self._latest, int(action)))
-        self._latest, _, terminated, truncated, info = steps[-1]
+        steps, infos = zip(
+            *play_skill(self.env, self.agent, self._latest, int(action)), strict=True
+        )
+        self._latest, _, terminated, truncated, _ = steps[-1]
         self.env_steps += len(steps)
         reward = sum(self.discount**time * step.reward for time, step in enumerate(steps))
-        return self._shown(), reward, terminated, truncated, info | {"skill_steps": len(steps)}
+        return (
+            self._shown(),
+            reward,
+            terminated,
+            truncated,
+            {**infos[-1], "skill_steps": len(steps)},
+        )
 
     def _shown(self) -> Observation:
         if not self._flat:

@@ -13,13 +13,13 @@ from ...models.abstraction.homomorphism.encoder import ImageEncoder
 from ...models.abstraction.protocol import Abstraction
 from ...models.inference.dynamics import TabularDynamics
 from ...planners.exploration.frontier import Aim
+from ...planners.tabular.images import describe
 from ...planners.tabular.world import World
 from ..base import Agent
 from ..gathering import Request
 from ..goals import Goal
 from ..settings import WorldSettings
 from ..world import restore_world
-from .homomorphism import describe
 from .reduction import REDUCERS, abstraction_names, learn_reduced
 
 

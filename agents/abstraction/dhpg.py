@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Annotated
 
+from ...contracts.arrays import Action, Array
 from ...contracts.errors import InvmdpError
 from ...contracts.settings import Bounds
 from ...envs.recorder import Recorder
@@ -12,6 +13,7 @@ from ...models.abstraction.dhpg.counting import count_over_cells
 from ...models.abstraction.dhpg.networks import Networks
 from ...models.abstraction.dhpg.quantised import Quantised, action_codes, quantise
 from ...models.abstraction.dhpg.settings import DHPGSettings
+from ...planners.exploration.survey import Survey
 from ..control.agent import learn_control
 from ..control.settings import ControlSettings
 from ..gathering import Gathered, Request
@@ -19,7 +21,6 @@ from ..gathering import Gathered, Request
 DEFAULT_STEPS = 60_000
 _SAMPLES_PER_PAIR = 16
 _MAX_CELLS = 5000
-_ACTOR_SHARE, _KEEP_ACTION = 0.15, 0.5
 
 restore = Quantised.from_tree
 
@@ -60,23 +61,13 @@ def gather(request: Request) -> Gathered:
 
 
 def _survey(env: Env, networks: Networks, steps: int, request: Request) -> Transitions:
-    """Mostly random codes, briefly held. The actor's steps lead to where chance seldom goes.
-
-    The replay buffer alone says little about the actions that the actor avoids.
-    """
     recorder = Recorder(env, networks.codec.row, request.settings.seed + 1, steps)
-    codes, rng = networks.actions.to_env(action_codes(networks.actions.size)), recorder.rng
-    action = codes[0, ...]
-    while not recorder.spent:
-        if recorder.ended:
-            recorder.reset()
-        if (draw := rng.random()) < _ACTOR_SHARE:
-            action = networks.actions.to_env(networks.policy(recorder.current[None]))[0, ...]
-        elif draw < 1 - _KEEP_ACTION:
-            action = codes[rng.integers(len(codes)), ...]
-        recorder.step(action)
-        if recorder.steps % 1000 == 0:
-            request.monitor.progress("survey", recorder.steps, steps)
+    codes = networks.actions.to_env(action_codes(networks.actions.size))
+
+    def act(row: Array) -> Action:
+        return networks.actions.to_env(networks.policy(row[None]))[0, ...]
+
+    recorder.explore(Survey(codes, act, request.monitor))
     return recorder.transitions()
 
 

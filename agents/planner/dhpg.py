@@ -5,11 +5,13 @@ from typing import cast
 
 import numpy as np
 
-from ...contracts.arrays import Action, Floats, Ints, Observation, Tree
+from ...contracts.arrays import Action, Ints, Observation, Tree
 from ...contracts.errors import InvmdpError, NotExploredError
 from ...contracts.step import Step
 from ...models.abstraction.dhpg.quantised import Quantised
-from ...planners.plan import Plan, step_costs
+from ...planners.plan import Plan
+from ...planners.tabular.repeat_averse import RepeatAverseChooser, likeliest_states
+from ...planners.tabular.task import Objective
 from ...planners.tabular.world import World
 from ..gathering import Request
 from ..goals import Goal
@@ -21,7 +23,6 @@ _OTHER_GOAL = (
     "the dhpg abstraction is learned for the env's reward and may merge what another goal "
     "needs apart; leave out the goal"
 )
-_REPEAT_PENALTY = 0.5
 
 
 def train(request: Request) -> "QuantisedNavigator":
@@ -35,15 +36,15 @@ def restore(tree: Tree) -> "QuantisedNavigator":
 
 
 class QuantisedNavigator(TableNavigator):
-    """Heads for the env's own goal, by the inferred dynamics alone: the actor has no say.
-
-    What looks like chance in a cell is mostly where in the cell the agent stands, so an action
-    that failed would fail again. Each repeat in an episode therefore makes it dearer.
-    """
+    """Heads for the env's own goal, by the inferred dynamics alone: the actor has no say."""
 
     def __init__(self, world: World) -> None:
         super().__init__(world)
-        self._tries = np.zeros(world.dynamics.known.shape)
+        self._chooser = RepeatAverseChooser(world.dynamics)
+
+    def objective(self, costs: Costs) -> Objective:
+        """Rewards that shape a continuous task are no penalties."""
+        return Objective(costs)
 
     def goal_states(self, goal: Goal) -> Ints:
         if goal is not None:
@@ -59,20 +60,8 @@ class QuantisedNavigator(TableNavigator):
         if step == 0:
             self.reset()
         state, policy = self.world.state_of(observation), self.policy(goal, costs)
-        policy.action(state)  # Raises where no way to the goal is known.
-        dynamics = self.world.dynamics
-        own_costs = step_costs(costs, dynamics.n_states, dynamics.n_actions)[state]
-        ahead = self._cost_after(state, policy.chance, policy.expected_cost)
-        action = int(np.argmin(ahead + own_costs * (1 + _REPEAT_PENALTY * self._tries[state])))
-        self._tries[state, action] += 1
+        action = self._chooser.action(policy, state, costs)
         return self.world.abstraction.lift_action(observation, action)
-
-    def _cost_after(self, state: int, chance: Floats, cost: Floats) -> Floats:
-        """`[k]`: the cost to go after each action. Not arriving costs more than any way does."""
-        dynamics, finite = self.world.dynamics, np.nan_to_num(cost, posinf=0)
-        to_go = chance * finite + (1 - chance) * 10 * finite.max()
-        rows = dynamics.transition[state * dynamics.n_actions : (state + 1) * dynamics.n_actions]
-        return np.where(dynamics.known[state], rows @ to_go, np.inf)
 
     def plan(
         self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
@@ -81,17 +70,14 @@ class QuantisedNavigator(TableNavigator):
         return replace(super().plan(observation, goal, probability, costs), shortest=False)
 
     def _lifted(self, plan: Plan, observation: Observation) -> tuple[Action, ...]:
-        dynamics, states = self.world.dynamics, [self.world.state_of(observation)]
-        for action in plan.actions if plan.states is None else ():
-            states.append(
-                int(dynamics.transition[[states[-1] * dynamics.n_actions + action]].argmax())
-            )
-        shown = self.world.endings.shows[states if plan.states is None else plan.states]
+        world = self.world
+        states = likeliest_states(world.dynamics, world.state_of(observation), plan.actions)
+        shown = world.endings.shows[states if plan.states is None else plan.states]
         abstraction = cast(Quantised, self.world.abstraction)
         return tuple(abstraction.lift_plan(observation, shown, np.array(plan.actions)))
 
     def reset(self) -> None:
-        self._tries[:] = 0
+        self._chooser.reset()
 
     def arrived(self, step: Step[Observation], goal: Goal) -> bool:
         self.goal_states(goal)

@@ -8,6 +8,7 @@ from ...contracts.step import Step
 from ...planners.plan import Plan, as_costs
 from ...planners.tabular.goal_policy import GoalPolicy
 from ...planners.tabular.open_loop import plan_with_probability
+from ...planners.tabular.task import Objective, with_penalties
 from ...planners.tabular.unknown_successors import doubting_shortest, doubting_unreachable
 from ...planners.tabular.world import World
 from ..gathering import Request
@@ -67,13 +68,17 @@ class TableNavigator:
         """Later observations are not known yet, so the first stands for them."""
         return tuple(self.world.abstraction.lift_action(observation, a) for a in plan.actions)
 
+    def objective(self, costs: Costs) -> Objective:
+        """What `act` minimises."""
+        return with_penalties(self.world, costs)
+
     def policy(self, goal: Goal, costs: Costs = None) -> GoalPolicy:
         goals = self.goal_states(goal)
         key = (goals.tobytes(), b"" if costs is None else as_costs(costs).tobytes())
         if key not in self._policies:
             if len(self._policies) >= _CACHED_GOALS:
                 del self._policies[next(iter(self._policies))]
-            self._policies[key] = GoalPolicy(self.world.routes, goals, costs)
+            self._policies[key] = GoalPolicy(self.world.routes, goals, *self.objective(costs))
         return self._policies[key]
 
     def act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:

@@ -1,15 +1,50 @@
-"""What the counted steps pay: the usual reward, its noise, and the penalties below it."""
+"""What experience says of rewards: the usual one, the penalties below it, the prizes above."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from ...contracts.arrays import Floats
-from ...envs.success import STANDARD_ERRORS, UsualReward, robust_deviation
+from ...contracts.arrays import Array, Bools, Floats, Ints
+from ...contracts.step import Step
+from ...envs.success import (
+    STANDARD_ERRORS,
+    Criterion,
+    UsualReward,
+    reward_levels,
+    robust_deviation,
+    successful,
+)
+from ...envs.transitions import Transitions
 from .transition_counts import TransitionCounts
 
 _PLAIN_QUANTILE = 0.9
 """Where most steps are penalised, a plain step is the best that a tenth of all steps do."""
+_MOST_EVIDENCE = 16
+"""Continuous rewards differ by place, which more terminations than this do not average away."""
 _STEPS_PER_PENALTY = 100.0
 """Where steps are free or nearly so, the least penalty is worth a detour of this many."""
+
+
+class RewardSamples(NamedTuple):
+    """`[n]` each: the mean, the size and the standard deviation of some samples of rewards."""
+
+    mean: Floats
+    count: Floats  # type: ignore[assignment]
+    deviation: Floats
+
+    @classmethod
+    def of(cls, ends: TransitionCounts) -> "RewardSamples":
+        """Each row of terminations paid one amount."""
+        return cls(ends.mean_reward, ends.count, np.zeros(len(ends.count)))
+
+
+def pooled(group: Ints, samples: RewardSamples) -> RewardSamples:
+    """One sample for each group 0, 1, …"""
+    count: Array = np.bincount(group, samples.count)
+    mean = np.bincount(group, samples.mean * samples.count) / count
+    scatter = samples.count * (samples.deviation**2 + (samples.mean - mean[group]) ** 2)
+    return RewardSamples(mean, count, np.sqrt(np.bincount(group, scatter) / count))
 
 
 def usual_reward(counts: TransitionCounts) -> UsualReward:
@@ -57,6 +92,35 @@ def penalties(counts: TransitionCounts) -> Floats | None:
     unit = max(-plain, shortfall[penalised].min() / _STEPS_PER_PENALTY)
     tries = np.maximum(counts.by_state_and_action(counts.count), 1)
     return np.asarray(steps.by_state_and_action(shortfall * steps.count) / tries / unit)
+
+
+def best_paid_in_continuum(kinds: RewardSamples, usual: UsualReward) -> tuple[Bools, bool]:
+    """A continuous world's best-paid kinds of termination, and whether they beat a usual step."""
+    count = np.minimum(kinds.count, _MOST_EVIDENCE)
+    won = successful(kinds.mean, count, usual, deviation=kinds.deviation)[0]
+    return won, bool(usual.exceeded_by(kinds.mean, count)[won].any())
+
+
+def judge_episode(
+    steps: Sequence[Step[None]], earlier: Transitions | None
+) -> tuple[bool, Criterion | None]:
+    """Whether an episode in a continuous world succeeded, and by which rule, if any applies.
+
+    Without the env's flag, its termination is compared with those in `earlier` experience.
+    """
+    if flags := [step.success for step in steps if step.success is not None]:
+        return any(flags), Criterion.FLAG
+    rewards = np.array([step.reward for step in steps])
+    terminated = np.array([step.terminated for step in steps], bool)
+    if earlier is not None:
+        rewards, terminated = np.r_[earlier.rewards, rewards], np.r_[earlier.terminated, terminated]
+    usual, paid = UsualReward.of(rewards[~terminated]), rewards[terminated]
+    singles = RewardSamples(paid, np.ones(len(paid)), np.zeros(len(paid)))
+    kind = reward_levels(paid, singles.count, usual, np.zeros(len(paid), int))
+    won, evident = best_paid_in_continuum(pooled(kind, singles), usual)
+    if not evident:
+        return False, None
+    return bool(terminated[-1] and won[kind[-1]]), Criterion.REWARD
 
 
 def _quantile(values: Floats, share: float, weights: Floats) -> float:

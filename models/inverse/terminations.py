@@ -2,13 +2,13 @@
 
 from collections.abc import Callable
 from dataclasses import asdict, dataclass
-from typing import NamedTuple, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 
-from ...contracts.arrays import Array, Bools, Floats, Ints, Tree
+from ...contracts.arrays import Bools, Floats, Ints, Tree
 from ...envs.success import Criterion, UsualReward, reward_levels, successful
-from .rewards import usual_reward
+from .rewards import RewardSamples, pooled, usual_reward
 from .transition_counts import FAILED, SUCCEEDED, UNREPORTED, TransitionCounts
 
 MissionTest: TypeAlias = Callable[[Ints], Bools | None]
@@ -144,27 +144,6 @@ def successful_rows(counts: TransitionCounts, mission: MissionTest | None = None
     """
     terminations, successor = Terminations.of(counts, mission)
     return terminations.success[successor] & terminations.evident
-
-
-class RewardSamples(NamedTuple):
-    """`[n]` each: the mean, the size and the standard deviation of some samples of rewards."""
-
-    mean: Floats
-    count: Floats  # type: ignore[assignment]
-    deviation: Floats
-
-    @classmethod
-    def of(cls, ends: TransitionCounts) -> "RewardSamples":
-        """Each row of terminations paid one amount."""
-        return cls(ends.mean_reward, ends.count, np.zeros(len(ends.count)))
-
-
-def pooled(group: Ints, samples: RewardSamples) -> RewardSamples:
-    """One sample for each group 0, 1, …"""
-    count: Array = np.bincount(group, samples.count)
-    mean = np.bincount(group, samples.mean * samples.count) / count
-    scatter = samples.count * (samples.deviation**2 + (samples.mean - mean[group]) ** 2)
-    return RewardSamples(mean, count, np.sqrt(np.bincount(group, scatter) / count))
 
 
 def termination_kinds(ends: TransitionCounts, usual: UsualReward, flagged: Bools | None) -> Ints:

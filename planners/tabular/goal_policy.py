@@ -1,32 +1,47 @@
-"""Closed-loop planning: the best chance of arriving in the time left, then the least cost."""
+"""Closed-loop planning: the best probability of arriving in the time left, then the least cost."""
 
 from functools import cached_property
+from itertools import count
 
 import numpy as np
+from scipy import sparse
 
 from ...contracts.arrays import Floats, Ints
 from ...contracts.compiled import compiled
 from ...contracts.limits import check_memory
 from ...models.inference.dynamics import States
 from ..plan import step_costs
+from .sampled_ties import SampledTies
 from .shortest_path import Routes
 
 NO_ACTION = -1
 TIE = 1e-10
-"""Chances that differ by less than this share count as equal, and the cheaper action wins."""
-_SETTLED_CHANCE, _SETTLED_COST = 1e-11, 1e-9
+"""Probabilities that differ by less than this share are equal, and the cheaper action wins."""
+_TIE_EXCHANGE = 10
+"""Within sampling error, 1% of the arrivals must save this many percent of the cost. Otherwise
+many small losses, each too small to prove, would add up along a route."""
+_SETTLED_PROBABILITY, _SETTLED_COST = 1e-11, 1e-9
+_NO_SLACK = np.zeros((0, 0))
 
 
 class GoalPolicy:
     """The optimal policy for one goal. Each part is computed when it is first asked for.
 
     Only states that can reach the goal are planned for, in order of their distance from it. Each
-    has two values: the chance of arriving, and the expected cost of the episodes that arrive,
-    times that chance. Waiting raises the second, so ties in the first never loop.
+    has two values: the probability of arriving, and the expected cost of the episodes that arrive,
+    times that probability. Waiting raises the second, so ties in the first never loop.
+
+    Args:
+        tries: `[d, k]`: the samples behind each action's probabilities. With them, an action ties
+            with the likeliest one if the samples cannot tell them apart and it is much cheaper.
     """
 
     def __init__(
-        self, routes: Routes, goal: States, costs: Floats | list[float] | None = None
+        self,
+        routes: Routes,
+        goal: States,
+        costs: Floats | list[float] | None = None,
+        tries: Floats | None = None,
     ) -> None:
         self._routes, self._dynamics = routes, routes.dynamics
         self._by_distance = costs is None and self._dynamics.deterministic
@@ -37,12 +52,19 @@ class GoalPolicy:
         """Each state's place in that order. All the hopeless states share one more."""
         self._place[self._order] = np.arange(len(self._order))
         self._n_goals = int((self._distance == 0).sum())
+        self._route_steps = dict.fromkeys(range(self._n_goals), 0)
         self._timed_values = self._at_goal()
         self._timed_actions: list[Ints] = []
         self._timed_settled = False
+        self._ties = None
+        if tries is not None and not self._dynamics.deterministic:
+            indptr, places, weights = self._ordered
+            shape = (self._costs.size, len(self._order) + 1)
+            matrix = sparse.csr_array((weights.copy(), places.copy(), indptr.copy()), shape)
+            self._ties = SampledTies(matrix, tries[self._order], self._n_goals)
 
     def action(self, state: int, steps_left: int | None = None) -> int:
-        """The best action index. With no chance left in time, it heads for the goal regardless.
+        """The best action index. If it cannot arrive in time, it heads for the goal regardless.
 
         In a goal state it is the action that best stays in the goal or returns to it.
 
@@ -51,7 +73,7 @@ class GoalPolicy:
             NotExploredError: No known action can, but untried ones lie ahead.
         """
         place, action = self._place[state], NO_ACTION
-        if steps_left is not None and steps_left > 0 and not self._by_distance:
+        if steps_left is not None and steps_left > 0 and not self._in_time(place, steps_left):
             action = int(self._actions_with(steps_left)[place])
         if action == NO_ACTION:
             action = int(self._unhurried[1][place])
@@ -60,16 +82,33 @@ class GoalPolicy:
         return action
 
     @property
-    def chance(self) -> Floats:
-        """`[d]`: the chance of arriving with no time limit."""
+    def probability(self) -> Floats:
+        """`[d]`: the probability of arriving with no time limit."""
         return np.asarray(self._unhurried[0][self._place, 0])
 
     @property
     def expected_cost(self) -> Floats:
         """`[d]`: the mean steps, or cost, of the episodes that arrive; infinite if none can."""
-        chance, cost = self._unhurried[0][self._place].T
+        probability, cost = self._unhurried[0][self._place].T
         hopeless = np.full(len(cost), np.inf)
-        return np.asarray(np.divide(cost, chance, out=hopeless, where=chance > 0))
+        return np.asarray(np.divide(cost, probability, out=hopeless, where=probability > 0))
+
+    def _in_time(self, place: int, steps_left: int) -> bool:
+        """Whether time is sure not to matter, which spares a policy for every number of steps."""
+        if self._by_distance or not self._dynamics.deterministic:
+            return self._by_distance
+        if not self._n_goals <= place < len(self._order):
+            return False
+        (indptr, places, _), actions = self._ordered, self._unhurried[1]
+        route, known = [int(place)], self._route_steps
+        while route[-1] not in known:
+            row = route[-1] * self._dynamics.n_actions + int(actions[route[-1]])
+            route.append(int(places[indptr[row]]))
+        known.update(zip(route[::-1], count(known[route[-1]]), strict=False))
+        return known[route[0]] <= steps_left
+
+    def _update(self, values: Floats, updated: Floats, actions: Ints, slack: Floats) -> bool:
+        return _sweep(self._ordered, self._costs, slack, self._n_goals, values, updated, actions)
 
     def _at_goal(self) -> Floats:
         values = np.zeros((len(self._order) + 1, 2))
@@ -85,8 +124,12 @@ class GoalPolicy:
         if self._by_distance:
             values[:-1, 0], values[:-1, 1] = 1, self._distance[self._order]
         # Updating in place, outwards from the goal, carries news across the world in one sweep.
-        while not _sweep(self._ordered, self._costs, self._n_goals, values, values, actions):
+        while not self._update(values, values, actions, _NO_SLACK):
             pass
+        if self._ties is not None:
+            slack = self._ties.with_no_limit(values[:, 0], actions)
+            while not self._update(values, values, actions, slack):
+                pass
         return values, actions
 
     def _actions_with(self, steps_left: int) -> Ints:
@@ -94,9 +137,9 @@ class GoalPolicy:
             size = 2 * len(self._order) * len(self._timed_actions)
             check_memory(size, f"a policy for {steps_left:,} steps", "plan with no time limit")
             earlier, later, actions = self._timed_values, self._at_goal(), self._no_actions()
-            self._timed_settled = _sweep(
-                self._ordered, self._costs, self._n_goals, earlier, later, actions
-            )
+            ties = self._ties
+            slack = _NO_SLACK if ties is None else ties.with_one_more_step(earlier[:, 0])
+            self._timed_settled = self._update(earlier, later, actions, slack)
             self._timed_values = later
             self._timed_actions.append(actions)
         return self._timed_actions[min(steps_left, len(self._timed_actions)) - 1]
@@ -115,30 +158,38 @@ class GoalPolicy:
 def _sweep(
     transitions: tuple[Ints, Ints, Floats],
     costs: Floats,
+    slack: Floats,
     n_goals: int,
     values: Floats,
     updated: Floats,
     actions: Ints,
 ) -> bool:
     """One lexicographic Bellman update of every place; true if nothing changed."""
-    (indptr, places, chances), (n, k) = transitions, costs.shape
+    (indptr, places, weights), (n, k) = transitions, costs.shape
     options, settled, row = np.empty((k, 2)), True, 0
     for place in range(n):
-        best_chance = 0.0
+        highest = 0.0
         for action in range(k):
-            chance = cost = 0.0
+            arrives = cost = 0.0
             for entry in range(indptr[row], indptr[row + 1]):
-                chance += chances[entry] * values[places[entry], 0]
-                cost += chances[entry] * values[places[entry], 1]
-            options[action, 0], options[action, 1] = chance, cost + chance * costs[place, action]
-            best_chance, row = max(best_chance, chance), row + 1
+                arrives += weights[entry] * values[places[entry], 0]
+                cost += weights[entry] * values[places[entry], 1]
+            options[action, 0], options[action, 1] = arrives, cost + arrives * costs[place, action]
+            highest, row = max(highest, arrives), row + 1
+        enough = highest * (1 - TIE)
+        if len(slack):
+            for action in range(k):
+                arrives = options[action, 0]
+                if arrives > enough - slack[place, action] and arrives > 0:
+                    options[action, 0] = highest
+                    options[action, 1] *= (highest / arrives) ** (1 + _TIE_EXCHANGE)
         best_cost, best = np.inf, NO_ACTION
         for action in range(k):
-            cost = options[action, 1] if options[action, 0] > best_chance * (1 - TIE) else np.inf
+            cost = options[action, 1] if options[action, 0] > enough else np.inf
             best, best_cost = action if cost < best_cost else best, min(cost, best_cost)
         actions[place] = best
         if place >= n_goals and best != NO_ACTION:
-            settled &= abs(best_chance - values[place, 0]) <= _SETTLED_CHANCE * best_chance
+            settled &= abs(highest - values[place, 0]) <= _SETTLED_PROBABILITY * highest
             settled &= abs(best_cost - values[place, 1]) <= _SETTLED_COST * best_cost
-            updated[place, 0], updated[place, 1] = best_chance, best_cost
+            updated[place, 0], updated[place, 1] = highest, best_cost
     return settled

@@ -51,7 +51,7 @@ def plan_with_probability(
         return bool(search(horizon).log_probability.max(initial=-np.inf) >= needed)
 
     # Blind actions cannot do better than the closed-loop policy.
-    hopeless, low, high = policy.chance[start] < np.exp(needed), 0, min(1, longest)
+    hopeless, low, high = policy.probability[start] < np.exp(needed), 0, min(1, longest)
     while not succeeds(high):
         if hopeless or high == longest:
             raise InvmdpError(

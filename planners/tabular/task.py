@@ -1,12 +1,34 @@
-"""The env's own task, as the states of a learned world in which it is done."""
+"""The env's own task, in a learned world: where it is done, and what is penalised on the way."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from ...contracts.arrays import Ints
+from ...contracts.arrays import Floats, Ints
 from ...contracts.errors import InvmdpError, NotExploredError, UnreachableError
 from ...envs.success import Criterion
+from ...models.inverse.rewards import penalties
 from ...models.inverse.terminations import Terminations
+from ..plan import step_costs
 from .world import World
+
+
+class Objective(NamedTuple):
+    """What a `GoalPolicy` minimises among the actions that are likeliest to arrive."""
+
+    costs: Floats | list[float] | None = None
+    tries: Floats | None = None
+    """`[d, k]`: the samples behind the probabilities, given where the costs hold penalties."""
+
+
+def with_penalties(world: World, costs: Floats | list[float] | None) -> Objective:
+    """The costs plus the observed penalties, in which a step counts as the mean cost."""
+    counts, terminations = world.tally, world.endings
+    if terminations.usual is None or (penalty := penalties(counts)) is None:
+        return Objective(costs)
+    own = step_costs(costs, *world.dynamics.known.shape)
+    tries = terminations.per_state(counts.by_state_and_action(counts.count))
+    return Objective(own + own.mean() * terminations.per_state(penalty), tries)
 
 
 def success_states(world: World) -> Ints:

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING, Annotated
 
 import numpy as np
 
-from ....agents.control.episodes import play
 from ....agents.control.settings import ControlSettings
-from ....agents.episodes import evaluation_seeds
+from ....agents.episodes import Episode, evaluation_seeds, play
 from ....contracts.errors import InvmdpError
 from ....contracts.settings import Bounds, Count
 from ....envs.spaces import Env
+from ....envs.success import Criterion
 from ...runs.run import Run
 from ..options import EnvOptions
 
@@ -50,18 +50,25 @@ def execute(options: Options, run: Run) -> None:
         run.note("No env is given, so the model is saved and no episode is played.")
     draw(agent, run)
     if filmed is not None:
-        run.film("episode", play(agent.act, filmed, seeds[0], film=True).frames, fps=25)
+        run.film("episode", play(agent, filmed, seeds[0], film=True).frames, fps=25)
 
 
 def _play_all(agent: "ControlAgent", env: Env, seeds: list[int], run: Run) -> None:
     episodes = []
     for number, seed in enumerate(seeds, 1):
-        episodes.append(episode := play(agent.act, env, seed))
+        episodes.append(episode := play(agent, env, seed))
         run.log({"episode/return": episode.total_reward, "episode/steps": episode.steps})
         run.progress("play", number, len(seeds))
     returns = [episode.total_reward for episode in episodes]
     run.report(
         {"episodes": len(seeds), "mean_return": np.mean(returns), "return_std": np.std(returns)}
     )
-    if successes := sum(episode.success for episode in episodes):
-        run.report({"success_rate": successes / len(seeds)})
+    _report_success(episodes, run)
+
+
+def _report_success(episodes: list[Episode], run: Run) -> None:
+    """An env may give its flag in some episodes only; the others are then failures."""
+    criteria = {episode.criterion for episode in episodes}
+    if criterion := next((rule for rule in Criterion if rule in criteria), None):
+        won = [episode.success and episode.criterion == criterion for episode in episodes]
+        run.report({"success_rate": np.mean(won), "success_criterion": str(criterion)})

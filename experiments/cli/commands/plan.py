@@ -6,14 +6,15 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ....agents.episodes import MAX_FRAMES, Episode, evaluation_seeds, play
+from ....agents.goals import goal_states
 from ....agents.planner.agent import PlannerAgent, train_planner
-from ....agents.planner.table import TableNavigator
 from ....agents.settings import WorldSettings
 from ....contracts.arrays import Array
 from ....contracts.errors import InvmdpError
 from ....contracts.settings import Count
 from ....envs.factory import draws_new_layouts, make
 from ....envs.spaces import Env, require_same_space
+from ....planners.tabular.goal_policy import GoalPolicy
 from ...runs.run import Run
 from ..options import EnvOptions
 
@@ -96,9 +97,8 @@ def _draw(agent: PlannerAgent, options: Options, seeds: list[int], run: Run) -> 
             if len(frames) < MAX_FRAMES // 2:
                 frames += play(agent, env, seed, film=True).frames
         run.film("episode", frames)
-    if isinstance(navigator := agent.navigator, TableNavigator):
+    if (world := agent.world) is not None:
         from ...pictures.maps import distance_map
 
-        world = navigator.world
-        to_goal = navigator.policy(agent.goal).expected_cost
+        to_goal = GoalPolicy(world.routes, goal_states(agent.goal, world)).expected_cost
         run.picture("distance", distance_map(world.abstraction.codec, world.rows(), to_goal))

@@ -10,6 +10,7 @@ from scipy.sparse.csgraph import shortest_path
 from ....agents.planner.agent import PlannerAgent
 from ....contracts.arrays import Action, Observation
 from ....contracts.errors import NotExploredError, UnreachableError
+from ....envs.playing import play_policy
 from ....envs.spaces import Env
 from ....models.abstraction.protocol import Abstraction
 
@@ -34,13 +35,11 @@ def is_exact(abstraction: Abstraction, env: Env) -> bool:
 def open_loop_success(
     plan: Callable[[Observation, Observation], Sequence[Action]], env: Env
 ) -> float:
-    """The share of plans between random observations that, taken blindly, end at the goal."""
+    """The share of plans between random observations that, taken open-loop, end at the goal."""
     successes = 0
     for start, state, goal, wanted in _trials(env):
         with suppress(NotExploredError, UnreachableError):
-            for action in plan(start, goal):
-                state = env.step(action)[-1]["state"]
-            successes += state == wanted
+            successes += _end_of(plan(start, goal), env, start, state) == wanted
     return successes / TRIALS
 
 
@@ -52,14 +51,22 @@ def closed_loop_success(agent: PlannerAgent, env: Env) -> float:
     successes = 0
     for seen, state, goal, wanted in _trials(env):
         agent.reset()
+        allowed = 2 * int(shortest[state, wanted]) + 10
         with suppress(NotExploredError, UnreachableError):
-            for _ in range(2 * int(shortest[state, wanted]) + 10):
-                if state == wanted:
-                    break
-                seen, *_, info = env.step(agent.act(seen, goal))
-                state = info["state"]
-        successes += state == wanted
+            successes += state == wanted or wanted in _states_met(agent, goal, env, seen, allowed)
     return successes / TRIALS
+
+
+def _end_of(actions: Sequence[Action], env: Env, start: Observation, state: int) -> int:
+    played = play_policy(env, start, lambda _, time: actions[time], len(actions))
+    return [state, *(info["state"] for _, info in played)][-1]
+
+
+def _states_met(
+    agent: PlannerAgent, goal: Observation, env: Env, start: Observation, steps: int
+) -> Iterator[int]:
+    played = play_policy(env, start, lambda seen, _: agent.act(seen, goal), steps)
+    return (info["state"] for _, info in played)
 
 
 def _trials(env: Env) -> Iterator[tuple[Observation, int, Observation, int]]:

@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from ....agents import episodes
-from ....agents.control import episodes as controller_episodes
 from ....agents.control.agent import ControlAgent
 from ....agents.planner.agent import train_planner
 from ....envs.factory import make
@@ -30,7 +29,7 @@ def maze(run: Run, seeds: Seeds) -> Iterator[Row]:
             actor = ControlAgent(abstraction.networks, {})
             starts = episodes.evaluation_seeds(seed, _STARTS)
             planned = [episodes.play(agent, env, start) for start in starts]
-            acted = [controller_episodes.play(actor.act, env, start) for start in starts]
+            acted = [episodes.play(actor, env, start) for start in starts]
             yield {
                 "agent": name,
                 "seed": seed,

@@ -3,13 +3,15 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from ....agents.episodes import evaluation_seeds
-from ....contracts.arrays import Array
+from ....contracts.arrays import Action, Array
 from ....envs.codec import Codec
 from ....envs.factory import make
+from ....envs.playing import play_policy
 from ...cases import Row
 
 Policy = Callable[[Array], Array]
@@ -36,12 +38,16 @@ class Judge:
     def mean_return(self, policy: Policy, starts: int = 0) -> float:
         seeds = evaluation_seeds(starts, len(self._envs))
         seen = [env.reset(seed=seed)[0] for env, seed in zip(self._envs, seeds, strict=True)]
-        total, ended = 0.0, False
-        while not ended:
-            actions = policy(self._codec.rows(seen))
-            steps = [env.step(action) for env, action in zip(self._envs, actions, strict=True)]
-            seen, rewards, terminated, truncated, _ = map(list, zip(*steps, strict=True))
-            total, ended = total + float(np.mean(rewards)), any(terminated) or any(truncated)
+        actions, total = policy(self._codec.rows(seen)), 0.0
+
+        def choose(lane: int, *_: object) -> Action:
+            return actions[lane]
+
+        # The episodes advance together, so that one batch gives all their actions.
+        lanes = [play_policy(env, seen[i], partial(choose, i)) for i, env in enumerate(self._envs)]
+        for played in zip(*lanes, strict=False):
+            total += float(np.mean([step.reward for step, _ in played]))
+            actions = policy(self._codec.rows([step.observation for step, _ in played]))
         return total
 
 

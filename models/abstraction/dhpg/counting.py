@@ -7,14 +7,12 @@ from operator import add
 import numpy as np
 
 from ....contracts.arrays import Bools
-from ....envs.success import Criterion, UsualReward, successful
+from ....envs.success import Criterion, UsualReward
 from ....envs.transitions import Transitions
-from ...inverse.terminations import RewardSamples, pooled, termination_kinds
+from ...inverse.rewards import RewardSamples, best_paid_in_continuum, pooled
+from ...inverse.terminations import termination_kinds
 from ...inverse.transition_counts import FAILED, SUCCEEDED, TransitionCounts
 from .quantised import Quantised
-
-_MOST_EVIDENCE = 16
-"""Rewards differ by place within a cell, which more terminations than this do not average away."""
 
 
 def count_over_cells(
@@ -45,8 +43,7 @@ def _worth_reaching(ends: TransitionCounts, usual: UsualReward) -> Bools:
     A continuous world is never fully explored, so the least bad termination may be a pit.
     """
     kind = termination_kinds(ends, usual, None)
-    mean, count, deviation = pooled(kind, RewardSamples.of(ends))
-    count = np.minimum(count, _MOST_EVIDENCE)
-    won = successful(mean, count, usual, deviation=deviation)[0]
-    steps_cost = usual.level < 0 and (mean + usual.margin(mean, count) >= usual.level)[won].any()
-    return won[kind] & (steps_cost or usual.exceeded_by(mean, count)[won].any())
+    kinds = pooled(kind, RewardSamples.of(ends))
+    won, evident = best_paid_in_continuum(kinds, usual)
+    no_worse = kinds.mean + usual.margin(kinds.mean, kinds.count) >= usual.level
+    return won[kind] & (evident or bool(usual.level < 0 and no_worse[won].any()))

@@ -1,0 +1,149 @@
+"""From a learned world to its homomorphic image, for a goal or for the rewards that were seen."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Annotated, Literal
+
+import numpy as np
+
+from ...contracts.arrays import Floats, Ints, Tree
+from ...contracts.errors import InvmdpError
+from ...contracts.settings import Bounds, Discount
+from ...envs.factory import is_grid_space
+from ...models.abstraction.homomorphism import (
+    Evidence,
+    FiniteMDP,
+    Homomorphism,
+    Tolerance,
+    check,
+    estimated_image,
+    merge_within,
+)
+from ..plan import Plan, no_way, step_costs
+from .goal_policy import GoalPolicy
+from .repeat_averse import likeliest_states
+from .shortest_path import Routes
+from .task import Objective
+from .world import World
+
+
+@dataclass(frozen=True, kw_only=True)
+class ImageSettings(Tolerance):
+    """What `abstraction_settings` takes for a homomorphism."""
+
+    preserve: Literal["auto", "goal", "reward"] = "auto"
+    """With no goal named: the task's goal, or the reward. auto takes the goal where the reward
+    says no more than that."""
+    radius: Annotated[float, Bounds(least=0)] = 0.0
+    """Also merge the image's states that lie this near in the lax bisimulation metric."""
+    discount: Discount = 0.9
+    """The metric's γ."""
+
+
+def goal_image(
+    world: World, goals: Ints, costs: Floats | list[float] | None, settings: ImageSettings
+) -> Homomorphism:
+    """The image that preserves the cost of reaching these states."""
+    dynamics = world.dynamics
+    # A numbered observation has a state even if it was never seen.
+    goals = goals[np.isin(goals, dynamics.transition.indices) | dynamics.known[goals].any(axis=1)]
+    if not len(goals):
+        raise no_way(not world.complete)
+    mdp = FiniteMDP.with_goal(dynamics, goals, step_costs(costs, *dynamics.known.shape))
+    return _reduce(mdp, Evidence(_by_pair(world, world.tally.count)), settings)
+
+
+@dataclass(frozen=True)
+class ImageTask:
+    """One goal and its objective, as the planners see them in the image made for them."""
+
+    homomorphism: Homomorphism
+    goals: Ints
+    objective: Objective
+
+    @classmethod
+    def of(
+        cls, world: World, goals: Ints, objective: Objective, settings: ImageSettings
+    ) -> "ImageTask":
+        costs, tries = objective
+        made = goal_image(world, goals, costs, settings)
+        image, first = made.image, made.representatives
+        if costs is not None:
+            costs = np.where(image.goal[:, None], 1, -image.reward)
+        if tries is not None:
+            tries = np.take_along_axis(tries[first], made.action_lift[first], axis=1)
+        return cls(made, np.flatnonzero(image.goal), Objective(costs, tries))
+
+    @cached_property
+    def routes(self) -> Routes:
+        return Routes(self.homomorphism.image.dynamics)
+
+    @cached_property
+    def policy(self) -> GoalPolicy:
+        return GoalPolicy(self.routes, self.goals, *self.objective)
+
+    def plan(self, start: int) -> Plan:
+        """The cheapest way in the image, lifted to a deterministic original."""
+        made = self.homomorphism
+        abstract = self.routes.plan(made.state_of(start), self.goals, self.objective.costs)
+        actions = made.lift_plan(start, abstract.actions)
+        states = likeliest_states(made.original.dynamics, start, actions)
+        return replace(abstract, actions=actions, states=np.array(states))
+
+    def action(self, state: int, steps_left: int | None) -> int:
+        """The image's best action, lifted."""
+        abstract = self.policy.action(self.homomorphism.state_of(state), steps_left)
+        return int(self.homomorphism.action_lift[state, abstract])
+
+
+def describe(homomorphism: Homomorphism) -> Tree:
+    """An image's size and its fit to the learned dynamics, for a run's summary."""
+    image, defects = homomorphism.image, check(homomorphism)
+    return {
+        "image_states": homomorphism.n_states,
+        "image_pairs": int((homomorphism.available & image.dynamics.known).sum()),
+        "states_left_unmerged_as_untried": int(image.dynamics.frontier.sum()),
+        "image_exact": defects.exact,
+        "image_reward_error": defects.reward,
+        "image_transition_error": defects.transition,
+    }
+
+
+def pays_only_goals(world: World) -> bool:
+    """Whether successes alone pay, and all alike. A mission's reward only tells the time."""
+    counts, terminations = world.tally, world.endings
+    others = terminations.terminal & ~terminations.success
+    if counts.reward[~counts.terminated].any() or terminations.reward[others].any():
+        return False
+    paid = counts.mean_reward[counts.reward != 0]
+    if not len(paid):
+        return True
+    timed = is_grid_space(world.abstraction.codec.space)
+    return terminations.evident and (timed or bool(np.allclose(paid, paid[:1], atol=0)))
+
+
+def reward_image(world: World, settings: ImageSettings) -> Homomorphism:
+    """The image that preserves the mean reward of each state and action."""
+    counts = world.tally
+    if not counts.reward.any():
+        raise InvmdpError("no reward was seen, so all states would be alike; name a `goal`")
+    tries = _by_pair(world, counts.count)
+    mean, square = (
+        _by_pair(world, sums) / np.maximum(tries, 1)
+        for sums in (counts.reward, counts.squared_reward)
+    )
+    variance = np.where(np.isclose(square, mean**2, rtol=1e-12, atol=0), 0, square - mean**2)
+    evidence = Evidence(tries, np.sqrt(variance / np.maximum(tries, 1)))
+    return _reduce(FiniteMDP.with_reward(world.dynamics, mean), evidence, settings)
+
+
+def _reduce(mdp: FiniteMDP, evidence: Evidence, settings: ImageSettings) -> Homomorphism:
+    reduced = estimated_image(mdp, evidence, settings)
+    if not settings.radius:
+        return reduced
+    return reduced.then(merge_within(reduced.image, settings.radius, settings.discount))
+
+
+def _by_pair(world: World, column: Floats) -> Floats:
+    """`[d, k]` sums of a column of the counts."""
+    return world.endings.per_state(world.tally.by_state_and_action(column))
