@@ -83,7 +83,8 @@ def successful(
     """Which kinds of termination are successes, and by which rule.
 
     A termination that meets the mission still fails if it pays no more than a usual step while
-    others that meet it pay clearly more: the env then asks for more than its mission says.
+    others that meet it pay clearly more: the env then asks for something other than its
+    mission says, and whatever it pays best succeeds too.
 
     Args:
         reward: `[n]`: each kind's mean reward.
@@ -94,15 +95,18 @@ def successful(
     """
     if flagged is not None:
         return flagged, Criterion.FLAG
+    deviation = np.zeros(len(reward)) if deviation is None else deviation
     if mission_met is None:
-        deviation = np.zeros(len(reward)) if deviation is None else deviation
         return _best_paid(reward, count, deviation, usual), Criterion.REWARD
     paid = mission_met & usual.exceeded_by(reward, count)
     if not paid.any():
         return mission_met, Criterion.MISSION
     margin = usual.margin(reward, count)
     prize = np.average((reward - margin)[paid], weights=count[paid])
-    return paid | (mission_met & (reward + margin >= prize)), Criterion.MISSION
+    success = paid | (mission_met & (reward + margin >= prize))
+    if (mission_met & ~success).any():
+        success |= _best_paid(reward, count, deviation, usual)
+    return success, Criterion.MISSION
 
 
 def reward_levels(

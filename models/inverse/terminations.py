@@ -100,7 +100,7 @@ class Terminations:
         """Whether a termination that looks like `shown` and pays `reward` is a success."""
         if self.usual is None and reward > 0:
             return True
-        if not self._prizes.any() or (self.criterion == Criterion.MISSION and not mission_met):
+        if not self._prizes.any():
             return False
         usual, distance = self.usual or UsualReward(), np.abs(self.reward - reward)
         if len(alike := np.flatnonzero(self.terminal & (self.shows == shown))):
@@ -108,6 +108,8 @@ class Terminations:
                 return False
             if self.criterion == Criterion.FLAG:
                 return True
+        elif mission_met is False:
+            return False
         else:
             # It is new, or the data had no final observations: only its reward can tell.
             failures = self.terminal & ~self.success

@@ -1,5 +1,7 @@
 """One definition of success, judged against where the agent truly ends."""
 
+from itertools import product
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -167,3 +169,19 @@ def test_one_action_that_wins_draws_or_loses_succeeds_only_when_it_wins(shift):
     agent = invmdp.train_planner(Line(outcome), steps=4000)
     assert [agent.act(cell, step=0) for cell in (2, 4, 6)] == [1, 2, 0]
     assert [agent.arrived(4, ending=shift + won) for won in (-1, 0, 1)] == [False, False, True]
+
+
+def test_data_with_a_success_column_defines_the_goal():
+    data = invmdp.collect_experience(env := Line(FLAGS["where it pays less"]), steps=2000)
+    assert invmdp.train_planner(env, data=data).plan(2).actions == (1,) * 4
+
+
+def test_a_mission_that_the_env_reads_more_loosely_is_met_as_the_env_pays():
+    env = invmdp.make("MiniGrid-GoToDoor-5x5-v0", layout=1)
+    _, episode = played(env, steps=2000)
+    assert episode.success
+    assert episode.total_reward > 0
+    for actions in product((0, 1, 2, 6), repeat=episode.steps - 1):
+        env.reset()
+        ends = (step for step in map(env.step, actions) if step[2])
+        assert next(ends, (None, 0))[1] == 0
