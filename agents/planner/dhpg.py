@@ -10,7 +10,8 @@ from ...contracts.errors import InvmdpError, NotExploredError
 from ...contracts.step import Step
 from ...models.abstraction.dhpg.quantised import Quantised
 from ...planners.plan import Plan
-from ...planners.tabular.repeat_averse import RepeatAverseChooser, likeliest_states
+from ...planners.tabular.likeliest_states import likeliest_states
+from ...planners.tabular.repeat_averse import RepeatAverseChooser
 from ...planners.tabular.task import Objective
 from ...planners.tabular.world import World
 from ..gathering import Request

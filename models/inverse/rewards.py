@@ -49,7 +49,7 @@ def pooled(group: Ints, samples: RewardSamples) -> RewardSamples:
 
 def usual_reward(counts: TransitionCounts) -> UsualReward:
     """The median reward of a step that does not terminate, and the noise within a transition."""
-    steps = ~counts.terminated
+    steps = np.flatnonzero(~counts.terminated) if counts.squared_reward.any() else slice(0)
     count, total, squares = counts.count[steps], counts.reward[steps], counts.squared_reward[steps]
     if not squares.any():
         return UsualReward()

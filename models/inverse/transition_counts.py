@@ -79,7 +79,8 @@ class TransitionCounts:
             keys, rewards = keys[~notable], rewards[~notable]
         keys, *sums = _summed(keys, rewards)
         flag = np.full(len(keys), UNREPORTED if success is None else FAILED, np.int8)
-        return _merged([rows(keys, np.zeros(len(keys), bool), flag, *sums), singles], starts)
+        counted = rows(keys, np.zeros(len(keys), bool), flag, *sums)
+        return _merged([counted, singles], starts) if len(single) else counted
 
     @classmethod
     def empty(cls, n_states: int, n_actions: int) -> "TransitionCounts":

@@ -21,7 +21,7 @@ from ...models.abstraction.homomorphism import (
 )
 from ..plan import Plan, no_way, step_costs
 from .goal_policy import GoalPolicy
-from .repeat_averse import likeliest_states
+from .likeliest_states import likeliest_states
 from .shortest_path import Routes
 from .task import Objective
 from .world import World

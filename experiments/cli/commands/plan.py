@@ -55,6 +55,8 @@ def execute(options: Options, run: Run) -> None:
     seeds = evaluation_seeds(options.seed, options.episodes)
     episodes = _play_all(agent, env, seeds, run)
     run.report(agent.summary())
+    if agent.goal is not None:
+        run.report({"success_criterion": "the goal that was given"})
     _report(episodes, run)
     won = [seed for seed, episode in zip(seeds, episodes, strict=True) if episode.success]
     _draw(agent, options, (won or seeds)[: _FILMED_LAYOUTS if draws_new_layouts(env) else 1], run)

@@ -113,3 +113,31 @@ def test_the_maze_keeps_out_of_walls_and_pays_by_distance():
     distances = np.linalg.norm(walk.next_observations - [6, 5], axis=1)
     np.testing.assert_allclose(walk.rewards, -distances, atol=1e-5)
     np.testing.assert_array_equal(walk.terminated, distances <= 0.5)
+
+
+class TwoEnds(Corridor):
+    """Both ends terminate. The right one is the goal, by its reward or else by the flag alone."""
+
+    def __init__(self, usual, left, right, flag=False):
+        super().__init__()
+        self.pay, self.flag = {0: usual, -1: left, 1: right}, flag
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.x /= 3
+        return self.x.astype(np.float32), {}
+
+    def step(self, action):
+        observation, *_ = super().step(action)
+        end = int(np.sign(self.x[0]) * (abs(self.x[0]) > 0.5))
+        info = {"is_success": end == 1} if self.flag else {}
+        return observation, self.pay[end], bool(end), self.t == 20, info
+
+
+@pytest.mark.parametrize("pay", [(0, 1, 10), (-5, -5, -4), (0, 2, 1, True)])
+def test_of_two_ends_the_planner_heads_for_the_success(pay):
+    own, env = QUICK | {"training_share": 0.1, "cells": 12, "gradient": "none"}, TwoEnds(*pay)
+    agent = invmdp.train_planner(env, abstraction="dhpg", steps=2000, abstraction_settings=own)
+    assert all(play(agent, env, seed).success and env.x[0] > 0.5 for seed in range(10))
+    assert ("flag" in agent.summary()["success_criterion"]) == env.flag
+    assert not agent.arrived(np.float32([-0.6]), ending=pay[1])

@@ -10,6 +10,7 @@ from gymnasium.wrappers import TransformReward
 from minigrid.wrappers import ActionBonus, PositionBonus
 
 import invmdp
+from invmdp.agents.skills_reaching import reach
 from invmdp.envs.success import Criterion
 
 
@@ -150,6 +151,14 @@ def test_a_flag_for_an_action_leaves_other_goals_within_reach():
     agent, episode = played(env, steps=2000)
     assert (episode.success, episode.steps) == (True, 4)
     assert agent.plan(6, goal=3).actions == (0, 0, 0)
+
+
+@pytest.mark.parametrize("action", [None, 0])
+def test_skills_reach_a_flag_that_ends_nothing(action):
+    env = Line(lambda c, a, _: (c == 0, c == 0, {"success": c == 5 and action in (None, a)}))
+    agent = invmdp.discover_skills(env, horizon=2, steps=2000)
+    attempt = reach(agent, env, env.reset()[0])
+    assert (attempt.success, attempt.observation) == (True, 5)
 
 
 def test_a_flag_that_is_never_up_leaves_no_goal():
