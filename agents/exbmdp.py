@@ -7,17 +7,17 @@ import numpy as np
 
 from ..contracts.arrays import Array, Ints, Tree
 from ..contracts.errors import InvmdpError
-from ..envs.recorder import walk_uniformly
 from ..envs.source import DataLike, EnvLike, Source
 from ..envs.spaces import discrete_actions
 from ..envs.transitions import Transitions
+from ..envs.uniform import Uniform
 from ..models.abstraction.exbmdp.check import EncoderCheck
 from ..models.abstraction.exbmdp.controlled_states import ControlledStates
 from ..models.abstraction.exbmdp.frames import FrameTransitions, number_frames
 from ..models.abstraction.exbmdp.learner import MIN_STEPS, Candidate, StateLearner
 from ..models.abstraction.exbmdp.settings import ExbmdpSettings
 from ..models.inverse.transition_counts import TransitionCounts
-from ..planners.exploration.latent import FrameRecorder, explore
+from ..planners.exploration.latent import FrameRecorder, LatentExplorer
 from .gathering import Gathered, Request
 
 DEFAULT_BUDGET = 30_000
@@ -89,10 +89,12 @@ def _experience(
         return *number_frames(source.data.with_successors()), None, 0
     recorder, candidate = FrameRecorder(source, settings.seed, budget), None
     if settings.exploration == "uniform":
-        walk_uniformly(recorder, budget)
+        recorder.explore(Uniform(source.action_space, budget))
     else:
         aim = replace(request.aim, cover=request.aim.cover or request.is_goal is not None)
-        candidate = explore(recorder, learner, aim, thorough=settings.steps is not None)
+        explorer = LatentExplorer(recorder, learner, aim, whole_budget=settings.steps is not None)
+        recorder.explore(explorer)
+        candidate = explorer.candidate
     return recorder.frames, recorder.numbered(), candidate, recorder.steps
 
 

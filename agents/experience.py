@@ -17,7 +17,9 @@ from ..envs.transitions import Transitions
 from ..models.abstraction.identity import identity_for
 from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.exploration.frontier import Aim
-from ..planners.exploration.tabular import DEFAULT_BUDGET, Exploration
+from ..planners.exploration.running_counts import RunningCounts
+from ..planners.exploration.tabular import DEFAULT_BUDGET, PlannedExplorer
+from .abstraction.identity import state_table
 from .settings import ExplorationName
 
 UNIFORM_STEPS = 100_000
@@ -96,13 +98,14 @@ def _explore_by_planning(
         if source.data is None
         else source.data.encoded(identity.add)
     )
-    tally = TransitionCounts.of(
+    counts = TransitionCounts.of(
         known, identity.n_states, len(discrete_actions(source.action_space))
     )
     recorder = Recorder(source.env, identity.add_one, settings.seed, budget)
     try:
-        exploration = Exploration(recorder, lambda: identity.n_states, tally, monitor)
-        exploration.planned(Aim(cover=True), whole_budget=settings.steps is not None)
+        running = RunningCounts(recorder, state_table(identity), counts)
+        whole_budget = settings.steps is not None
+        recorder.explore(PlannedExplorer(running, monitor, whole_budget, Aim(cover=True)))
     finally:
         rows = identity.examples()
         check_memory(2 * recorder.steps * rows[:1].nbytes, "the experience", "allow fewer `steps`")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from ..contracts.arrays import Observation, Tree
+from ..contracts.arrays import Ints, Observation, Tree
 from ..contracts.monitor import Monitor
 from ..contracts.registry import Registry
 from ..envs.source import Source
@@ -21,7 +21,7 @@ class Request:
     monitor: Monitor
     aim: Aim = field(default_factory=Aim)
     is_goal: Callable[[Observation], bool] | None = None
-    """The goal that exploration may stop at, where it is not the rewarded endings."""
+    """The goal that exploration may stop at, where it is not the task's own."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,12 @@ class Gathered:
     """The episode length, if experience showed one."""
     report: Tree = field(default_factory=dict)
     """JSON values for the run's summary. A text under "failure" makes a command fail."""
+    markov: bool = True
+    """False if outcomes were seen to depend on history."""
+    alike: Ints | None = None
+    """Labels of the states that may share their tries, as `Tries.of` takes them."""
+    obstacle: str | None = None
+    """Why more steps would not help, and what would, if that is known."""
 
 
 class Gatherer(Protocol):

@@ -7,6 +7,9 @@ from ..contracts.errors import InvmdpError
 from ..envs.factory import step_limit
 from ..envs.spaces import require_same_space
 from ..models.inference.one_step import infer
+from ..models.inverse.change import contradicts
+from ..models.inverse.evidence import Confidence, doubt
+from ..models.inverse.markov import NOT_MARKOV
 from ..models.inverse.pairs import PairCounts
 from ..models.inverse.protocol import INVERSE_MODELS, FitContext
 from ..planners.tabular.world import World
@@ -24,48 +27,81 @@ def restore_world(tree: Tree) -> World:
 def learn_world(request: Request) -> World:
     """Explore, abstract, fit the one-step inverse model and infer the dynamics."""
     source, settings = request.source, request.settings
-    model, name = settings.model or "counts", settings.abstraction or "identity"
+    earlier = None if settings.start_from is None else _earlier_world(request, settings.start_from)
+    model = settings.model or (earlier.report["model"] if earlier else "counts")
     INVERSE_MODELS.check(model)
     if settings.model_settings:
         raise InvmdpError(f"the {model} model takes no model_settings; leave them out")
-    unknown = 0 if source.data is None else int((~source.data.has_successor()).sum())
-    if settings.start_from is None:
+    if earlier is None:
+        name = settings.abstraction or "identity"
         gathered = GATHERERS[name].gather(request)
-    else:
-        earlier = _earlier_world(request, settings.start_from)
-        name = earlier.abstraction_name
-        if name != "identity" or (settings.steps == 0 and source.data is None):
-            return replace(earlier, env_steps=0)
-        unknown += earlier.unknown_successors
-        known = Gathered(earlier.abstraction, earlier.tally, 0, earlier.step_limit)
-        gathered = identity.gather(request, known)
+        return _fitted(request, name, model, gathered, _confidence(request, gathered))
+    name = earlier.abstraction_name
+    saved = Gathered(earlier.abstraction, earlier.tally, 0, None, earlier.report, earlier.markov)
+    if name == "identity" and (source.data is not None or source.budget(settings.steps, 1)):
+        return _fitted(request, name, model, *_put_to_the_test(request, saved))
+    world = replace(earlier, env_steps=0)
+    if model != earlier.report["model"]:
+        world = _fitted(request, name, model, saved, earlier.counted_confidence)
+    declared = step_limit(source.env) if source.envs else None
+    if declared or (source.envs and earlier.limit_declared):
+        return replace(world, step_limit=declared, limit_declared=bool(declared))
+    return replace(world, step_limit=earlier.step_limit, limit_declared=earlier.limit_declared)
+
+
+def _put_to_the_test(request: Request, saved: Gathered) -> tuple[Gathered, Confidence]:
+    """Fresh experience, with the saved unless they disagree. Only the fresh confirms anything."""
+    fresh = identity.gather(request, saved)
+    if contradicts(saved.tally, fresh.tally):
+        request.monitor.note("Experience contradicts the model started from, which is set aside.")
+        return fresh, _confidence(request, fresh)
+    fresh = replace(fresh, markov=fresh.markov and saved.markov)
+    if unknown := sum(part.report.get("unknown_successors", 0) for part in (saved, fresh)):
+        fresh.report["unknown_successors"] = unknown
+    return replace(fresh, tally=saved.tally + fresh.tally), _confidence(request, fresh)
+
+
+def _confidence(request: Request, gathered: Gathered) -> Confidence:
+    obstacle = gathered.obstacle or (None if gathered.markov else NOT_MARKOV)
+    if obstacle:
+        request.monitor.note(f"No plan is certain: {obstacle}.")
+    return Confidence(doubt(gathered.tally, gathered.alike, gathered.markov), obstacle)
+
+
+def _fitted(
+    request: Request, name: str, model: str, gathered: Gathered, confidence: Confidence
+) -> World:
+    source, settings = request.source, request.settings
     if not len(gathered.tally.state):
         raise InvmdpError(
             "there is no experience to learn from; allow some `steps`, or give `data`"
         )
-    mission = None if unknown else mission_test(gathered.abstraction)  # It needs final states.
-    pairs, endings = PairCounts.of(gathered.tally, mission)
+    # A mission is read from final observations.
+    mission = (
+        None if "unknown_successors" in gathered.report else mission_test(gathered.abstraction)
+    )
+    pairs, terminations = PairCounts.of(gathered.tally, mission)
     context = FitContext(
         source.observation_space,
-        lambda: gathered.abstraction.examples()[endings.shows],
+        lambda: gathered.abstraction.examples()[terminations.shows],
         settings.seed,
         request.monitor,
         settings.trainer,
     )
-    dynamics = infer(INVERSE_MODELS[model](pairs, context), endings.terminal).with_policy(None)
-    limit = (step_limit(source.env) if source.envs else None) or gathered.step_limit
-    report = {"model": model, **gathered.report} | (
-        {"unknown_successors": unknown} if unknown else {}
-    )
+    dynamics = infer(INVERSE_MODELS[model](pairs, context), terminations.terminal)
+    confidence = replace(confidence, doubt=terminations.per_state(confidence.doubt))
+    declared = step_limit(source.env) if source.envs else None
     return World(
         name,
         gathered.abstraction,
         gathered.tally,
-        dynamics,
-        endings,
+        replace(dynamics, behaviour=None, confidence=confidence),
+        terminations,
         gathered.env_steps * source.lanes,
-        limit,
-        report,
+        declared or gathered.step_limit,
+        {**gathered.report, "model": model},
+        gathered.markov,
+        limit_declared=declared is not None,
     )
 
 
@@ -81,6 +117,10 @@ def _earlier_world(request: Request, folder: str) -> World:
     name = world.abstraction_name
     if settings.abstraction not in (None, name):
         raise InvmdpError(f"{folder} was learned with the abstraction {name}; keep to that one")
+    if settings.abstraction_settings:
+        raise InvmdpError(
+            f"the states of {folder} are already learned; leave out abstraction_settings"
+        )
     if name != "identity" and (settings.steps or source.data is not None):
         raise InvmdpError(f"a saved {name} model is used as it is; leave out `steps` and `data`")
     return world

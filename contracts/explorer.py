@@ -1,8 +1,8 @@
 """The contract between ways of exploring and the one loop that steps the env for them."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from enum import Enum
-from typing import Protocol, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 
@@ -40,3 +40,21 @@ class Explorer(Protocol[Seen]):
 
         The loop, `Recorder.explore`, stops asking once the budget is spent.
         """
+
+
+def until(
+    done: Callable[[], bool], actions: Iterable[Action | Command]
+) -> Iterator[Action | Command]:
+    """The actions of another explorer, which is abandoned once `done` holds."""
+    for action in actions:
+        if done():
+            return
+        yield action
+
+
+def up_to(
+    step: int, situation: Situation[Any], actions: Iterable[Action | Command]
+) -> Iterator[Action | Command]:
+    """The actions of another explorer, until `step` steps are spent or the budget is."""
+    step = min(step, situation.budget)
+    return until(lambda: situation.steps >= step, actions)

@@ -1,6 +1,5 @@
 """Stepping an env under a budget, and keeping what happened."""
 
-import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import Generic, TypeVar
@@ -8,17 +7,19 @@ from typing import Generic, TypeVar
 import numpy as np
 from gymnasium import spaces
 
-from ..contracts.arrays import Action, Array, Observation
+from ..contracts.arrays import Action, Observation
 from ..contracts.errors import InvmdpError
 from ..contracts.explorer import RESET, Explorer
 from ..contracts.limits import check_memory
-from ..contracts.step import Step, reported_success
+from ..contracts.step import Step, step_of
 from .codec import Codec
 from .spaces import Env, discrete_actions
 from .transitions import Transitions
+from .uniform import Uniform
 
 Seen = TypeVar("Seen")
 _CHUNK = 20_000
+"""Steps are packed into arrays this many at a time, which takes a fifth of the memory."""
 
 
 class Recorder(Generic[Seen]):
@@ -46,6 +47,7 @@ class Recorder(Generic[Seen]):
         discrete = isinstance(env.action_space, spaces.Discrete)
         self._actions = discrete_actions(env.action_space) if discrete else None
         self._log: list[tuple[Seen, Action, Seen, float, bool, bool, bool | None]] = []
+        self._packed: list[Transitions] = []
         self.current: Seen
         self.last: Step[Seen]
         self.ended = True
@@ -60,7 +62,7 @@ class Recorder(Generic[Seen]):
         if self.ended:
             self.reset()
         for action in explorer.actions(self):
-            if self.spent:
+            if self.steps >= self.budget:
                 return False
             if action is not RESET:
                 self.step(action)
@@ -81,25 +83,37 @@ class Recorder(Generic[Seen]):
         """Take an action (an index 0…k−1 if discrete): successor, reward, terminated, truncated."""
         if self.ended:
             raise RuntimeError("the episode has ended: reset before the next step")
-        observation, reward, terminated, truncated, info = self.env.step(
-            action if self._actions is None else self._actions[action]
+        observation, reward, terminated, truncated, success = step_of(
+            self.env.step(action if self._actions is None else self._actions[action])
         )
-        outcome = (self._observe(observation), float(reward), bool(terminated), bool(truncated))
-        if not math.isfinite(outcome[1]):
-            raise InvmdpError(f"the env gave the reward {reward} at step {self.steps + 1}; mend it")
-        self.last = Step(*outcome, reported_success(info))
-        self._log.append((self.current, action, *self.last))
+        seen = self._observe(observation)
+        self.last = Step(seen, reward, terminated, truncated, success)
+        if len(self._log) >= _CHUNK:
+            self._packed.append(self._unpacked(0))
+            self._log.clear()
+        self._log.append((self.current, action, seen, reward, terminated, truncated, success))
         self.steps += 1
         self.episode_steps += 1
         if self.episode_steps > self._outlived:
             self.step_limit = self.episode_steps if truncated else None
             self._outlived += not truncated
-        self.current = outcome[0]
-        self.ended = outcome[2] or outcome[3]
-        return outcome
+        self.current, self.ended = seen, terminated or truncated
+        return seen, reward, terminated, truncated
 
     def transitions(self, since: int = 0) -> Transitions:
         """What was recorded from step `since` on."""
+        first, skipped = divmod(since, _CHUNK)
+        if not (packed := self._packed[first:]):
+            return self._unpacked(since - _CHUNK * len(self._packed))
+        return Transitions.chain([packed[0][skipped:], *packed[1:], self._unpacked(0)])
+
+    def drain(self) -> Transitions:
+        """What was recorded since the last `drain`, which the recorder then forgets."""
+        recorded = self.transitions()
+        self._packed, self._log = [], []
+        return recorded
+
+    def _unpacked(self, since: int) -> Transitions:
         columns = list(zip(*self._log[since:], strict=True)) or [()] * 7
         seen_dtype = None if columns[0] else np.int64
         recorded = Transitions.of(
@@ -110,24 +124,9 @@ class Recorder(Generic[Seen]):
             terminated=np.array(columns[4], bool),
             truncated=np.array(columns[5], bool),
         )
-        if any(flag is not None for flag in columns[6]):
+        if columns[6].count(None) < len(recorded):
             recorded = replace(recorded, success=np.array(columns[6], bool))
         return _finite(recorded)
-
-    def drain(self) -> Transitions:
-        """What was recorded since the last `drain`, which the recorder then forgets."""
-        recorded = self.transitions()
-        self._log.clear()
-        return recorded
-
-
-def walk_uniformly(recorder: Recorder[Seen], steps: int) -> None:
-    """Take `steps` uniformly random actions, or as many as the budget has left."""
-    steps = min(steps, recorder.budget - recorder.steps)
-    for action in _uniform_actions(recorder.env, recorder.rng, steps):
-        if recorder.ended:
-            recorder.reset()
-        recorder.step(action)
 
 
 def collect(env: Env, steps: int, seed: int = 0) -> Transitions:
@@ -148,7 +147,7 @@ def uniform_chunks(env: Env, steps: int, seed: int) -> Iterator[Transitions]:
 
     recorder = Recorder(env, keep, seed, steps)
     for _ in range(0, max(steps, 1), _CHUNK):
-        walk_uniformly(recorder, _CHUNK)
+        recorder.explore(Uniform(env.action_space, _CHUNK))
         yield _finite(recorder.drain().encoded(codec.from_keys(kept).__getitem__))
         del kept[:-1]
         recorder.current = 0
@@ -159,11 +158,3 @@ def _finite(recorded: Transitions) -> Transitions:
         if rows.dtype.kind == "f" and not np.isfinite(rows).all():
             raise InvmdpError("the env gave an observation that is NaN or infinite; mend it")
     return recorded
-
-
-def _uniform_actions(env: Env, rng: np.random.Generator, steps: int) -> list[int] | list[Array]:
-    space = env.action_space
-    if isinstance(space, spaces.Discrete):
-        return list(map(int, rng.integers(space.n, size=steps)))
-    space.seed(int(rng.integers(2**31)))
-    return [space.sample() for _ in range(steps)]

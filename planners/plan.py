@@ -14,7 +14,7 @@ class Plan:
 
     actions: tuple[Action, ...]
     probability: float = 1.0
-    """The chance, under the model, that these actions meet the goal."""
+    """That these actions meet the goal. It is 1 only if every step's outcome is confirmed."""
     shortest: bool = False
     """Whether it is proven that no shorter plan (with costs: no cheaper one) would do."""
     states: Array | None = None
@@ -24,13 +24,19 @@ class Plan:
         return len(self.actions)
 
 
-def no_way(untried_ahead: bool) -> InvmdpError:
-    """The error for a search that ended without the goal."""
-    if untried_ahead:
-        return NotExploredError(
-            "no way to the goal is known from here, and part of the world is not yet explored; "
-            "learn for more `steps`"
+def no_way(unexplored: bool, obstacle: str | None = None) -> InvmdpError:
+    """The error for a search that ended without the goal.
+
+    Args:
+        unexplored: Whether an action ahead is untried, or not tried often enough to be sure of.
+        obstacle: Why more steps would not help, and what would.
+    """
+    if unexplored:
+        reason = obstacle or (
+            "part of the world is not yet explored, or not tried often enough to rule out a rare "
+            "outcome; learn for more `steps`"
         )
+        return NotExploredError(f"no way to the goal is known from here, and {reason}")
     return UnreachableError(
         "the goal is unreachable from here: everything that can follow is explored; "
         "choose another goal or start"

@@ -2,68 +2,97 @@
 
 from dataclasses import replace
 
-from ...contracts.arrays import Observation
+import numpy as np
+
+from ...contracts.arrays import Bools, Ints, Observation
 from ...contracts.errors import InvmdpError
+from ...envs.factory import is_grid_space
 from ...envs.recorder import Recorder
 from ...envs.spaces import discrete_actions
 from ...models.abstraction.identity import Identity, Numbered, identity_for
+from ...models.inverse.markov import depends_on_history
+from ...models.inverse.terminations import successful_rows
 from ...models.inverse.transition_counts import TransitionCounts
-from ...planners.exploration.tabular import DEFAULT_BUDGET, Exploration, Explored, require_repeats
+from ...planners.exploration.repeats import SELDOM_REPEATS, require_repeats, seldom_repeat
+from ...planners.exploration.running_counts import RunningCounts, StateTable
+from ...planners.exploration.tabular import DEFAULT_BUDGET, PlannedExplorer, UniformExplorer
 from ..gathering import Gathered, Request
+from ..missions import mission_test
 
 restore = Identity.from_tree
 
 
 def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
-    """Count the data, then explore on from it and from `earlier`, if steps are to be spent."""
+    """Count the data, then explore on from it, if steps are to be spent.
+
+    Args:
+        earlier: Lends its numbering of the states and shows the way. Its counts are not included.
+    """
     source, settings = request.source, request.settings
     if settings.abstraction_settings:
         raise InvmdpError("abstraction_settings are given, but no `abstraction` that takes any")
     k = len(discrete_actions(source.action_space))
+    identity = identity_for(source.observation_space, source.action_space)
     if earlier is not None and isinstance(earlier.abstraction, Identity):
-        identity, tally, limit = earlier.abstraction, earlier.tally, earlier.step_limit
-    else:
-        identity, limit = identity_for(source.observation_space, source.action_space), None
-        tally = TransitionCounts.empty(identity.n_states, k)
+        identity = earlier.abstraction
+    gathered = Gathered(identity, TransitionCounts.empty(n_states := identity.n_states, k), 0)
     if source.data is not None:
-        counted = TransitionCounts.of(source.data.encoded(identity.add), identity.n_states, k)
+        data = source.data.encoded(identity.add)
+        counts = TransitionCounts.of(data, identity.n_states, k)
         if not isinstance(identity, Numbered):
-            require_repeats(identity.n_states - tally.n_states, len(source.data))
-        tally = tally + counted if len(tally.state) else counted
+            require_repeats(identity.n_states - n_states, len(data))
+        gathered = Gathered(identity, counts, 0, markov=not depends_on_history(data, k))
     if budget := source.budget(settings.steps, DEFAULT_BUDGET):
-        explored = _explore(request, identity, tally, budget)
-        return replace(explored, step_limit=explored.step_limit or limit)
-    return Gathered(identity, tally, 0, limit)
+        gathered = _explore(request, identity, gathered, budget, earlier.tally if earlier else None)
+    if source.data is not None and (unknown := int((~source.data.has_successor()).sum())):
+        gathered.report["unknown_successors"] = unknown
+    obstacle = SELDOM_REPEATS if seldom_repeat(gathered.tally) else None
+    return replace(gathered, alike=state_table(identity).alike(), obstacle=obstacle)
+
+
+def state_table(identity: Identity) -> StateTable:
+    """On a grid, states with the same surroundings share their tries."""
+
+    def alike() -> Ints | None:
+        if not is_grid_space(identity.codec.space):
+            return None
+        from ...envs.minigrid.surroundings import surroundings
+
+        return surroundings(identity.examples(), identity.codec)
+
+    mission = mission_test(identity)
+    return StateTable(lambda: identity.n_states, lambda rows: successful_rows(rows, mission), alike)
 
 
 def _explore(
-    request: Request, identity: Identity, tally: TransitionCounts, budget: int
+    request: Request,
+    identity: Identity,
+    known: Gathered,
+    budget: int,
+    earlier: TransitionCounts | None,
 ) -> Gathered:
-    settings, is_goal = request.settings, request.is_goal
-    goals: dict[int, bool] = {}
+    settings, monitor, is_goal = request.settings, request.monitor, request.is_goal
+    table, observe = state_table(identity), identity.add_one
+    if is_goal is not None:
+        goals: dict[int, bool] = {}
 
-    def observe_and_judge(observation: Observation) -> int:
-        state = identity.add_one(observation)
-        if is_goal is not None and state not in goals:
-            goals[state] = bool(is_goal(observation))
-        return state
+        def observe(observation: Observation) -> int:
+            if (state := identity.add_one(observation)) not in goals:
+                goals[state] = bool(is_goal(observation))
+            return state
 
-    observe = identity.add_one if is_goal is None else observe_and_judge
-    aim = replace(request.aim, goal=is_goal and (lambda state: goals.get(state, False)))
+        def reaches_goal(rows: TransitionCounts) -> Bools:
+            return np.isin(rows.successor, [state for state, met in goals.items() if met])
+
+        table = replace(table, reaches_goal=reaches_goal)
     recorder = Recorder(request.source.env, observe, settings.seed, budget)
-    thorough = settings.steps is not None
-
-    def explore_on_from(known: TransitionCounts, checking: bool = False) -> Explored:
-        exploration = Exploration(recorder, lambda: identity.n_states, known, request.monitor)
-        if settings.exploration == "uniform":
-            return exploration.uniform(thorough)
-        return exploration.planned(aim, thorough, stop_if_surprised=checking)
-
-    checking = settings.start_from is not None and request.source.data is None
-    checking = checking and tally.deterministic
-    explored = explore_on_from(tally, checking)
-    if checking and not explored.tally.deterministic:
-        request.monitor.note("The env contradicts the model started from, which is set aside.")
-        explored = explore_on_from(explored.fresh)
-    report = {"exploration_ended": explored.stopped}
-    return Gathered(identity, explored.tally, recorder.steps, explored.step_limit, report)
+    counts, whole_budget = RunningCounts(recorder, table, known.tally), settings.steps is not None
+    explorer = (
+        UniformExplorer(counts, monitor, whole_budget)
+        if settings.exploration == "uniform"
+        else PlannedExplorer(counts, monitor, whole_budget, request.aim, earlier)
+    )
+    recorder.explore(explorer)
+    markov = known.markov and not depends_on_history(recorder.transitions(), counts.n_actions)
+    report = {"exploration_ended": explorer.stopped}
+    return Gathered(identity, counts(), recorder.steps, recorder.step_limit, report, markov)

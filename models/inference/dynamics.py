@@ -10,6 +10,7 @@ from scipy import sparse
 from ...contracts.arrays import Array, Bools, Floats, Ints, Tree
 from ...contracts.compiled import compiled
 from ...contracts.errors import InvmdpError
+from ..inverse.evidence import Confidence
 
 States: TypeAlias = int | list[int] | set[int] | Ints | Bools
 """One state of a table, several, or a mask over all."""
@@ -52,6 +53,8 @@ class TabularDynamics:
     """`[d]`: how far the solution is from reproducing π; zero unless B was approximate."""
     behaviour: Floats | None = None
     """`[d, k]`: the π of horizon queries. By default it is uniform over the known actions."""
+    confidence: Confidence | None = None
+    """How well experience supports the transitions. `None` trusts them fully, as when given."""
 
     @classmethod
     def given(
@@ -84,6 +87,26 @@ class TabularDynamics:
     def frontier(self) -> Bools:
         """`[d]`: the states in which something has not been tried."""
         return np.asarray(~self.known.all(axis=1) & ~self.terminal)
+
+    @cached_property
+    def unconfirmed(self) -> Bools:
+        """`[d]`: the states in which an action may have an outcome that is not listed."""
+        if self.confidence is None:
+            return self.frontier
+        return np.asarray(self.frontier | (self.confidence.doubt.any(axis=1) & ~self.terminal))
+
+    @property
+    def obstacle(self) -> str | None:
+        """Why more steps would not confirm them, and what would, if that is known."""
+        return self.confidence.obstacle if self.confidence else None
+
+    @cached_property
+    def discounted(self) -> "TabularDynamics":
+        """The dynamics in which each action leads nowhere as often as it is doubted."""
+        if self.confidence is None or not self.confidence.doubt[self.known].any():
+            return self
+        kept = sparse.diags_array(1 - self.confidence.doubt.ravel())
+        return replace(self, transition=_tidy(kept @ self.transition), confidence=None)
 
     @cached_property
     def deterministic(self) -> bool:
@@ -184,6 +207,7 @@ class TabularDynamics:
             "unique": self.unique,
             "residual": self.residual,
             "behaviour": self.behaviour,
+            "confidence": self.confidence and vars(self.confidence),
         }
 
     @classmethod
@@ -192,7 +216,9 @@ class TabularDynamics:
         matrix = sparse.csr_array((data, indices, indptr), (len(indptr) - 1, len(tree["terminal"])))
         # Compiled loops trust these indices, so a damaged file must not get past here.
         matrix.check_format(full_check=True)
-        return cls(matrix, tree["terminal"], tree["unique"], tree["residual"], tree["behaviour"])
+        parts = (tree[name] for name in ("terminal", "unique", "residual", "behaviour"))
+        confidence = Confidence(**tree["confidence"]) if tree.get("confidence") else None
+        return replace(cls(matrix, *parts), confidence=confidence)
 
 
 def _require_distributions(name: str, least: float, sums: Floats) -> None:
@@ -213,13 +239,13 @@ def _tidy(matrix: sparse.csr_array) -> sparse.csr_array:
 
 
 @compiled
-def _draw(indptr: Ints, indices: Ints, chances: Floats, rows: Ints, uniform: Floats) -> Ints:
+def _draw(indptr: Ints, indices: Ints, probabilities: Floats, rows: Ints, uniform: Floats) -> Ints:
     drawn = np.full(len(rows), -1, np.int64)
     for position, row in enumerate(rows):
         left = uniform[position]
         for entry in range(indptr[row], indptr[row + 1]):
             drawn[position] = indices[entry]
-            left -= chances[entry]
+            left -= probabilities[entry]
             if left < 0:
                 break
     return drawn

@@ -1,4 +1,110 @@
-"""How many tries it takes before an outcome is trusted to be the only one."""
+"""What experience supports: which outcomes are confirmed, and how much doubt the others leave."""
 
-# An outcome of probability 0.15 is missed in 30 tries with probability 0.85³⁰ < 0.01.
+from dataclasses import dataclass
+
+import numpy as np
+
+from ...contracts.arrays import Floats, Ints
+from .transition_counts import UNLABELLED, TransitionCounts
+
+RARE = 0.15
+"""The probability of the rarest outcome that confirmation must expose."""
 CONFIRMING_TRIES = 30
+"""An outcome of probability 0.15 is missed in 30 tries with probability 0.85³⁰ < 0.01."""
+
+
+@dataclass(frozen=True)
+class Confidence:
+    """How far learned dynamics can be relied on. Every claim of a tabular plan follows from it."""
+
+    doubt: Floats
+    """`[d, k]`: the probability that an action has an outcome that was not seen. It is zero
+    exactly where the outcomes are confirmed."""
+    obstacle: str | None = None
+    """Why more steps would not remove the doubt, and what would, if that is known."""
+
+
+@dataclass(frozen=True)
+class Tries:
+    """How often each action was tried in each state, and where else its tries count."""
+
+    own: Floats
+    """`[n, k]`."""
+    pool: Ints
+    """`[n, k]`: pairs with the same number share their tries."""
+
+    @classmethod
+    def of(cls, counts: TransitionCounts, alike: Ints | None = None) -> "Tries":
+        """Count the tries.
+
+        Args:
+            alike: `[n]`: states with the same label show the same surroundings. They share an
+                action's tries if it always stayed, always moved on or always terminated there.
+        """
+        own, k = counts.by_state_and_action(counts.count), counts.n_actions
+        pool = np.arange(own.size).reshape(own.shape)
+        if alike is None:
+            return cls(own, pool)
+        ends, stays = counts.terminated, counts.state == counts.successor
+        shared = alike[: len(own), None] * k + np.arange(k)
+        kinds = sum(
+            np.bincount(shared.ravel(), counts.by_state_and_action(1.0 * kind).ravel()) > 0
+            for kind in (ends, ~ends & stays, ~ends & ~stays)
+        )
+        varied = np.bincount(shared.ravel(), (n_outcomes(counts) > 1).ravel()) > 0
+        agree = (kinds == 1) & ~varied
+        return cls(own, np.where(agree[shared] & (own > 0), own.size + shared, pool))
+
+    @property
+    def pooled(self) -> Floats:
+        """`[n, k]`: the tries that count for each pair."""
+        return np.asarray(np.bincount(self.pool.ravel(), self.own.ravel())[self.pool], float)
+
+
+def n_outcomes(counts: TransitionCounts) -> Ints:
+    """`[n, k]`: how many different outcomes each action had in each state."""
+    pair, _ = outcome_counts(counts)
+    shape = (counts.n_states, counts.n_actions)
+    return np.bincount(pair, minlength=shape[0] * shape[1]).reshape(shape)
+
+
+def outcome_counts(counts: TransitionCounts) -> tuple[Ints, Floats]:
+    """The pair s·k + a and the count of each outcome: a successor, terminal or not."""
+    rows = counts.select(counts.action != UNLABELLED)
+    pair = rows.state * rows.n_actions + rows.action
+    keys, outcome = np.unique(
+        (pair * rows.n_states + rows.successor) * 2 + rows.terminated, return_inverse=True
+    )
+    return keys // (2 * rows.n_states), np.bincount(outcome, rows.count).astype(float)
+
+
+def doubt(counts: TransitionCounts, alike: Ints | None = None, markov: bool = True) -> Floats:
+    """`[n, k]`: the probability that the next try has an outcome that was not seen.
+
+    It is zero after `CONFIRMING_TRIES` tries, unless outcomes depend on history. Short of that,
+    an action whose n tries all agreed is doubted as often as try n + 1 differed from n agreeing
+    ones elsewhere in this world. Where tries differed, their frequencies stand nearly as they are.
+    """
+    tries = np.minimum(Tries.of(counts, alike).pooled, CONFIRMING_TRIES).astype(int)
+    least = 1 / (counts.count.sum() + 1 / RARE)
+    by_tries = np.append(np.maximum(_surprise_rates(counts), least), 0 if markov else least)
+    result = by_tries[tries]
+    return np.asarray(np.where(n_outcomes(counts) > 1, np.minimum(result, least), result))
+
+
+def _surprise_rates(counts: TransitionCounts) -> Floats:
+    """For each n below `CONFIRMING_TRIES`: P(try n + 1 differs | the first n agree).
+
+    An outcome seen c times in N tries fills the first n of a random order with probability
+    Π_{i<n} (c − i) / (N − i). The prior is one surprise in 1 / `RARE` tries, and more tries never
+    raise the rate.
+    """
+    pair, seen = outcome_counts(counts)
+    total = np.bincount(pair, seen)[pair]
+    agreeing, rates = seen / total, [1.0]
+    for n in range(1, CONFIRMING_TRIES):
+        kept = (total > n) & (agreeing > 0)
+        seen, total, agreeing = seen[kept], total[kept], agreeing[kept]
+        before, agreeing = agreeing.sum(), agreeing * (seen - n) / (total - n)
+        rates.append(min((before - agreeing.sum() + 1) / (before + 1 / RARE), rates[-1]))
+    return np.array([rates[1], *rates[1:]])

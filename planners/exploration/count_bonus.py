@@ -1,72 +1,87 @@
 """Exploration of a stochastic world: plan towards the actions that were tried least."""
 
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...contracts.arrays import Floats, Ints
-from ...envs.recorder import Recorder
+from ...contracts.explorer import RESET, Command, Situation
 from ...models.inference.one_step import infer
 from ...models.inverse.counts import fit_counts
 from ...models.inverse.pairs import PairCounts
 from ...models.inverse.transition_counts import TransitionCounts
 
 DISCOUNT = 0.99
+"""The bonus draws the walk from about a hundred steps away."""
 _UNTRIED_VALUE = 1 / (1 - DISCOUNT)
 _FIRST_SWEEPS, _LATER_SWEEPS = 200, 40
+"""Enough for the discount's horizon, and then enough to follow a change in the counts."""
 _LEAST_STRETCH = 200
+"""Steps between look-aheads, so that in a small world they cost no more than the steps."""
 _STAYING = 0.5
 """An episode goes on while it is worth this share of a new one."""
 
 
-def sample_uncertain(recorder: Recorder[int], tally: TransitionCounts, until: int) -> None:
-    """Step until step `until`, maximising a discounted bonus of 1/√N(s, a) in the model so far.
+@dataclass(frozen=True)
+class CountBonus:
+    """Takes `steps` steps that maximise a discounted bonus of 1/√N(s, a) in the counted model.
 
     The bonus of the next action follows the live counts. The look-ahead follows them after each
     short stretch; planned only once, it would hold the walk where the bonus used to be. An
-    episode is cut short where starting again is worth much more, as in a dead end.
+    episode is cut short where starting again is worth much more, as in a dead end. The bonus is
+    that of MBIE-EB (Strehl and Littman, https://doi.org/10.1016/j.jcss.2007.08.009).
     """
-    k, seen = tally.n_actions, np.unique(np.r_[tally.state, tally.successor])
-    tally = _renumbered(tally, seen)
-    known, look_ahead = seen.tolist(), _LookAhead(tally)
-    tries = dict(zip(known, tally.by_state_and_action(tally.count).tolist(), strict=True))
-    while recorder.steps < until:
-        later, restart = look_ahead(np.array([tries[state] for state in known]))
-        ahead = dict(zip(known, later.tolist(), strict=True))
-        stop = min(until, recorder.steps + max(_LEAST_STRETCH, len(known) * k))
-        while recorder.steps < stop:
-            state = recorder.reset() if recorder.ended else recorder.current
-            counts = tries.get(state) or tries.setdefault(state, [0.0] * k)
-            scores = [
-                n**-0.5 + value if n else 2 * _UNTRIED_VALUE
-                for n, value in zip(counts, ahead.get(state) or [0.0] * k, strict=True)
-            ]
-            if recorder.episode_steps and max(scores) < _STAYING * restart:
-                recorder.reset()
-                continue
-            action = scores.index(max(scores))
-            counts[action] += 1
-            recorder.step(action)
+
+    counts: TransitionCounts
+    steps: int
+
+    def actions(self, situation: Situation[int]) -> Iterator[int | Command]:
+        last_step = min(situation.steps + self.steps, situation.budget)
+        k, seen = self.counts.n_actions, np.union1d(self.counts.state, self.counts.successor)
+        counts = _renumbered(self.counts, seen)
+        known, look_ahead = seen.tolist(), _LookAhead(counts)
+        tries = dict(zip(known, counts.by_state_and_action(counts.count).tolist(), strict=True))
+        while situation.steps < last_step:
+            later, restart = look_ahead(np.array([tries[state] for state in known]))
+            ahead = dict(zip(known, later.tolist(), strict=True))
+            stop = min(last_step, situation.steps + max(_LEAST_STRETCH, len(known) * k))
+            while situation.steps < stop:
+                state = situation.current
+                visits = tries.get(state) or tries.setdefault(state, [0.0] * k)
+                scores = [
+                    n**-0.5 + value if n else 2 * _UNTRIED_VALUE
+                    for n, value in zip(visits, ahead.get(state) or [0.0] * k, strict=True)
+                ]
+                if (best := max(scores)) < _STAYING * restart and situation.episode_steps:
+                    yield RESET
+                    continue
+                action = scores.index(best)
+                if scores.count(best) > 1:
+                    tied = [other for other in range(k) if scores[other] == best]
+                    action = tied[situation.rng.integers(len(tied))]
+                visits[action] += 1
+                yield action
 
 
-def _renumbered(tally: TransitionCounts, seen: Ints) -> TransitionCounts:
+def _renumbered(counts: TransitionCounts, seen: Ints) -> TransitionCounts:
     """A space may declare far more states than ever occur."""
-    state, successor = np.searchsorted(seen, [tally.state, tally.successor])
+    state, successor = np.searchsorted(seen, [counts.state, counts.successor])
     return replace(
-        tally, n_states=len(seen), state=state, successor=successor, starts=tally.starts[seen]
+        counts, n_states=len(seen), state=state, successor=successor, starts=counts.starts[seen]
     )
 
 
 class _LookAhead:
     """Value iteration on the bonus, each time from the values before."""
 
-    def __init__(self, tally: TransitionCounts) -> None:
-        pairs, endings = PairCounts.of(tally)
-        dynamics = infer(fit_counts(pairs), endings.terminal)
+    def __init__(self, counts: TransitionCounts) -> None:
+        pairs, terminations = PairCounts.of(counts)
+        dynamics = infer(fit_counts(pairs), terminations.terminal)
         # Rows by action first make the maximum over actions a few whole-array operations.
-        rows = np.arange(dynamics.transition.shape[0]).reshape(-1, tally.n_actions).T.ravel()
+        rows = np.arange(dynamics.transition.shape[0]).reshape(-1, counts.n_actions).T.ravel()
         self._by_action, self._terminal = DISCOUNT * dynamics.transition[rows], dynamics.terminal
-        self._starts = tally.starts / tally.starts.sum()
+        self._starts = counts.starts / counts.starts.sum()
         self._values: Floats = np.zeros(dynamics.n_states)
         self._sweeps = _FIRST_SWEEPS
 

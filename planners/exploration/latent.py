@@ -4,19 +4,21 @@ The policy sees an observation only through its controlled state, so actions sta
 the distractors, which is what the learner relies on.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from math import prod
 
 import numpy as np
 
 from ...contracts.arrays import Action, Array, Ints, Observation
+from ...contracts.explorer import RESET, Command, Explorer, Situation
 from ...contracts.limits import check_memory
 from ...envs.codec import Codec
-from ...envs.recorder import Recorder, walk_uniformly
+from ...envs.recorder import Recorder
 from ...envs.source import Source
 from ...envs.spaces import discrete_actions
 from ...envs.transitions import Transitions
+from ...envs.uniform import Uniform
 from ...models.abstraction.exbmdp.coarsening import drop_clock
 from ...models.abstraction.exbmdp.encoders import TableEncoder
 from ...models.abstraction.exbmdp.frames import FrameTransitions, number_frames
@@ -24,15 +26,25 @@ from ...models.abstraction.exbmdp.learner import Candidate, StateLearner
 from ...models.abstraction.exbmdp.scores import has_collapsed_state
 from ...models.abstraction.exbmdp.whitening import MAX_WIDTH
 from ...models.abstraction.identity import Identity
+from ...models.inverse.evidence import CONFIRMING_TRIES
 from ...models.inverse.transition_counts import TransitionCounts
-from .count_bonus import sample_uncertain
+from .count_bonus import CountBonus
 from .frontier import Aim
-from .tabular import DEFAULT_BUDGET, Exploration
+from .running_counts import RunningCounts, StateTable
+from .tabular import DEFAULT_BUDGET, PlannedExplorer
 
-_FIRST_ROUND, _SHORTEST_ROUND = 2000, 400
+_FIRST_ROUND, _FIRST_WIDE_ROUND, _SHORTEST_ROUND = 2000, 6000, 400
+"""Fewer random steps than the first two fit no encoder; fewer than the third change none."""
+_SHORT_ROUND, _LONG_ROUND = 0.05, 0.72
+"""A round's share of the steps so far. Short ones pay while states are found and fits are cheap."""
 _PLANNED_SPELL, _RANDOM_SPELL = 100, 20
+"""Steps that head for the least tried actions, and then steps that look around there."""
 _PATIENCE = 2
-_ENOUGH_TRIES, _ENOUGH_NOISY_TRIES = 15, 100
+"""After this many steps in one state, the planner's choice is set aside."""
+_ENOUGH_NOISY_TRIES = 100
+"""They estimate a probability to within about 0.05."""
+_MOST_CONFIRMING_FRAMES = 100_000
+"""Every step's frame is kept and fitted to, so confirming gets fewer than in a plain table."""
 
 
 class FrameRecorder(Recorder[int]):
@@ -45,10 +57,8 @@ class FrameRecorder(Recorder[int]):
         if source.data is not None and len(source.data):
             self._frames, numbered = number_frames(source.data.with_successors())
             self._earlier = [numbered]
-        self._n_frames = len(self._frames)
+        self.frames_given = self._n_frames = len(self._frames)
         self._targets: list[int] = []
-        self._unchanged = 0
-        self._alike: Ints | None = None
         self._read: Callable[[Array], Ints] = lambda rows: np.zeros(len(rows), np.int64)
         self.n_actions = len(discrete_actions(source.action_space))
         super().__init__(source.env, self._keep, seed, budget)
@@ -56,28 +66,15 @@ class FrameRecorder(Recorder[int]):
     @property
     def frames(self) -> Array:
         """Up to the end of the last step: a reset may have followed it."""
-        return self._frames[: self._targets[-1] + 1 if self._targets else self._n_frames]
+        return self._frames[: self._targets[-1] + 1 if self._targets else self.frames_given]
 
-    def read_with(self, read: Callable[[Array], Ints], alike: Ints | None = None) -> None:
-        """Use another encoder from now on.
-
-        Args:
-            alike: `[states, k]`: a random one is taken of the actions that share a value. A
-                planner's passing taste for one would correlate with slow distractors.
-        """
-        self._read, self._alike = read, alike
-        if not self.ended:
-            self.current = int(read(self._frames[self._n_frames - 1][None])[0])
+    def read_with(self, read: Callable[[Array], Ints]) -> None:
+        """Use another encoder from now on."""
+        self._read = read
+        self.current = int(read(self._frames[self._n_frames - 1][None])[0])
 
     def step(self, action: Action) -> tuple[int, float, bool, bool]:
-        state = self.current
-        if self._alike is not None:
-            # A state that will not change may be all that is unknown, lumped: wander in it.
-            stuck = self._unchanged >= _PATIENCE
-            choices = np.flatnonzero(stuck | (self._alike[state] == self._alike[state, action]))
-            action = int(choices[self.rng.integers(len(choices))])
         outcome = super().step(action)
-        self._unchanged = self._unchanged + 1 if outcome[0] == state else 0
         self._targets.append(self._n_frames - 1)
         return outcome
 
@@ -98,62 +95,110 @@ class FrameRecorder(Recorder[int]):
         return int(self._read(self._frames[n : n + 1])[0])
 
 
-def explore(recorder: FrameRecorder, learner: StateLearner, aim: Aim, thorough: bool) -> Candidate:
-    """Alternate between fitting and collecting until the budget ends or the model is settled.
+class LatentExplorer:
+    """Alternates between fitting and collecting until the budget ends or the model is settled.
 
     Args:
-        thorough: The budget is the user's, so a stochastic world is sampled until it ends.
+        whole_budget: The budget is the user's, so a stochastic world is sampled until it ends.
     """
-    wide = prod(recorder.frames.shape[1:]) > 2 * MAX_WIDTH
-    walk_uniformly(recorder, max(_FIRST_ROUND * (3 if wide else 1) - len(recorder.frames), 0))
-    candidate, most_states, stalls, reviewed = None, 1, 0, False
-    while True:
-        frames, numbered = recorder.frames, recorder.numbered()
-        steps = FrameTransitions.of(numbered, recorder.n_actions)
-        candidate = learner.propose(frames, steps, candidate)
-        stalls = 0 if candidate.labels.max() >= most_states else stalls + 1
-        if stalls >= 2 and not reviewed and recorder.budget > recorder.steps >= recorder.budget / 3:
-            # If a network is needed, it has to come while there are still steps to steer.
-            candidate, reviewed = learner.check_and_improve(frames, steps, candidate)[0], True
-        most_states = max(most_states, n_states := int(candidate.labels.max()) + 1)
-        learner.monitor.progress("explore", recorder.steps, recorder.budget)
-        learner.monitor.log({"explore/env_steps": recorder.steps, "explore/states": n_states})
-        if recorder.spent or (stalls and _settled(candidate, steps, thorough)):
-            return candidate
-        if _is_undistracted(candidate, steps):
-            _explore_plainly(recorder, learner, aim, thorough)
-            return learner.propose(
-                recorder.frames, FrameTransitions.of(recorder.numbered(), steps.n_actions)
-            )
-        # Short rounds pay only while states are being found, and wide frames make a fit dear.
-        length = max(_SHORTEST_ROUND, int(len(steps) * (0.72 if stalls or wide else 0.05)))
-        _collect(recorder, candidate, numbered, min(recorder.steps + length, recorder.budget))
 
+    def __init__(
+        self, recorder: FrameRecorder, learner: StateLearner, aim: Aim, whole_budget: bool
+    ) -> None:
+        self._recorder, self._learner = recorder, learner
+        self._aim, self._whole_budget = aim, whole_budget
+        self._unchanged = 0
+        self.candidate: Candidate | None = None
+        """The latest encoder."""
 
-def _collect(
-    recorder: FrameRecorder, candidate: Candidate, numbered: Transitions, until: int
-) -> None:
-    """Head for the least tried actions, with random spells that reach past what is known."""
-    n_states, k = int(candidate.labels.max()) + 1, recorder.n_actions
-    if n_states == 1:
-        walk_uniformly(recorder, until - recorder.steps)
-        return
-    counts = FrameTransitions.of(numbered, k).counts(candidate.labels)
-    usual = np.where(np.diff(counts.indptr), counts.argmax(axis=1), -1).reshape(n_states, k)
-    # An observation that a table does not list gets one further state, with all actions alike.
-    usual = np.pad(usual, ((0, 1), (0, 0)))
-    recorder.read_with(lambda rows: candidate.encoder(rows) % (n_states + 1), usual)
-    since = recorder.steps
-    known = TransitionCounts.of(numbered.encoded(candidate.labels.__getitem__), n_states + 1, k)
-    while recorder.steps < until:
-        recent = replace(
-            TransitionCounts.of(recorder.transitions(since), n_states + 1, k), starts=np.zeros(1)
+    def actions(self, situation: Situation[int]) -> Iterator[Action | Command]:
+        recorder, learner = self._recorder, self._learner
+        wide = prod(recorder.frames.shape[1:]) > 2 * MAX_WIDTH
+        first_round = _FIRST_WIDE_ROUND if wide else _FIRST_ROUND
+        yield from self._uniform(first_round - recorder.frames_given).actions(situation)
+        most_states, stalls, reviewed = 1, 0, False
+        while True:
+            frames, numbered = recorder.frames, recorder.numbered()
+            steps = FrameTransitions.of(numbered, recorder.n_actions)
+            candidate = learner.propose(frames, steps, self.candidate)
+            stalls = 0 if candidate.labels.max() >= most_states else stalls + 1
+            due = situation.budget > situation.steps >= situation.budget / 3
+            if stalls >= 2 and due and not reviewed:
+                # If a network is needed, it has to come while there are still steps to steer.
+                candidate, reviewed = learner.check_and_improve(frames, steps, candidate)[0], True
+            self.candidate = candidate
+            most_states = max(most_states, n_states := int(candidate.labels.max()) + 1)
+            learner.monitor.progress("explore", situation.steps, situation.budget)
+            learner.monitor.log({"explore/env_steps": situation.steps, "explore/states": n_states})
+            if recorder.spent or (stalls and _settled(candidate, steps, self._whole_budget)):
+                return
+            if _is_undistracted(candidate, steps):
+                self.candidate = None
+                yield from self._plain_explorer().actions(situation)
+                return
+            growth = _LONG_ROUND if stalls or wide else _SHORT_ROUND
+            last_step = situation.steps + max(_SHORTEST_ROUND, int(len(steps) * growth))
+            yield from self._round(situation, candidate, numbered, min(last_step, situation.budget))
+
+    def _uniform(self, steps: int) -> Uniform:
+        return Uniform(self._learner.action_space, steps)
+
+    def _round(
+        self, situation: Situation[int], candidate: Candidate, numbered: Transitions, last_step: int
+    ) -> Iterator[Action | Command]:
+        """Head for the least tried actions, with random spells that reach past what is known."""
+        recorder, since = self._recorder, situation.steps
+        n_states, k = int(candidate.labels.max()) + 1, recorder.n_actions
+        if n_states == 1:
+            yield from self._uniform(last_step - since).actions(situation)
+            return
+        counts = FrameTransitions.of(numbered, k).counts(candidate.labels)
+        usual = np.where(np.diff(counts.indptr), counts.argmax(axis=1), -1).reshape(n_states, k)
+        # An observation that a table does not list gets one further state, with all actions alike.
+        usual = np.pad(usual, ((0, 1), (0, 0)))
+        recorder.read_with(lambda rows: candidate.encoder(rows) % (n_states + 1))
+        known = TransitionCounts.of(numbered.encoded(candidate.labels.__getitem__), n_states + 1, k)
+        while situation.steps < last_step:
+            recent = TransitionCounts.of(recorder.transitions(since), n_states + 1, k)
+            so_far = known + replace(recent, starts=np.zeros(1))
+            planned = CountBonus(so_far, min(_PLANNED_SPELL, last_step - situation.steps))
+            yield from self._among_alike(situation, planned, usual)
+            random = self._uniform(min(_RANDOM_SPELL, last_step - situation.steps))
+            yield from self._among_alike(situation, random, usual)
+
+    def _among_alike(
+        self, situation: Situation[int], explorer: Explorer[int], usual: Ints
+    ) -> Iterator[Action | Command]:
+        """For each action, a random one of those with the same usual successor `[states, k]`.
+
+        A planner's passing taste for one of them would correlate with slow distractors.
+        """
+        for action in explorer.actions(situation):
+            if action is RESET:
+                yield action
+                continue
+            # A state that will not change may be all that is unknown, lumped: wander in it.
+            state, stuck = situation.current, self._unchanged >= _PATIENCE
+            choices = np.flatnonzero(stuck | (usual[state] == usual[state, action]))
+            yield int(choices[situation.rng.integers(len(choices))])
+            self._unchanged = self._unchanged + 1 if situation.last.observation == state else 0
+
+    def _plain_explorer(self) -> PlannedExplorer:
+        """Every observation is a state, so the world is explored as any table is."""
+        recorder, learner = self._recorder, self._learner
+        identity = Identity(learner.observation_space, learner.action_space)
+        known = recorder.numbered().encoded(identity.add(recorder.frames).__getitem__)
+        recorder.read_with(identity.add)
+        recorder.budget = recorder.budget if self._whole_budget else DEFAULT_BUDGET
+        counts = TransitionCounts.of(known, identity.n_states, recorder.n_actions)
+        running = RunningCounts(recorder, StateTable(lambda: identity.n_states), counts)
+        aim = replace(
+            self._aim, confirm_steps=min(self._aim.confirm_steps, _MOST_CONFIRMING_FRAMES)
         )
-        sample_uncertain(recorder, known + recent, min(recorder.steps + _PLANNED_SPELL, until))
-        walk_uniformly(recorder, min(_RANDOM_SPELL, until - recorder.steps))
+        return PlannedExplorer(running, learner.monitor, self._whole_budget, aim)
 
 
-def _settled(candidate: Candidate, steps: FrameTransitions, thorough: bool) -> bool:
+def _settled(candidate: Candidate, steps: FrameTransitions, whole_budget: bool) -> bool:
     """Whether every action has been tried so often that nothing can be hiding behind it."""
     if (
         isinstance(candidate.encoder, TableEncoder)
@@ -164,9 +209,9 @@ def _settled(candidate: Candidate, steps: FrameTransitions, thorough: bool) -> b
     tries = steps.counts(candidate.labels).sum(axis=1).reshape(-1, steps.n_actions)
     least = tries[tries.any(axis=1)].min()
     if steps.is_deterministic(candidate.labels):
-        return bool(candidate.labels.any() and least >= _ENOUGH_TRIES)
+        return bool(candidate.labels.any() and least >= CONFIRMING_TRIES)
     return bool(
-        not thorough
+        not whole_budget
         and least >= _ENOUGH_NOISY_TRIES
         and not has_collapsed_state(candidate.labels, steps)
     )
@@ -177,15 +222,3 @@ def _is_undistracted(candidate: Candidate, steps: FrameTransitions) -> bool:
     if not (isinstance(candidate.encoder, TableEncoder) and candidate.labels.any()):
         return False
     return bool(drop_clock(steps.counts(candidate.labels)).max() == candidate.representation.max())
-
-
-def _explore_plainly(
-    recorder: FrameRecorder, learner: StateLearner, aim: Aim, thorough: bool
-) -> None:
-    identity = Identity(learner.observation_space, learner.action_space)
-    numbers = identity.add(recorder.frames)
-    known = recorder.numbered().encoded(numbers.__getitem__)
-    recorder.read_with(identity.add)
-    recorder.budget = recorder.budget if thorough else DEFAULT_BUDGET
-    tally = TransitionCounts.of(known, identity.n_states, recorder.n_actions)
-    Exploration(recorder, lambda: identity.n_states, tally, learner.monitor).planned(aim, thorough)

@@ -1,166 +1,236 @@
 """Reward-free exploration of a world with repeatable states, and when to stop it."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Generator, Iterable, Iterator
 
-from ...contracts.errors import InvmdpError
+from gymnasium import spaces
+
+from ...contracts.arrays import Bools
+from ...contracts.explorer import RESET, Command, Situation, until, up_to
 from ...contracts.monitor import Monitor
-from ...envs.recorder import Recorder, walk_uniformly
+from ...envs.uniform import Uniform
 from ...models.inverse.transition_counts import TransitionCounts
-from .count_bonus import sample_uncertain
-from .frontier import Aim, FrontierExplorer
+from .confirmation import Confirmation, GoalRoute
+from .count_bonus import CountBonus
+from .frontier import Aim, Frontier, reset_patience
+from .modal_graph import FAR, ModalGraph, grown
+from .repeats import RepeatCheck, seldom_repeat
+from .replay import Replay
+from .running_counts import RunningCounts
 
-DEFAULT_BUDGET = 1_000_000
-SAMPLING_STEPS, SAMPLES_A_PAIR = 100_000, 200
-"""With no budget given, sampling takes the greater of these steps, and of these for each pair."""
+DEFAULT_BUDGET = 5_000_000
+"""Enough to try each action once in half a million states."""
+LARGE_WORLD_STEPS = 200_000
+"""A world that this many steps did not exhaust is explored only where a shorter way could lie."""
+SAMPLING_STEPS, SAMPLES_A_PAIR, MOST_SAMPLING_STEPS = 100_000, 200, 1_000_000
+"""With no budget given, a stochastic world gets the greater of the first two, up to the third."""
+_LEAST_CONFIRMING_STEPS = 10_000
+"""They cost a tenth of a second, and in a small world expose much rarer outcomes."""
 _ROUND = 2_000
-_TRIES_AGAINST_CHANCE = 8
-_REPLAYED_STEPS = 50
+"""The steps between reports, and the fewest between checks that look at all states."""
+_FIRST_STOCHASTIC_TRIES = 8
+"""A passage that opens half the time stays hidden in this many tries once in 256 worlds."""
+_REPLANNING_GROWTH, _LEAST_REPLANNING_STEPS = 0.05, 200
+"""The count bonus gets a new model whenever the steps have grown by this share and this many."""
+_UNIFORM_EPISODE = 500
+"""With no time limit, a dead end would otherwise swallow the whole budget."""
+_GOAL_CHECK_GROWTH = 0.25
+_SPENT = "the budget was spent"
+
+Actions = Iterator[int | Command]
 
 
-@dataclass(frozen=True)
-class Explored:
-    tally: TransitionCounts
-    """All experience, what was known before included."""
-    fresh: TransitionCounts
-    """This exploration's own."""
-    step_limit: int | None
-    stopped: str
-    """Why exploration ended, in words."""
+class UniformExplorer:
+    """Takes uniformly random actions: the whole budget if one was given, or `SAMPLING_STEPS`."""
+
+    stopped = _SPENT
+
+    def __init__(self, counts: RunningCounts, monitor: Monitor, whole_budget: bool) -> None:
+        self._counts, self._monitor, self._whole_budget = counts, monitor, whole_budget
+
+    def actions(self, situation: Situation[int]) -> Actions:
+        return _reported(self._walk(situation), situation, self._counts, self._monitor)
+
+    def _walk(self, situation: Situation[int]) -> Actions:
+        last_step = min(situation.budget, FAR if self._whole_budget else SAMPLING_STEPS)
+        space, repeats = (
+            spaces.Discrete(self._counts.n_actions),
+            RepeatCheck(self._counts, situation),
+        )
+        while (left := last_step - situation.steps) > 0:
+            if situation.episode_steps >= _UNIFORM_EPISODE and situation.step_limit is None:
+                yield RESET
+            yield from Uniform(space, min(_UNIFORM_EPISODE, left)).actions(situation)
+            yield from repeats.actions(situation)
 
 
-class Exploration:
-    """Explores through `recorder`, whose observations are state ids.
+class PlannedExplorer:
+    """Tries every action, confirms the outcomes and, if any had two, samples the least tried.
 
     Args:
-        n_states: Gives the number of ids so far.
-        earlier: Experience that need not be repeated.
+        whole_budget: The budget is the user's, and is spent to its end.
+        earlier: A saved model's experience. It shows the way, but is all put to the test.
     """
 
     def __init__(
         self,
-        recorder: Recorder[int],
-        n_states: Callable[[], int],
-        earlier: TransitionCounts,
+        counts: RunningCounts,
         monitor: Monitor,
+        whole_budget: bool,
+        aim: Aim,
+        earlier: TransitionCounts | None = None,
     ) -> None:
-        self._recorder, self._n_states, self._monitor = recorder, n_states, monitor
-        self._earlier, self._fresh = earlier, TransitionCounts.empty(n_states(), earlier.n_actions)
-        self._began = self._tallied = self._reported = recorder.steps
-        self._states_before = n_states()
+        self._counts, self._monitor, self._whole_budget = counts, monitor, whole_budget
+        self._aim, self._earlier = aim, earlier
+        self._graph = ModalGraph(counts.n_actions)
+        if earlier is not None:
+            self._graph.recall(earlier, trusted=False)
+        self._graph.recall(counts(), trusted=True)
+        self._route: tuple[int, GoalRoute] | None = None
+        self.stopped = _SPENT
+        """Why exploration ended, in words."""
 
-    def uniform(self, whole_budget: bool) -> Explored:
-        """Take uniformly random actions."""
-        recorder = self._recorder
-        until = recorder.budget if whole_budget else min(recorder.budget, SAMPLING_STEPS)
-        while recorder.steps < until:
-            # With no time limit, a dead end would otherwise swallow the whole budget.
-            if recorder.episode_steps >= _ROUND // 4 and recorder.step_limit is None:
-                recorder.reset()
-            walk_uniformly(recorder, min(_ROUND // 4, until - recorder.steps))
-            self._report()
-            self._require_repeats()
-        return self._result("the budget was spent")
+    def actions(self, situation: Situation[int]) -> Actions:
+        return _reported(self._in_order(situation), situation, self._counts, self._monitor)
 
-    def planned(self, aim: Aim, whole_budget: bool, stop_if_surprised: bool = False) -> Explored:
-        """Try every action; then, if any had two outcomes, sample the least tried.
+    def _in_order(self, situation: Situation[int]) -> Actions:
+        self._repeats, graph = RepeatCheck(self._counts, situation), self._graph
+        yield from graph.learning(situation, self._try_and_confirm(situation))
+        known = [self._counts(), *([self._earlier] if self._earlier else [])]
+        if graph.stochastic or not all(counts.deterministic for counts in known):
+            yield from self._sample(situation)
+            self.stopped = "the world is stochastic, and was sampled to the end of the budget"
+        elif self._whole_budget:
+            yield from self._sample(situation)
+            self.stopped = _SPENT
 
-        Args:
-            whole_budget: Whether a stochastic world is sampled until the budget ends.
-            stop_if_surprised: Leave out the sampling, as when earlier experience is on trial.
-        """
-        explorer = FrontierExplorer(self._recorder, self._earlier.n_actions, aim, self._earlier)
-        exhausted, tries = self._push_frontier(explorer, 1), 2
-        until = min(self._recorder.budget, aim.confirm_steps)
-        while exhausted and not explorer.map.surprised and explorer.run(tries, until, self._report):
-            tries *= 2
-        if explorer.map.surprised and stop_if_surprised:
-            return self._result("an action had two outcomes")
-        if explorer.map.surprised:
-            self._push_against_chance(explorer)
-            self._sample(whole_budget)
-            return self._result("the world is stochastic, and was sampled to the end of the budget")
-        if not exhausted:
-            return self._result("the budget was spent")
-        if explorer.narrowed:
-            return self._result("the world is large, and what is left is too far to matter")
-        return self._result("nothing is left to learn")
+    def _try_and_confirm(self, situation: Situation[int]) -> Actions:
+        graph, last_step = self._graph, None
+        if (earlier := self._earlier) is not None:
+            yield from GoalRoute(graph, self._counts.table, earlier).actions(situation)
+            yield from self._discover(situation, 1, earlier.by_state_and_action(earlier.count) > 0)
+        while (yield from self._discover(situation, 1)) and not graph.stochastic:
+            allowance = FAR if self._whole_budget else self._aim.confirm_steps
+            last_step = last_step or min(situation.steps + allowance, situation.budget)
+            least_step = last_step if self._whole_budget else _LEAST_CONFIRMING_STEPS
+            confirmation = Confirmation(graph, self._counts, least_step, last_step)
+            if not (yield from self._until_novelty(confirmation.actions(situation))):
+                return
+        if graph.stochastic:
+            yield from self._look_behind_randomness(situation)
 
-    def _push_frontier(self, explorer: FrontierExplorer, tries: int) -> bool:
-        """Whether every action had its tries. Chance can keep some out of reach for good, so in a
-        stochastic world this gives up after a round that finds nothing new, or in heavy noise."""
-        recorder, known = self._recorder, explorer.map
-        while not (recorder.spent or (recorder.steps >= _ROUND and known.misleading)):
-            before = known.pairs_tried
-            until = min(recorder.budget, recorder.steps + max(_ROUND, 2 * tries * before))
-            if explorer.run(tries, until, self._report):
-                return True
-            self._require_repeats()
-            if known.surprised and known.pairs_tried == before:
+    def _look_behind_randomness(self, situation: Situation[int]) -> Actions:
+        """Find passages that open only sometimes, and what depends on history instead."""
+        graph, tries, before = self._graph, _FIRST_STOCHASTIC_TRIES, -1
+        replay = Replay(self._counts.transitions(), graph.n_actions)
+        yield from up_to(self._halfway(situation), situation, replay.actions(situation))
+        while graph.pairs_tried > before:
+            before = graph.pairs_tried
+            if not (yield from self._discover(situation, tries)):
                 break
+            tries *= 2
+        if not graph.misleading and situation.steps < (last_step := self._halfway(situation)):
+            yield from Confirmation(graph, self._counts, 0, last_step).actions(situation)
+
+    def _halfway(self, situation: Situation[int]) -> int:
+        """The step that leaves half of the remaining ones for sampling."""
+        return (situation.steps + self._sampling_end(situation, self._graph.pairs_tried)) // 2
+
+    def _sampling_end(self, situation: Situation[int], pairs: int) -> int:
+        enough = min(max(SAMPLING_STEPS, SAMPLES_A_PAIR * pairs), MOST_SAMPLING_STEPS)
+        return situation.budget if self._whole_budget else min(situation.budget, enough)
+
+    def _discover(
+        self, situation: Situation[int], tries: int, left_out: Bools | None = None
+    ) -> Generator[int | Command, None, bool]:
+        """Give every action `tries` tries, in rounds of growing length; true if that was done.
+
+        Randomness can keep some out of reach for good, so this gives up after a round that finds
+        nothing new, or in heavy noise.
+        """
+        graph = self._graph
+        while situation.steps < situation.budget and not self._hopeless(situation):
+            owed, before, depth = tries - graph.tries, graph.pairs_tried, self._depth(situation)
+            if left_out is not None:
+                owed[grown(left_out, len(owed), False)] = 0
+            frontier = Frontier(graph, owed, tries, depth)
+            if not frontier.within_reach(situation):
+                resets = [RESET] * reset_patience(graph)
+                starts = len(graph.starts)
+                if (yield from self._until_novelty(resets)) or len(graph.starts) > starts:
+                    continue
+                self.stopped = "nothing is left to learn"
+                if depth < FAR:
+                    self.stopped = "the world is large, and what is left is too far to matter"
+                return True
+            length = max(_ROUND, tries * max(before, int(graph.leads_on.sum())))
+            began, self.stopped = situation.steps, _SPENT
+            if began < LARGE_WORLD_STEPS < began + length - _ROUND:
+                length, before = LARGE_WORLD_STEPS - began, -1
+            yield from up_to(began + length, situation, frontier.actions(situation))
+            yield from self._repeats.actions(situation)
+            finished = began < situation.steps < began + length
+            if graph.pairs_tried == before and not finished:
+                self.stopped = "what is left could not be reached"
+                return situation.steps == began
         return False
 
-    def _push_against_chance(self, explorer: FrontierExplorer) -> None:
-        """A few unlucky tries can hide a passage: double the tries until that reveals nothing."""
-        tries, before = _TRIES_AGAINST_CHANCE, -1
-        while self._push_frontier(explorer, tries) and explorer.map.pairs_tried > before:
-            tries, before = 2 * tries, explorer.map.pairs_tried
+    def _hopeless(self, situation: Situation[int]) -> bool:
+        """Whether walking to untried actions can no longer be expected to exhaust them."""
+        if situation.steps >= _ROUND and self._graph.misleading:
+            return True
+        states = int((self._graph.depth < FAR).sum())
+        if (
+            self._whole_budget
+            or situation.steps < SAMPLING_STEPS
+            or 2 * states < self._graph.pairs_tried
+        ):
+            return False
+        if endless := seldom_repeat(self._counts()):
+            self.stopped = "observations seldom repeat"
+        return endless
 
-    def _sample(self, whole_budget: bool) -> None:
-        recorder = self._recorder
+    def _depth(self, situation: Situation[int]) -> int:
+        """How far from a start exploration still has to go."""
+        graph, steps = self._graph, situation.steps
+        if steps < LARGE_WORLD_STEPS or graph.stochastic:
+            return FAR + 1
+        graph.measure()
+        depth = FAR if self._aim.depth is None else self._aim.depth
+        if not self._aim.cover:
+            # Counting costs as much as all steps so far, so it waits until they have grown.
+            if self._route is None or steps > self._route[0] * (1 + _GOAL_CHECK_GROWTH):
+                self._route = steps, GoalRoute(graph, self._counts.table, self._counts())
+            depth = min(depth, self._route[1].steps_before_last())
+        return depth if depth < FAR else FAR + 1
+
+    def _until_novelty(
+        self, actions: Iterable[int | Command]
+    ) -> Generator[int | Command, None, bool]:
+        """True if a new state or a second outcome cut the actions short."""
+        graph, before = self._graph, self._graph.novelties
+        yield from until(lambda: graph.novelties > before, actions)
+        return graph.novelties > before
+
+    def _sample(self, situation: Situation[int]) -> Actions:
         while True:
-            tally = self._updated_tally()
-            pairs = int((tally.by_state_and_action(tally.count) > 0).sum())
-            enough = max(SAMPLING_STEPS, SAMPLES_A_PAIR * pairs)
-            until = recorder.budget if whole_budget else min(recorder.budget, enough)
-            if recorder.steps >= until:
+            counts = self._counts()
+            pairs = int((counts.by_state_and_action(counts.count) > 0).sum())
+            left = self._sampling_end(situation, pairs) - situation.steps
+            endless = situation.steps >= SAMPLING_STEPS and seldom_repeat(counts)
+            if left <= 0 or (endless and not self._whole_budget):
                 return
-            sample_uncertain(recorder, tally, min(until, recorder.steps * 21 // 20 + 200))
-            self._report()
-
-    def _result(self, stopped: str) -> Explored:
-        return Explored(self._updated_tally(), self._fresh, self._recorder.step_limit, stopped)
-
-    def _updated_tally(self) -> TransitionCounts:
-        """Count what is new. Its first row may continue an episode, and is then no start."""
-        since = max(self._tallied - 1, self._began)
-        recent, overlap = self._recorder.transitions(since), self._tallied - since
-        counted = TransitionCounts.of(recent[overlap:], self._n_states(), self._earlier.n_actions)
-        if overlap and recent.continues()[0]:
-            counted.starts[recent.observations[1]] -= 1
-        self._fresh, self._tallied = self._fresh + counted, self._recorder.steps
-        return self._earlier + self._fresh
-
-    def _report(self) -> None:
-        steps = self._recorder.steps
-        if steps - self._reported >= _ROUND:
-            self._reported = steps
-            self._monitor.progress("explore", steps)
-            self._monitor.log({"explore/env_steps": steps, "explore/states": self._n_states()})
-
-    def _require_repeats(self) -> None:
-        """A long corridor also shows something new at every step, but not when walked again."""
-        recorder, seen = self._recorder, self._n_states()
-        if not _all_new(seen - self._states_before, recorder.steps - self._began):
-            return
-        steps_before, walked = recorder.steps, recorder.transitions(self._began)
-        recorder.reset()
-        for action in walked.actions[:_REPLAYED_STEPS].tolist():
-            if not (recorder.ended or recorder.spent):
-                recorder.step(action)
-        if 2 * (self._n_states() - seen) >= recorder.steps - steps_before:
-            require_repeats(seen - self._states_before, steps_before - self._began)
-        self._states_before = self._n_states()
+            steps = max(int(situation.steps * _REPLANNING_GROWTH) + _LEAST_REPLANNING_STEPS, pairs)
+            yield from CountBonus(counts, min(left, steps)).actions(situation)
+            yield from self._repeats.actions(situation)
 
 
-def require_repeats(n_states: int, steps: int) -> None:
-    """Refuse experience in which nearly every step shows something new."""
-    if _all_new(n_states, steps):
-        raise InvmdpError(
-            f"observations never repeat ({n_states:,} different ones in {steps:,} steps), so they "
-            "cannot serve as states; learn the states with `abstraction=exbmdp`"
-        )
-
-
-def _all_new(n_states: int, steps: int) -> bool:
-    return steps >= 100 and n_states > 0.95 * steps
+def _reported(
+    actions: Actions, situation: Situation[int], counts: RunningCounts, monitor: Monitor
+) -> Actions:
+    due = situation.steps + _ROUND
+    for action in actions:
+        yield action
+        if (steps := situation.steps) >= due:
+            due = steps + _ROUND
+            monitor.progress("explore", steps)
+            monitor.log({"explore/env_steps": steps, "explore/states": counts.table.n_states()})

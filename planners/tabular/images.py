@@ -1,13 +1,13 @@
 """From a learned world to its homomorphic image, for a goal or for the rewards that were seen."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Annotated, Literal
 
 import numpy as np
 
 from ...contracts.arrays import Floats, Ints, Tree
-from ...contracts.errors import InvmdpError
+from ...contracts.errors import InvmdpError, NotExploredError, UnreachableError
 from ...contracts.settings import Bounds, Discount
 from ...envs.factory import is_grid_space
 from ...models.abstraction.homomorphism import (
@@ -48,15 +48,20 @@ def goal_image(
     # A numbered observation has a state even if it was never seen.
     goals = goals[np.isin(goals, dynamics.transition.indices) | dynamics.known[goals].any(axis=1)]
     if not len(goals):
-        raise no_way(not world.complete)
+        raise no_way(not world.confirmed, dynamics.obstacle)
     mdp = FiniteMDP.with_goal(dynamics, goals, step_costs(costs, *dynamics.known.shape))
     return _reduce(mdp, Evidence(_by_pair(world, world.tally.count)), settings)
 
 
 @dataclass(frozen=True)
 class ImageTask:
-    """One goal and its objective, as the planners see them in the image made for them."""
+    """One goal and its objective, as the planners see them in the image made for them.
 
+    The image forgets the evidence, so the `original` says what may be claimed.
+    """
+
+    original: Routes
+    original_costs: Floats | list[float] | None
     homomorphism: Homomorphism
     goals: Ints
     objective: Objective
@@ -72,7 +77,9 @@ class ImageTask:
             costs = np.where(image.goal[:, None], 1, -image.reward)
         if tries is not None:
             tries = np.take_along_axis(tries[first], made.action_lift[first], axis=1)
-        return cls(made, np.flatnonzero(image.goal), Objective(costs, tries))
+        return cls(
+            world.routes, objective.costs, made, np.flatnonzero(image.goal), Objective(costs, tries)
+        )
 
     @cached_property
     def routes(self) -> Routes:
@@ -85,14 +92,18 @@ class ImageTask:
     def plan(self, start: int) -> Plan:
         """The cheapest way in the image, lifted to a deterministic original."""
         made = self.homomorphism
+        proven = self.original.plan(start, made.original.goal, self.original_costs).shortest
         abstract = self.routes.plan(made.state_of(start), self.goals, self.objective.costs)
         actions = made.lift_plan(start, abstract.actions)
         states = likeliest_states(made.original.dynamics, start, actions)
-        return replace(abstract, actions=actions, states=np.array(states))
+        return self.original.supported(Plan(actions, 1.0, proven, np.array(states)))
 
     def action(self, state: int, steps_left: int | None) -> int:
         """The image's best action, lifted."""
-        abstract = self.policy.action(self.homomorphism.state_of(state), steps_left)
+        try:
+            abstract = self.policy.action(self.homomorphism.state_of(state), steps_left)
+        except (NotExploredError, UnreachableError):
+            raise self.original.failure(state) from None
         return int(self.homomorphism.action_lift[state, abstract])
 
 

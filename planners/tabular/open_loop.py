@@ -1,4 +1,4 @@
-"""The shortest action sequence that meets a goal with a given probability, taken blindly."""
+"""The shortest action sequence that meets a goal with a given probability, taken open-loop."""
 
 from bisect import bisect_left
 from dataclasses import replace
@@ -7,7 +7,7 @@ from functools import cache
 import numpy as np
 
 from ...contracts.arrays import Bools, Ints
-from ...contracts.errors import InvmdpError
+from ...contracts.errors import InvmdpError, NotExploredError
 from ...models.inference.dynamics import States, TabularDynamics
 from ...models.inference.sequences import Sequences, best_sequences
 from ..plan import Plan
@@ -17,6 +17,9 @@ from .shortest_path import Routes
 WIDTH = 256
 """The search is exact while no more sequences than this contend, and then a beam."""
 _ROUNDING = 1e-9
+"""Log-probabilities that differ by less than this are equal."""
+_LEAST_GAIN = 1e-3
+"""Polishing stops at a relative gain that no estimated probability could show."""
 
 
 def plan_with_probability(
@@ -31,8 +34,14 @@ def plan_with_probability(
         raise InvmdpError(f"the probability must be above 0 and at most 1, not {probability}")
     route = routes.plan(start, goal)
     if routes.dynamics.deterministic and len(route) <= (step_limit or len(route)):
-        return route
-    policy, dynamics = GoalPolicy(routes, goal), routes.dynamics.absorbing(goal)
+        if route.probability >= probability:
+            return route
+        reason = routes.dynamics.obstacle or "learn for more `steps`, or ask for less"
+        raise NotExploredError(
+            f"the shortest way was tried too seldom to promise a probability of {probability}, "
+            f"and has {route.probability:.6g}; {reason}"
+        )
+    policy, dynamics = GoalPolicy(routes, goal), routes.dynamics.discounted.absorbing(goal)
     longest = int(min(max(64, 3 * policy.expected_cost[start]), step_limit or np.inf))
     arrival = np.where(dynamics.mask(goal), 0.0, -np.inf)
     needed = np.log(probability) - _ROUNDING
@@ -50,7 +59,7 @@ def plan_with_probability(
     def succeeds(horizon: int) -> bool:
         return bool(search(horizon).log_probability.max(initial=-np.inf) >= needed)
 
-    # Blind actions cannot do better than the closed-loop policy.
+    # Open-loop actions cannot do better than the closed-loop policy.
     hopeless, low, high = policy.probability[start] < np.exp(needed), 0, min(1, longest)
     while not succeeds(high):
         if hopeless or high == longest:
@@ -60,7 +69,9 @@ def plan_with_probability(
             )
         low, high = high + 1, min(2 * high, longest)
     horizon = bisect_left(range(high + 1), True, low, key=succeeds)
-    proven = not dynamics.frontier.any() and (horizon == 0 or search(horizon - 1).log_lost < needed)
+    doubted = routes.dynamics.unconfirmed & ~dynamics.mask(goal)
+    confirmed = not routes.reaches(np.array([start]), doubted, max(horizon - 1, 0))
+    proven = confirmed and (horizon == 0 or search(horizon - 1).log_lost < needed)
     best = search(horizon)
     return Plan(tuple(best.actions[0].tolist()), min(float(best.probability[0]), 1.0), bool(proven))
 
@@ -70,21 +81,21 @@ def _polished(
 ) -> Sequences:
     """Change one of `actions` at a time while that helps; keep `found` if it is still better.
 
-    A beam ranks by what reacting could do, and so favours waiting; blind actions cannot react.
+    A beam ranks by what reacting could do, and so favours waiting; these actions cannot react.
     """
-    k, chance, before = dynamics.n_actions, 0.0, -1.0
+    k, arrived, before = dynamics.n_actions, 0.0, -1.0
     backward = [dynamics.transition[action::k] for action in range(k)]
     forward = [matrix.T.tocsr() for matrix in backward]
-    while chance > before * (1 + 1e-3):
+    while arrived > before * (1 + _LEAST_GAIN):
         worth = [goals.astype(float)]
         for action in actions[:0:-1]:
             worth.append(backward[action] @ worth[-1])
-        belief, before = dynamics.mask(start).astype(float), chance
+        belief, before = dynamics.mask(start).astype(float), arrived
         for step in range(len(actions)):
             options = np.array([matrix @ belief for matrix in forward])
             actions[step] = (options @ worth.pop()).argmax()
             belief = options[actions[step]]
-        chance = float(belief[goals].sum())
-    if chance <= found.probability.max(initial=0):
+        arrived = float(belief[goals].sum())
+    if arrived <= found.probability.max(initial=0):
         return found
-    return replace(found, actions=actions[None], log_probability=np.log([chance]))
+    return replace(found, actions=actions[None], log_probability=np.log([arrived]))

@@ -1,5 +1,6 @@
 """Routes through tabular dynamics: shortest, cheapest or likeliest."""
 
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
@@ -13,7 +14,7 @@ from ..plan import Plan, no_way, step_costs
 from .breadth_first import BreadthFirst
 
 _TIE_BREAK = 1e-6
-"""In a stochastic world a route's log-chance comes first, and its cost only settles ties."""
+"""In a stochastic world a route's log-probability comes first, and its cost only settles ties."""
 
 
 class Routes:
@@ -23,14 +24,14 @@ class Routes:
         self.dynamics = dynamics
         matrix = dynamics.transition
         self._forward = BreadthFirst(matrix.indptr[:: dynamics.n_actions], matrix.indices)
-        self._anything_untried = bool(dynamics.frontier.any())
+        self._all_confirmed = not dynamics.unconfirmed.any()
 
     def plan(self, start: int, goal: States, costs: Floats | list[float] | None = None) -> Plan:
         """The shortest route, or with costs the cheapest; in a stochastic world, the likeliest.
 
         Raises:
             UnreachableError: No route exists.
-            NotExploredError: None is known, but untried actions lie ahead.
+            NotExploredError: None is known, but untried or unconfirmed actions lie ahead.
         """
         goals = self.dynamics.mask(goal)
         if not self._forward.search(self.dynamics.ids(start).ravel(), goals):
@@ -38,17 +39,28 @@ class Routes:
         if costs is not None or not self.dynamics.deterministic:
             return self._weighted_plan(start, goals, costs)
         states = self._forward.path()
-        # A shorter route would have to take an untried action at least two steps before the end.
-        proven = not self._anything_untried or not self._untried_before(len(states) - 2)
-        return Plan(self._actions_along(states, self.dynamics.transition.data), 1.0, proven, states)
+        actions = self._actions_along(states, self.dynamics.transition.data)
+        if self._all_confirmed:
+            return Plan(actions, 1.0, True, states)
+        # A shorter route would need an unseen outcome at least two steps before the end.
+        proven = not self._unconfirmed_before(len(states) - 2)
+        return self.supported(Plan(actions, 1.0, proven, states))
+
+    def supported(self, plan: Plan) -> Plan:
+        """A deterministic route that claims no more than the evidence for its own steps allows."""
+        if (confidence := self.dynamics.confidence) is None or plan.states is None:
+            return plan
+        probability = float(np.prod(1 - confidence.doubt[plan.states[:-1], list(plan.actions)]))
+        return replace(plan, probability=probability, shortest=plan.shortest and probability == 1)
 
     def failure(self, start: int) -> InvmdpError:
         """The error that says why no goal is found from `start`."""
-        return no_way(self.untried_ahead(self.dynamics.ids([start])))
+        dynamics = self.dynamics
+        return no_way(self.reaches(dynamics.ids([start]), dynamics.unconfirmed), dynamics.obstacle)
 
-    def untried_ahead(self, starts: Ints, depth: int | None = None) -> bool:
-        """Whether a state with an untried action lies within `depth` steps of the starts."""
-        return self._forward.search(starts, self.dynamics.frontier, depth)
+    def reaches(self, starts: Ints, states: Bools, depth: int | None = None) -> bool:
+        """Whether any of these states lies within `depth` steps of the starts."""
+        return self._forward.search(starts, states, depth)
 
     def distances_from(self, start: States) -> Floats:
         """`[d]`: the fewest steps to each state; infinite where no way is known."""
@@ -68,8 +80,8 @@ class Routes:
         arrivals = self.dynamics.transition.tocsc()
         return BreadthFirst(arrivals.indptr, arrivals.indices // self.dynamics.n_actions)
 
-    def _untried_before(self, depth: int) -> bool:
-        return bool(self.dynamics.frontier[self._forward.nearer_than(depth)].any())
+    def _unconfirmed_before(self, depth: int) -> bool:
+        return bool(self.dynamics.unconfirmed[self._forward.nearer_than(depth)].any())
 
     def _weighted_plan(self, start: int, goals: Bools, costs: Floats | list[float] | None) -> Plan:
         from scipy.sparse.csgraph import dijkstra
@@ -88,9 +100,10 @@ class Routes:
             path.append(int(parent[path[-1]]))
         states = np.array(path[::-1])
         actions = self._actions_along(states, weights)
-        rivals = dynamics.frontier & (distance + table.min(axis=1) < distance[path[0]])
-        proven = dynamics.deterministic and not rivals.any()
-        return Plan(actions, arrival_chance(dynamics, start, goals, actions), proven, states)
+        probability = arrival_probability(dynamics, start, goals, actions)
+        rivals = dynamics.unconfirmed & (distance + table.min(axis=1) < distance[path[0]])
+        proven = dynamics.deterministic and probability == 1 and not rivals.any()
+        return Plan(actions, probability, proven, states)
 
     def _actions_along(self, states: Ints, weights: Floats) -> tuple[int, ...]:
         matrix, k = self.dynamics.transition, self.dynamics.n_actions
@@ -110,17 +123,21 @@ def _lightest_actions(indptr: Ints, indices: Ints, weights: Floats, k: int, stat
     return actions
 
 
-def arrival_chance(
+def arrival_probability(
     dynamics: TabularDynamics, start: int, goals: Bools, actions: tuple[int, ...]
 ) -> float:
-    """The chance that the actions, taken blindly, meet a goal at some step."""
-    chances: Array = np.ones(1)
+    """The probability that the actions, taken open-loop, meet a goal at some step.
+
+    An action that is not confirmed fails as often as it is doubted.
+    """
+    dynamics = dynamics.discounted
+    belief: Array = np.ones(1)
     states, arrived = np.array([start]), float(goals[start])
     for action in () if arrived else actions:
         outcomes = dynamics.successors(states)
         taken = outcomes.action == action
         states, entry = np.unique(outcomes.state[taken], return_inverse=True)
-        chances = np.bincount(entry, (chances[outcomes.origin] * outcomes.probability)[taken])
-        arrived += float(chances[goals[states]].sum())
-        states, chances = states[~goals[states]], chances[~goals[states]]
+        belief = np.bincount(entry, (belief[outcomes.origin] * outcomes.probability)[taken])
+        arrived += float(belief[goals[states]].sum())
+        states, belief = states[~goals[states]], belief[~goals[states]]
     return min(arrived, 1.0)

@@ -38,10 +38,13 @@ def success_states(world: World) -> Ints:
     if terminations.evident and len(states):
         return states
     steps = f"{int(world.tally.count.sum()):,} steps"
-    if not world.settled:
+    if not world.settled or not (len(states) or world.confirmed):
+        reason = world.dynamics.obstacle or (
+            "part of the world is not yet explored, or not tried often enough; allow more "
+            "`steps`, or name a `goal`"
+        )
         raise NotExploredError(
-            f"the goal was not found: no episode ended in success in {steps}, and part of the "
-            "world is not yet explored; allow more `steps`, or name a `goal`"
+            f"the goal was not found: no episode ended in success in {steps}, and {reason}"
         )
     if terminations.too_noisy:
         raise NotExploredError(

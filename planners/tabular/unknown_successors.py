@@ -17,10 +17,10 @@ from .world import World
 
 @contextmanager
 def doubting_unreachable(world: World, start: int) -> Iterator[None]:
-    """Withdraws an `UnreachableError` if an unknown successor can be reached from `start`."""
+    """Blames a failure on the data if an unknown successor can be reached from `start`."""
     try:
         yield
-    except UnreachableError as error:
+    except (NotExploredError, UnreachableError) as error:
         if np.isinf(_steps_to_unknown(world, start)):
             raise
         raise NotExploredError(

@@ -1,19 +1,21 @@
 """A learned table of states, with all that planning in it needs."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from ...contracts.arrays import Array, Floats, Observation, Tree
+from ...contracts.arrays import Array, Bools, Floats, Observation, Tree
 from ...contracts.errors import NotExploredError
 from ...models.abstraction.protocol import UNSEEN, Abstraction
 from ...models.inference.dynamics import TabularDynamics
+from ...models.inverse.evidence import Confidence, doubt
 from ...models.inverse.terminations import Terminations
 from ...models.inverse.transition_counts import TransitionCounts
 from .shortest_path import Routes
 
 _SETTLING_TRIES = 5
+"""In a stochastic world, a likely outcome seldom stays hidden in this many tries."""
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,10 @@ class World:
     env_steps: int
     step_limit: int | None
     report: Tree
+    markov: bool = True
+    """False if outcomes were seen to depend on history."""
+    limit_declared: bool = True
+    """Whether the step limit is the env's own word, and not learned from where episodes ended."""
 
     def state_of(self, observation: Observation) -> int:
         """The state to act from, at this observation."""
@@ -41,10 +47,11 @@ class World:
             raise self.abstraction.codec.misfit("the observation") from error
         if state == UNSEEN:
             self.abstraction.codec.rows([observation])
-            raise NotExploredError(
-                "this observation is not yet explored; learn on the env and `layout` that the "
-                "agent acts in, for more `steps` or with `exploration=uniform`"
+            remedy = self.dynamics.obstacle or (
+                "learn on the env and `layout` that the agent acts in, for more `steps` or with "
+                "`exploration=uniform`"
             )
+            raise NotExploredError(f"this observation is not yet explored; {remedy}")
         return state
 
     @property
@@ -69,13 +76,27 @@ class World:
     @cached_property
     def complete(self) -> bool:
         """Whether every action is known wherever an episode can take it."""
+        return not self._within_an_episode(self.dynamics.frontier)
+
+    @cached_property
+    def confirmed(self) -> bool:
+        """Whether each of those actions is also confirmed to have no further outcome."""
+        return not self._within_an_episode(self.dynamics.unconfirmed)
+
+    def _within_an_episode(self, states: Bools) -> bool:
         depth = None if self.step_limit is None else self.step_limit - 1
-        return not self.routes.untried_ahead(np.flatnonzero(self.starts), depth)
+        return self.routes.reaches(np.flatnonzero(self.starts), states, depth)
+
+    @property
+    def counted_confidence(self) -> Confidence:
+        """The dynamics' confidence, over the counted states alone."""
+        confidence = self.dynamics.confidence or Confidence(np.zeros(self.dynamics.known.shape))
+        return replace(confidence, doubt=confidence.doubt[: self.tally.n_states])
 
     @cached_property
     def settled(self) -> bool:
         """Whether what was never seen is unlikely to exist, however long an episode might last."""
-        if self.routes.untried_ahead(np.flatnonzero(self.starts)):
+        if self.routes.reaches(np.flatnonzero(self.starts), self.dynamics.frontier):
             return False
         tries = self.tally.by_state_and_action(self.tally.count)
         return self.dynamics.deterministic or bool(tries[tries > 0].min() >= _SETTLING_TRIES)
@@ -86,6 +107,8 @@ class World:
             "env_steps": self.env_steps,
             "states": len(np.union1d(self.tally.state, self.tally.successor)),
             "fully_explored": self.complete,
+            "confirmed": self.confirmed,
+            "markov_state": self.markov,
             "deterministic": self.dynamics.deterministic,
             "uniquely_inferred": float(self.dynamics.unique[acted].mean()),
             "largest_residual": float(self.dynamics.residual.max()),
@@ -102,6 +125,8 @@ class World:
             "env_steps": self.env_steps,
             "step_limit": self.step_limit,
             "report": self.report,
+            "markov": self.markov,
+            "limit_declared": self.limit_declared,
         }
 
     @classmethod
@@ -112,4 +137,9 @@ class World:
             "dynamics": TabularDynamics.from_tree(tree["dynamics"]),
             "endings": Terminations.from_tree(tree["endings"]),
         }
-        return cls(**(tree | parts))
+        world = cls(**(tree | parts))
+        if world.dynamics.confidence is not None:
+            return world
+        # The first release saved none, but it did save the counts.
+        confidence = Confidence(world.endings.per_state(doubt(world.tally)))
+        return replace(world, dynamics=replace(world.dynamics, confidence=confidence))

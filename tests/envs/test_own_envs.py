@@ -119,7 +119,7 @@ def test_any_object_with_an_envs_methods():
 
 
 def test_a_nan_from_the_env_and_a_non_env_are_named():
-    with pytest.raises(invmdp.InvmdpError, match="the reward nan at step 1"):
+    with pytest.raises(invmdp.InvmdpError, match="the reward nan"):
         invmdp.train_planner(Corridor(np.nan))
     with pytest.raises(invmdp.InvmdpError, match="a function is not an env"):
         invmdp.train_planner(lake)

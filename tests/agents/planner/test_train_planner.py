@@ -9,7 +9,7 @@ import invmdp
 from invmdp.experiments.oracles.tables import true_dynamics
 from invmdp.experiments.reproductions.goals.paths import Referee
 from invmdp.experiments.reproductions.goals.slippery import exact_success
-from invmdp.planners.exploration import frontier
+from invmdp.planners.exploration import tabular
 
 
 class Ring(gym.Env):
@@ -105,7 +105,7 @@ def test_episode_ends_never_become_edges(exploration):
 
 
 def test_a_large_world_is_left_once_no_shorter_way_can_exist(monkeypatch):
-    monkeypatch.setattr(frontier, "LARGE_WORLD_STEPS", 500)
+    monkeypatch.setattr(tabular, "LARGE_WORLD_STEPS", 500)
     rows = ["S" + "." * 59] + ["." * 60] * 59
     rows[4] = "...G" + "." * 56
     env = invmdp.make("invmdp/TextMap-v0", text="\n".join(rows), max_episode_steps=100)

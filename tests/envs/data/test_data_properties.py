@@ -72,7 +72,7 @@ def test_plans_from_a_saved_model_of_shuffled_data_are_shortest(seed, tmp_path):
     rng = np.random.default_rng(seed)
     n, k = rng.integers(3, 14), rng.integers(2, 4)
     successor, names = rng.integers(n, size=(n, k)), rng.normal(size=(n, 3))
-    state, action = np.divmod(rng.permutation(np.tile(np.arange(n * k), 2)), k)
+    state, action = np.divmod(rng.permutation(np.tile(np.arange(n * k), 30)), k)
     data = {"observations": names[state], "next_observations": names[successor[state, action]]}
     invmdp.train_planner(data=data | {"actions": action}).save(tmp_path)
     agent = invmdp.load(tmp_path)

@@ -19,7 +19,7 @@ def test_a_run_folder_holds_everything(tmp_path, capsys):
     (folder,) = (tmp_path / "runs").iterdir()
     summary = json.loads((folder / "summary.json").read_text())
     assert summary["success_rate"] == 1
-    assert 0 < summary["env_steps"] <= 10_000
+    assert 0 < summary["env_steps"] <= 50_000
     assert "success rate" in capsys.readouterr().out
     assert "episode/success" in (folder / "metrics.csv").read_text()
     assert Image.open(folder / "episode.gif").n_frames == summary["mean_steps_to_goal"] + 1

@@ -172,7 +172,7 @@ def test_chained_skills_end_at_a_goal_beyond_the_horizon(small, skills):
     assert cell == (6, 1)
     assert len(chain) <= 4
     assert reach(agent, env, env.reset()[0], (6, 5)).success
-    with pytest.raises(invmdp.UnreachableError):
+    with pytest.raises(invmdp.NotExploredError, match="not tried often enough"):
         agent.chain(np.array((1, 1)), (0, 0))
 
 

@@ -1,0 +1,26 @@
+"""Which of a layout's states look the same around the agent."""
+
+import numpy as np
+
+from ...contracts.arrays import Array, Ints
+from ..codec import Codec
+
+_NEIGHBOURS = np.array([(0, 0), (-1, 0), (0, 1), (1, 0), (0, -1)])
+
+
+def surroundings(rows: Array, codec: Codec) -> Ints:
+    """A label for each `Codec` row of a full view. Rows share one if they differ only in cells
+    that are neither under the agent nor beside it."""
+    leaves = {leaf.path[0]: leaf for leaf in codec.leaves}
+    grid, pose = leaves["grid"], rows[:, leaves["pose"].columns].astype(int)
+    height, width, depth = grid.space.shape or ()
+    near = np.clip(pose[:, None, :2] + _NEIGHBOURS, 0, (height - 1, width - 1))
+    cells = rows[:, grid.columns].reshape(len(rows), height, width, depth)
+    seen = cells[np.arange(len(rows))[:, None], near[..., 0], near[..., 1]]
+    rest = np.delete(rows, grid.columns, axis=1)
+    parts = np.ascontiguousarray(
+        np.hstack([seen.reshape(len(rows), len(_NEIGHBOURS) * depth), rest])
+    )
+    return np.unique(
+        parts.view(f"V{parts.shape[1] * parts.itemsize}").ravel(), return_inverse=True
+    )[1]
