@@ -33,7 +33,9 @@ class Options(RunOptions):
     file: str | None = field(default=None, metadata=POSITIONAL)
     """An .npz with inverse[a, s, s'], and optionally policy[s, a] and inverse2."""
     tolerance: float = 0.0
-    """The absolute error of the given probabilities, beyond rounding."""
+    """The absolute error of the probabilities, if it is more than their digits show."""
+    exact: bool = False
+    """Take the numbers as they stand, even if they look rounded or sampled."""
     seed: int = 0
     """Seeds restarts, the search for a second solution, and the neural model."""
     data: list[str] = field(default_factory=list)
@@ -48,7 +50,9 @@ class Options(RunOptions):
 
 def execute(options: Options, run: Run) -> None:
     arguments, saved = _gather(options, run)
-    result = infer_dynamics(**arguments, tolerance=options.tolerance, seed=options.seed)
+    result = infer_dynamics(
+        **arguments, tolerance=options.tolerance, exact=options.exact, seed=options.seed
+    )
     with atomic_write(run.folder / "dynamics.npz") as file:
         np.savez(file, allow_pickle=False, **saved, **_arrays(result))
     if arguments.get("policy") is None:

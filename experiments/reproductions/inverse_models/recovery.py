@@ -14,7 +14,10 @@ from . import worlds
 from .worlds import World
 
 T = TypeVar("T")
-WRONG = {"float64": 1e-8, "float32": 5e-4}
+_FULL_PRECISION = {"float64": 1e-8, "float32": 5e-4}
+_FORMATS = {"2 decimals": ".2f", "3 decimals": ".3f", "6 decimals": ".6f", "3 digits": ".2e"}
+_SAMPLES = {"100 samples": 100, "100,000 samples": 100_000}
+WRONG = _FULL_PRECISION | dict.fromkeys([*_FORMATS, "float16, widened", *_SAMPLES], 0.01)
 """By the input's precision: the error past which a `unique` answer counts as wrong."""
 
 
@@ -77,25 +80,42 @@ def nonlinear(run: Run, seeds: Seeds) -> Iterator[Row]:
 
 
 def soundness(run: Run, seeds: Seeds) -> Iterator[Row]:
-    """Real MDPs, chosen to be awkward, with one to three steps of sequences or first actions."""
-    draws = seeds(500)
-    for dtype, limit in WRONG.items():
+    """Real MDPs, chosen to be awkward, with their models in every precision."""
+    for form, limit in WRONG.items():
+        draws = seeds(500 if form in _FULL_PRECISION else 200)
         verdicts, errors, refuted = Counter[str](), [0.0], 0
         for done, seed in enumerate(draws):
-            world = worlds.awkward(seed)
-            given = world.given((1, 2, 2, 3)[seed % 4], first_only=seed % 3 == 0)
-            result = infer_dynamics(**worlds.cast(given, dtype))
+            world, given = soundness_case(form, seed)
+            result = infer_dynamics(**given)
             verdicts[result.verdict] += 1
             errors += [world.error(result)] * (result.verdict == Verdict.UNIQUE)
             refuted += Verdict.INCONSISTENT in (result.verdict, *result.questions.values())
-            run.progress(dtype, done + 1, len(draws))
+            run.progress(form, done + 1, len(draws))
         yield {
-            "input": dtype,
+            "input": form,
             **{str(v): verdicts[v] for v in Verdict if v != Verdict.INCONSISTENT},
             "inconsistent": refuted,
             "unique_but_wrong": sum(error > limit for error in errors),
             "worst_unique_error": max(errors),
         }
+
+
+def soundness_case(form: str, seed: int) -> tuple[World, dict[str, Any]]:
+    """A world, and its models in one of the forms of `WRONG`.
+
+    Full precision gets one to three steps of sequences or first actions. Coarser forms get worlds
+    with near-identical actions, which magnify their errors the most.
+    """
+    if form in _FULL_PRECISION:
+        world = worlds.awkward(seed)
+        given = world.given((1, 2, 2, 3)[seed % 4], first_only=seed % 3 == 0)
+        return world, worlds.cast(given, form)
+    world, horizon = worlds.near_identical(seed), (2, 1, 1)[seed % 3]
+    if form in _SAMPLES:
+        return world, worlds.sampled(world, horizon, _SAMPLES[form], seed)
+    if form in _FORMATS:
+        return world, worlds.rounded(world.given(horizon), _FORMATS[form])
+    return world, worlds.cast(worlds.cast(world.given(horizon), "float16"), "float64")
 
 
 def _timed(solver: Callable[..., T], given: dict[str, Any]) -> tuple[T, float]:

@@ -1,5 +1,6 @@
 """Worlds given as arrays, with their exact inverse models."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +16,7 @@ from ....models.inference.identify import (
     one_step_inverse,
     sequence_inverse,
 )
+from ....models.inference.identify.exact import extend
 from ...oracles.tables import true_dynamics
 
 
@@ -97,9 +99,46 @@ def awkward(seed: int) -> World:
     return World(transition, policy / policy.sum(axis=1, keepdims=True))
 
 
+def near_identical(seed: int) -> World:
+    """A small world in which, at some states, all actions do almost the same."""
+    rng = np.random.default_rng(seed)
+    k = int(rng.integers(2, 5))
+    d = int(rng.integers(2, k + 2))
+    transition = rng.dirichlet(np.ones(d), (k, d))
+    apart = np.where(rng.random(d) < 0.5, 10.0 ** rng.uniform(-4, -1, d), 1.0)[:, None]
+    transition = transition[0] + apart * (transition - transition[0])
+    return World(transition, dense(d, k, seed).policy) if seed % 2 else uniformly_played(transition)
+
+
 def cast(given: dict[str, Any], dtype: str) -> dict[str, Any]:
     """The same arguments in another precision."""
+    return _each(given, lambda array: array.astype(dtype))
+
+
+def rounded(given: dict[str, Any], spec: str) -> dict[str, Any]:
+    """The same arguments after printing with a format such as .3f, or .2e for three digits."""
+    return _each(given, np.vectorize(lambda value: float(format(value, spec))))
+
+
+def sampled(world: World, horizon: int, samples: int, seed: int) -> dict[str, Any]:
+    """Frequencies in so many walks from each state. Odd seeds estimate the policy as well."""
+    rng, (k, d, _) = np.random.default_rng(seed), world.transition.shape
+    joint = world.policy[:, :, None] * world.transition.transpose(1, 0, 2)
+    paths: Floats = joint
+    models, policy = {}, world.policy
+    for steps in range(1, horizon + 1):
+        counts = rng.multinomial(samples, paths.reshape(d, -1)).reshape(paths.shape)
+        if steps == 1 and seed % 2:
+            policy = counts.sum(2) / samples
+        with np.errstate(invalid="ignore"):
+            frequencies = counts / counts.sum(1, keepdims=True)
+        models[steps] = frequencies.transpose(1, 0, 2).reshape((k,) * steps + (d, d))
+        paths = extend(paths, joint)
+    return {"inverse": models.pop(1), "policy": policy, "longer": models}
+
+
+def _each(given: dict[str, Any], change: Callable[[Floats], Floats]) -> dict[str, Any]:
     return {
-        name: cast(value, dtype) if isinstance(value, dict) else value.astype(dtype)
+        name: _each(value, change) if isinstance(value, dict) else change(value)
         for name, value in given.items()
     }

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .evidence import Evidence
+from .inputs import Inputs
 from .records import Verdict
 from .search import Fit, Search
 from .solutions import SolutionSet
@@ -23,11 +23,9 @@ class Finding:
     """Whether `others` were drawn along every direction in which the solutions extend."""
 
 
-def analyse_one_step(
-    evidence: Evidence, solutions: SolutionSet, rng: np.random.Generator
-) -> Finding:
-    """What B and π alone say. `evidence` holds no longer model."""
-    search, seen = Search(evidence, solutions, rng), evidence.successors
+def analyse_one_step(inputs: Inputs, solutions: SolutionSet, rng: np.random.Generator) -> Finding:
+    """What B and π alone say. `inputs` holds no longer model."""
+    search, seen = Search(inputs, solutions, rng), inputs.successors
     fit = search.measure(
         solutions.joint(solutions.centre if seen is None else solutions.closest(seen))
     )
@@ -38,7 +36,7 @@ def analyse_one_step(
     if solutions.determined.all():
         reason = "B has full column rank on the successors of every state"
         return Finding(Verdict.UNIQUE, reason, "one step", fit, 0)
-    precision, free = evidence.precision, solutions.polytopes.dimensions > 0
+    precision, free = inputs.precision, solutions.polytopes.dimensions > 0
     moved = [solutions.polytopes.far_point(solutions.centre, rng) for _ in range(2)]
     others = tuple(
         other

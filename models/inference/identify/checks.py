@@ -8,6 +8,8 @@ from ....contracts.errors import InvmdpError
 
 SUM_TOLERANCE = 1e-4
 """How far from one a distribution may sum before it is taken for a mistake."""
+FLOAT64_ROUNDING = 8 * float(np.finfo(np.float64).eps)
+"""The relative error of a probability that was computed in float64, by a few sums and ratios."""
 
 
 def numeric(name: str, values: ArrayLike) -> Array:
@@ -71,18 +73,8 @@ def rounding_error(array: Array) -> float:
     if precision.itemsize > 4 and _fits(array, "float32") and not _fits(array, "float16"):
         precision = np.dtype(np.float32)  # Widening a float32 array brings no digits back.
     if precision.itemsize > 4:
-        return 8 * float(np.finfo(np.float64).eps)
+        return FLOAT64_ROUNDING
     return 2 * float(np.finfo(precision).eps)
-
-
-def decimal_places(array: Floats, rounding: float) -> int | None:
-    """To how many places, from 3 to 6, the entries look rounded. Shorter ones count as exact."""
-    for places in range(3, 7):
-        if np.allclose(array.round(places), array, rtol=rounding, atol=0):
-            long = ~np.isclose(array.round(places - 1), array, rtol=rounding, atol=0)
-            # One or two such numbers, with their complements, are more likely meant as they stand.
-            return places if len(np.unique(array[long])) > 4 else None
-    return None
 
 
 def _fits(array: Floats, dtype: str) -> bool:
@@ -95,7 +87,7 @@ def _fault(total: float) -> str:
         return "has NaN where a probability is needed; an impossible outcome has probability 0"
     if total == 0:
         return "sums to 0, not 1; fill it with NaN if it is undefined"
-    return f"sums to {total:.7g}, not 1; normalise it, or state a tolerance for rounded input"
+    return f"sums to {total:.7g}, not 1; normalise it, or state a `tolerance`"
 
 
 def _first(bad: Bools) -> tuple[int, ...]:

@@ -7,13 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ....contracts.errors import InvmdpError, require_whole
-from . import sampled
+from . import exactness, sampled
 from .analysis import Finding, analyse_one_step
-from .evidence import Evidence, GivenModel, read_counts, read_evidence
+from .inputs import GivenModel, Inputs, read_counts, read_inputs
 from .longer import analyse_longer
+from .misfit import residual
 from .questions import answer_questions
 from .records import Answer, Inference, Solution, Verdict
-from .relaxation import Relaxation, relaxed_pairs, solve_relaxation
+from .relaxation import RelaxedSolution, relaxed_pairs, solve_relaxation
 from .search import Fit
 from .solutions import SolutionSet
 
@@ -27,6 +28,7 @@ def infer_dynamics(
     counts: Mapping[int, ArrayLike] | None = None,
     successors: ArrayLike | None = None,
     tolerance: float = 0.0,
+    exact: bool = False,
     seed: int = 0,
 ) -> Inference:
     """Infer p(s' | s, a) from inverse models, and say whether anything else fits them.
@@ -38,24 +40,41 @@ def infer_dynamics(
         longer: Models like `inverse2` for other horizons, keyed by horizon.
         counts: For estimated models, the samples [s, end] behind each one, keyed by horizon.
         successors: [s, s']: how often each transition was seen, with or without its action.
-        tolerance: The absolute error of the given probabilities, beyond rounding.
+        tolerance: The absolute error of the probabilities, if it is more than their digits show.
+        exact: Take the numbers as they stand, even if they look rounded or sampled.
         seed: For restarts and for the search for a second solution.
     """
-    evidence = read_evidence(inverse, policy, _by_horizon(inverse2, longer), tolerance)
+    inputs = read_inputs(inverse, policy, _by_horizon(inverse2, longer), tolerance, exact)
     rng = np.random.default_rng(require_whole("seed", seed, 0))
     if successors is not None:
-        seen = read_counts("successors", successors, len(evidence.support))
-        evidence = replace(evidence, successors=seen)
+        seen = read_counts("successors", successors, len(inputs.support))
+        inputs = replace(inputs, successors=seen)
     if counts := _keyed("counts", counts):
-        return _from_samples(sampled.with_counts(evidence, counts), rng)
-    return _from_exact(evidence, rng)
+        return _from_samples(sampled.with_counts(inputs, counts), rng)
+    if inputs.looks_exact:
+        return _from_exact(inputs, rng)
+    if not inputs.longer and exactness.one_step_shows_exact(inputs, SolutionSet(inputs)):
+        return _from_exact(inputs, rng)
+    if inputs.longer and inputs.sums_to_one:
+        result = _from_exact(inputs, rng)
+        if exactness.fit_shows_exact(inputs, result.residual):
+            return result
+    return _from_inexact(inputs, rng)
 
 
 def solution_set(
-    inverse: ArrayLike, policy: ArrayLike | None = None, *, tolerance: float = 0.0
+    inverse: ArrayLike,
+    policy: ArrayLike | None = None,
+    *,
+    tolerance: float = 0.0,
+    exact: bool = False,
 ) -> SolutionSet:
     """Every world with this one-step inverse model. The arguments are `infer_dynamics`'s."""
-    return SolutionSet(read_evidence(inverse, policy, {}, tolerance))
+    inputs = read_inputs(inverse, policy, {}, tolerance, exact)
+    solutions = SolutionSet(inputs)
+    if inputs.looks_exact or exactness.one_step_shows_exact(inputs, solutions):
+        return solutions
+    return SolutionSet(exactness.with_shown_error(inputs))
 
 
 def relax(
@@ -65,15 +84,22 @@ def relax(
     *,
     longer: Mapping[int, ArrayLike] | None = None,
     tolerance: float = 0.0,
-) -> Relaxation:
+    exact: bool = False,
+) -> RelaxedSolution:
     """Run the linear relaxation alone. The arguments are `infer_dynamics`'s."""
-    evidence = read_evidence(inverse, policy, _by_horizon(inverse2, longer), tolerance)
-    if evidence.policy is None or not relaxed_pairs(evidence):
+    inputs = read_inputs(inverse, policy, _by_horizon(inverse2, longer), tolerance, exact)
+    if inputs.policy is None or not relaxed_pairs(inputs):
         raise InvmdpError(
             "the relaxation needs the policy and models at two consecutive horizons; "
             "give them, or use infer_dynamics"
         )
-    return solve_relaxation(evidence, evidence.live)
+    relaxed = solve_relaxation(inputs, inputs.live)
+    if inputs.looks_exact:
+        return relaxed
+    joint = inputs.one_step.probability * relaxed.chain[:, None]
+    if exactness.fit_shows_exact(inputs, residual(joint, inputs)):
+        return relaxed
+    return solve_relaxation(exactness.with_shown_error(inputs), inputs.live)
 
 
 def _keyed(name: str, arrays: Mapping[int, ArrayLike] | None) -> dict[int, ArrayLike]:
@@ -95,23 +121,42 @@ def _by_horizon(
     return models
 
 
-def _from_exact(
-    evidence: Evidence, rng: np.random.Generator, known: Fit | None = None
-) -> Inference:
-    solutions = SolutionSet(evidence)
-    if (coarser := evidence.coarsened(solutions.residual)) is not evidence:
+def _from_inexact(inputs: Inputs, rng: np.random.Generator) -> Inference:
+    """Read the numbers as rounded, or as frequencies if they look so or fit in no other way."""
+    shown = [model.granularity for model in inputs.models]
+    may_be_sampled = not inputs.precision.tolerance and any(g.samples is not None for g in shown)
+
+    def as_sampled() -> Inference:
+        estimate = _from_samples(exactness.with_implied_counts(inputs), rng)
+        return _noted(estimate, "the numbers look like sample frequencies")
+
+    # A longer model tests a rounded reading. One step alone cannot.
+    if may_be_sampled and any(g.looks_sampled and not (g.unit and inputs.longer) for g in shown):
+        return as_sampled()
+    rounded = exactness.with_shown_error(inputs)
+    result, error = _from_exact(rounded, rng), rounded.precision.tolerance
+    missed = result.residual > rounded.precision.fit
+    if may_be_sampled and missed and (estimate := as_sampled()).dimension is not None:
+        return estimate
+    return _noted(result, f"the numbers show an error of up to {error:.1g}")
+
+
+def _noted(result: Inference, note: str) -> Inference:
+    hint = "" if result.verdict == Verdict.UNIQUE else ", unless they are `exact`"
+    return replace(result, reason=f"{result.reason}; {note}{hint}")
+
+
+def _from_exact(inputs: Inputs, rng: np.random.Generator, known: Fit | None = None) -> Inference:
+    solutions = SolutionSet(inputs)
+    if (coarser := inputs.coarsened(solutions.residual)) is not inputs:
         return _from_exact(coarser, rng, known)
-    single = analyse_one_step(replace(evidence, longer=()), solutions, rng)
-    whole = analyse_longer(evidence, solutions, rng, known) if evidence.longer else single
-    missed = whole.fit.residual > evidence.precision.fit
-    if missed and (rounded := evidence.as_rounded()) is not evidence:
-        result, error = _from_exact(rounded, rng), rounded.precision.tolerance
-        return replace(result, reason=f"{result.reason}, allowing {error:.0e} for rounded decimals")
+    single = analyse_one_step(replace(inputs, longer=()), solutions, rng)
+    whole = analyse_longer(inputs, solutions, rng, known) if inputs.longer else single
 
     def given(model: GivenModel) -> Finding:
-        if len(evidence.longer) == 1 and model is evidence.longer[0]:
+        if len(inputs.longer) == 1 and model is inputs.longer[0]:
             return whole
-        return analyse_longer(replace(evidence, longer=(model,)), solutions, rng, whole.fit)
+        return analyse_longer(replace(inputs, longer=(model,)), solutions, rng, whole.fit)
 
     return Inference(
         transition=whole.fit.solution.transition,
@@ -121,18 +166,18 @@ def _from_exact(
         residual=whole.fit.residual,
         method=whole.method,
         reason=whole.reason,
-        answers=answer_questions(evidence, single, given),
+        answers=answer_questions(inputs, single, given),
         alternative=whole.others[0].solution if whole.others else None,
         determined=solutions.determined | (whole.verdict == Verdict.UNIQUE),
     )
 
 
-def _from_samples(evidence: Evidence, rng: np.random.Generator) -> Inference:
+def _from_samples(inputs: Inputs, rng: np.random.Generator) -> Inference:
     """Fit by likelihood. Samples prove no rank, but an equally likely second world is a fact."""
-    joint = sampled.most_likely(evidence)
-    ideal = _from_exact(sampled.idealised(evidence, joint), rng, Fit(joint, 0.0))
-    world, (error, noise) = Solution.from_joint(joint), sampled.residual_and_noise(evidence, joint)
-    fits = error <= 2 * noise + evidence.precision.fit
+    joint = sampled.most_likely(inputs)
+    ideal = _from_exact(sampled.idealised(inputs, joint), rng, Fit(joint, 0.0))
+    world, (error, noise) = Solution.from_joint(joint), sampled.residual_and_noise(inputs, joint)
+    fits = error <= sampled.STANDARD_ERRORS * noise + inputs.precision.fit
     caveat = "samples prove no rank; from exact models of the fitted world it would be"
     misfit = f"the likeliest world found misses by {error:.2g}, where sampling explains {noise:.2g}"
 
@@ -144,7 +189,7 @@ def _from_samples(evidence: Evidence, rng: np.random.Generator) -> Inference:
         return Answer(Verdict.UNDECIDED, f"{caveat} {answer.verdict}", answer.dimension, error)
 
     whole = weakened(Answer(ideal.verdict, ideal.reason, ideal.dimension, error))
-    if fits and evidence.successors is not None:
+    if fits and inputs.successors is not None:
         reason = "samples prove no rank; with the successors' counts, exact models would fix it"
         whole = Answer(Verdict.UNDECIDED, reason, 0, error)
     ambiguous = whole.verdict == Verdict.AMBIGUOUS

@@ -10,7 +10,12 @@ from ....contracts.arrays import Floats
 from ....contracts.errors import require_at_least
 from ....contracts.limits import check_horizon, check_memory
 from . import checks
-from .evidence import read_policy
+from .inputs import read_policy
+
+_LEAST_EXPONENT = -290
+"""A path's probability below ten to this power is close to underflowing float64."""
+_BYTES_AN_ENTRY = 24.0
+"""Three float64 copies: the paths, the posterior and its transpose."""
 
 
 def one_step_inverse(transition: ArrayLike, policy: ArrayLike) -> Floats:
@@ -28,7 +33,7 @@ def sequence_inverse(transition: ArrayLike, policy: ArrayLike, horizon: int) -> 
     joint = _read_joint(transition, policy, horizon)
     d, k, _ = joint.shape
     check_memory(
-        24.0 * d * d * float(max(k, 2)) ** min(horizon, 60),
+        _BYTES_AN_ENTRY * d * d * float(max(k, 2)) ** min(horizon, 60),
         f"listing {k}^{horizon} action sequences for {d:,} states",
         "use first_action_inverse, or the queries in invmdp.models.inference.horizon",
     )
@@ -46,7 +51,7 @@ def first_action_inverse(transition: ArrayLike, policy: ArrayLike, horizon: int)
 def first_actions(joint: Floats, horizon: int) -> Floats:
     """The first-action model [state, action, end] of a `joint` [state, action, successor]."""
     chain = joint.sum(1)
-    if horizon * log10(np.min(joint, where=joint > 0, initial=1.0)) > -290:
+    if horizon * log10(np.min(joint, where=joint > 0, initial=1.0)) > _LEAST_EXPONENT:
         return _posterior(extend(joint, np.linalg.matrix_power(chain, horizon - 1)[:, None]))
     with np.errstate(divide="ignore", invalid="ignore"):  # A path may underflow: work in logs.
         paths, power, steps = np.log(joint).reshape(-1, len(joint)), np.log(chain), horizon - 1
@@ -80,7 +85,7 @@ def _read_joint(transition: ArrayLike, policy: ArrayLike, horizon: int) -> Float
     checks.check_cube("transition", array)
     checks.check_distributions("transition", array, (2,), 0.0)
     moves = ~np.isnan(array[:, :, 0]).T
-    rows, _ = read_policy(policy, moves, 0.0)
+    rows = read_policy(policy, moves, 0.0, exact=True)[0]
     taken = (rows > 0).T
     checks.check_distributions("transition", array, (2,), 0.0, needed=taken)
     return np.ascontiguousarray(rows[:, :, None] * np.nan_to_num(array).transpose(1, 0, 2))

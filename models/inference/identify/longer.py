@@ -1,4 +1,8 @@
-"""Picks the method for longer inverse models, and says what they prove about the dynamics."""
+"""What models at longer horizons prove about the dynamics, and by which solver.
+
+The one-step system and the linear relaxation come first, since their rank proves uniqueness. The
+non-linear solver takes the rest (Hutter and Hansen, https://arxiv.org/abs/2206.01192).
+"""
 
 from dataclasses import dataclass
 
@@ -7,11 +11,16 @@ import numpy as np
 from ....contracts.arrays import Floats
 from . import refutation
 from .analysis import Finding
-from .evidence import Evidence
+from .inputs import Inputs
 from .records import Verdict
 from .relaxation import solve_relaxation
 from .search import Fit, Search
 from .solutions import SolutionSet
+
+_USEFUL_BOUND = 0.1
+"""A relaxed row that is less certain is a worse start than that of maximum entropy."""
+_BOUND_PESSIMISM = 10
+"""Error bounds add up the worst cases, and overstate the error by about this factor."""
 
 
 @dataclass(frozen=True)
@@ -27,52 +36,49 @@ class _Linear:
 
 
 def analyse_longer(
-    evidence: Evidence, solutions: SolutionSet, rng: np.random.Generator, known: Fit | None = None
+    inputs: Inputs, solutions: SolutionSet, rng: np.random.Generator, known: Fit | None = None
 ) -> Finding:
     """Try the linear methods, then the non-linear one. `known` is a world that is likely to fit."""
-    search, linear = Search(evidence, solutions, rng), _linear_stage(evidence, solutions)
-    if linear.bounds.max() <= evidence.precision.accuracy:
-        finding = _check_candidate(evidence, search, linear, solutions.joint(linear.chain), rng)
+    search, linear = Search(inputs, solutions, rng), _linear_stage(inputs, solutions)
+    if linear.bounds.max() <= inputs.precision.unique_error:
+        finding = _check_candidate(inputs, search, linear, solutions.joint(linear.chain), rng)
     else:
         start = search.measure(known.joint if known else solutions.joint(linear.chain))
-        finding = _search_from(evidence, solutions, search, linear, start, rng)
+        finding = _search_from(inputs, solutions, search, linear, start, rng)
     if finding.verdict == Verdict.UNDECIDED and not search.fits(finding.fit):
-        coarser = evidence.coarsened(finding.fit.residual)
-        if coarser is not evidence:
+        coarser = inputs.coarsened(finding.fit.residual)
+        if coarser is not inputs:
             return analyse_longer(coarser, SolutionSet(coarser), rng, finding.fit)
     return finding
 
 
-def _linear_stage(evidence: Evidence, solutions: SolutionSet) -> _Linear:
+def _linear_stage(inputs: Inputs, solutions: SolutionSet) -> _Linear:
     bounds = np.where(solutions.polytopes.dimensions > 0, np.inf, solutions.error_bounds)
-    wanted = bounds > evidence.precision.accuracy
-    refuted = refutation.unreachable_end(evidence)
+    wanted = bounds > inputs.precision.unique_error
+    refuted = refutation.unreachable_end(inputs)
     if not solutions.consistent:
         refuted = "the one-step model already contradicts the policy"
     if not wanted.any():
         return _Linear(solutions.centre, bounds, "one step", refuted)
-    relaxed = solve_relaxation(evidence, wanted)
+    relaxed = solve_relaxation(inputs, wanted)
     if not relaxed.consistent:
         refuted = refuted or "the linear relaxation has no solution"
-    better = relaxed.error_bounds < np.minimum(bounds, 0.1)
+    better = relaxed.error_bounds < np.minimum(bounds, _USEFUL_BOUND)
     chain = np.where(better[:, None], relaxed.chain, solutions.centre)
     return _Linear(chain, np.minimum(bounds, relaxed.error_bounds), "relaxation", refuted)
 
 
 def _check_candidate(
-    evidence: Evidence, search: Search, linear: _Linear, joint: Floats, rng: np.random.Generator
+    inputs: Inputs, search: Search, linear: _Linear, joint: Floats, rng: np.random.Generator
 ) -> Finding:
     """The linear equations leave one world, which may still fail the non-linear ones."""
     fit, bound = search.measure(joint), float(linear.bounds.max())
-    refuted = linear.refuted or refutation.only_candidate_fails(evidence, joint, bound)
+    refuted = linear.refuted or refutation.only_candidate_fails(inputs, joint, bound)
     if not search.fits(fit):
-        refuted, fit = refuted or refutation.impossible_mixture(evidence, rng), search.polish(fit)
+        refuted, fit = refuted or refutation.impossible_mixture(inputs, rng), search.polish(fit)
     if refuted:
         return Finding(Verdict.INCONSISTENT, refuted, linear.method, fit)
-    if (
-        search.fits(fit)
-        or refutation.weighted_residual(evidence, fit.joint) <= evidence.precision.fit
-    ):
+    if search.fits(fit) or refutation.weighted_residual(inputs, fit.joint) <= inputs.precision.fit:
         system = "linear relaxation" if linear.method == "relaxation" else "one-step system"
         return Finding(Verdict.UNIQUE, f"the {system} has full rank", linear.method, fit, 0)
     reason = "the only possible world misses the longer models, but by too little to refute them"
@@ -80,7 +86,7 @@ def _check_candidate(
 
 
 def _search_from(
-    evidence: Evidence,
+    inputs: Inputs,
     solutions: SolutionSet,
     search: Search,
     linear: _Linear,
@@ -89,8 +95,8 @@ def _search_from(
 ) -> Finding:
     refuted = linear.refuted
     if not search.fits(fit):
-        refuted = refuted or refutation.impossible_mixture(evidence, rng)
-        fit = search.settle(fit.joint.sum(1)) if solutions.consistent else fit
+        refuted = refuted or refutation.impossible_mixture(inputs, rng)
+        fit = search.descend_from(fit.joint.sum(1)) if solutions.consistent else fit
         fit = fit if refuted else search.restart(fit)
         fit = fit if search.fits(fit) else search.polish(fit)
     if refuted:
@@ -99,14 +105,16 @@ def _search_from(
         reason = "the solver found no world that fits, which does not prove that there is none"
         return Finding(Verdict.UNDECIDED, reason, "non-linear", fit)
     error = np.minimum(linear.bounds, solutions.error_bounds).max()
-    return _look_around(search, fit, sharp=bool(error <= 10 * evidence.precision.accuracy))
+    precision = inputs.precision
+    sharp = precision.supports_local_claims and error <= _BOUND_PESSIMISM * precision.accuracy
+    return _classify_solution(search, fit, bool(sharp))
 
 
-def _look_around(search: Search, fit: Fit, sharp: bool) -> Finding:
+def _classify_solution(search: Search, fit: Fit, sharp: bool) -> Finding:
     """Decide between one isolated solution and several. `sharp`: noise moves it by little."""
-    unfolded = search.unfolded(fit)
-    nearby, dimension = _along_tangent(search, unfolded[0] if unfolded else fit)
-    others = (*unfolded, *nearby, *search.distant(fit))
+    mixed = search.across_duplicates(fit)
+    nearby, dimension = _along_tangent(search, mixed[0] if mixed else fit)
+    others = (*mixed, *nearby, *search.distant(fit))
     if others:
         reason = "a second world fits all the given models"
         explored = bool(nearby) or dimension == 0
@@ -114,7 +122,7 @@ def _look_around(search: Search, fit: Fit, sharp: bool) -> Finding:
     if dimension == 0 and sharp:
         reason = "the residual's Jacobian has full column rank at this solution"
         return Finding(Verdict.LOCALLY_UNIQUE, reason, "non-linear", fit, 0)
-    reason = "the residual's Jacobian is close to singular, but no second solution was found"
+    reason = "the residual's Jacobian is too near to singular for the input's precision"
     return Finding(Verdict.UNDECIDED, reason, "non-linear", fit, dimension)
 
 

@@ -6,13 +6,17 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....contracts.arrays import Floats
-from .evidence import Evidence, GivenModel
 from .exact import extend
+from .inputs import GivenModel, Inputs
+from .polytope import SMALLEST
 
 Linear = Callable[[Floats], Floats]
 
+_RAREST = 1e-200
+"""A floor for J that leaves room to multiply 1/J by a count without overflow."""
 
-class Prediction:
+
+class ImpliedModel:
     """The inverse model that a joint W [s, a, s'] implies, with its Jacobian and the transpose."""
 
     def __init__(self, joint: Floats, model: GivenModel) -> None:
@@ -23,9 +27,9 @@ class Prediction:
             self._prefixes.append(extend(self._prefixes[-1], self._step))
         paths = self._prefixes.pop()
         self.mass = paths.sum(1, keepdims=True)
-        """[s, 1, end]: the chance of ending there."""
+        """[s, 1, end]: the probability of ending there."""
         self.compared = model.defined[:, None] & (self.mass > 0)
-        self._scale = self.compared / np.maximum(self.mass, 1e-300)
+        self._scale = self.compared / np.maximum(self.mass, SMALLEST)
         self.probability = paths * self._scale
 
     def forward(self, change: Floats) -> Floats:
@@ -71,7 +75,7 @@ class Misfit:
 
 def inverse_misfit(joint: Floats, model: GivenModel) -> Misfit:
     """Half the squared error, or Σ n KL(given ‖ predicted) for a model with counts n."""
-    prediction = Prediction(joint, model)
+    prediction = ImpliedModel(joint, model)
     predicted = prediction.probability
     error = (predicted - model.probability) * prediction.compared
     if model.counts is None:
@@ -81,7 +85,7 @@ def inverse_misfit(joint: Floats, model: GivenModel) -> Misfit:
             lambda change: prediction.backward(prediction.forward(change)),
         )
     counts = model.counts[:, None] * prediction.compared
-    information = counts / np.maximum(predicted, 1e-300) * (predicted > 0)
+    information = counts / np.maximum(predicted, SMALLEST) * (predicted > 0)
     return Misfit(
         _divergence(model.probability, predicted, counts),
         prediction.backward(information * error),
@@ -92,8 +96,8 @@ def inverse_misfit(joint: Floats, model: GivenModel) -> Misfit:
 def successor_misfit(joint: Floats, counts: Floats) -> Misfit:
     """Σₛ N(s) KL(observed successor frequencies ‖ J[s])."""
     chain, visits = joint.sum(1), counts.sum(1, keepdims=True)
-    frequencies = counts / np.maximum(visits, 1e-300)
-    information = visits / np.maximum(chain, 1e-200) * (chain > 0)
+    frequencies = counts / np.maximum(visits, SMALLEST)
+    information = visits / np.maximum(chain, _RAREST) * (chain > 0)
     return Misfit(
         _divergence(frequencies, chain, visits),
         np.broadcast_to((information * (chain - frequencies))[:, None], joint.shape),
@@ -101,14 +105,14 @@ def successor_misfit(joint: Floats, counts: Floats) -> Misfit:
     )
 
 
-def residual(joint: Floats, evidence: Evidence) -> float:
+def residual(joint: Floats, inputs: Inputs) -> float:
     """The largest difference between a given probability and the one that W implies."""
     errors = [
-        np.abs(Prediction(joint, model).probability - model.probability).max()
-        for model in evidence.models
+        np.abs(ImpliedModel(joint, model).probability - model.probability).max()
+        for model in inputs.models
     ]
-    if evidence.policy is not None:
-        errors.append(np.abs(joint.sum(2) - evidence.policy).max())
+    if inputs.policy is not None:
+        errors.append(np.abs(joint.sum(2) - inputs.policy).max())
     return float(max(errors))
 
 

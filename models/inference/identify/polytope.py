@@ -4,13 +4,25 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.optimize import nnls
 
 from ....contracts.arrays import Bools, Floats, Ints
 
 TINY = 1e-50
 """Stands for a probability that is positive but below what the input resolves."""
+SMALLEST = 1e-300
+"""A floor for divisors, so that 0/0 gives 0."""
 
 _NEWTON_STEPS = 200
+"""Enough to raise an entry from `TINY` to 1, by a factor e at a time."""
+_ROUNDING = 1e-15
+"""An equation that is missed by less is met, and a ridge this small keeps a Hessian invertible."""
+_MOST_FALL = 8
+"""The most by which one Newton step may lower an entry's logarithm."""
+_OF_THE_WAY = 0.9
+"""A far point stops short of the boundary, where a possible successor would vanish."""
+_PIVOTS = 100
+"""For each row or column. SciPy's default gives up on nearly degenerate systems."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +52,7 @@ class Polytopes:
         rows = np.arange(len(points))
         for _ in range(_NEWTON_STEPS):
             gap = self.targets[rows] - np.matvec(self.normals[rows], points[rows])
-            unmet = np.abs(gap).max(1) > 1e-15
+            unmet = np.abs(gap).max(1) > _ROUNDING
             rows = rows[unmet]
             if not len(rows):
                 break
@@ -58,7 +70,7 @@ class Polytopes:
         """Points most of the way from `centre` to the boundary, in a random direction."""
         direction = centre * self.tangent(centre)(rng.standard_normal(centre.shape))
         back, ahead = chord(centre, direction)
-        return self.project(centre + 0.9 * np.where(ahead > -back, ahead, back) * direction)
+        return self.project(centre + _OF_THE_WAY * np.where(ahead > -back, ahead, back) * direction)
 
     def walk(self, start: Floats, steps: int, rng: np.random.Generator) -> Floats:
         """Hit-and-run from `start`; its stationary distribution is uniform on each polytope."""
@@ -68,6 +80,11 @@ class Polytopes:
             back, ahead = chord(points, direction)
             points = points + (back + (ahead - back) * rng.random(back.shape)) * direction
         return self.project(points)
+
+
+def nonnegative_fit(matrix: Floats, target: Floats) -> tuple[Floats, float]:
+    """The x ≥ 0 with the least ‖matrix x − target‖, and that norm."""
+    return nnls(matrix, target, maxiter=_PIVOTS * max(matrix.shape))
 
 
 def chord(points: Floats, direction: Floats) -> tuple[Floats, Floats]:
@@ -80,8 +97,9 @@ def chord(points: Floats, direction: Floats) -> tuple[Floats, Floats]:
 
 
 def _newton_exponents(normals: Floats, points: Floats, gap: Floats) -> Floats:
-    hessian = (normals * points[:, None]) @ normals.mT + 1e-15 * np.eye(normals.shape[1])
+    ridge = _ROUNDING * np.maximum(points.sum(1), 1.0)[:, None, None] * np.eye(normals.shape[1])
+    hessian = (normals * points[:, None]) @ normals.mT + ridge
     exponents = np.vecmat(np.linalg.solve(hessian, gap[..., None])[..., 0], normals)
     # Raising no entry by more than a factor e guarantees descent, with no line search.
-    excess = np.maximum(exponents, -exponents / 8).max(1, keepdims=True)
+    excess = np.maximum(exponents, -exponents / _MOST_FALL).max(1, keepdims=True)
     return np.asarray(exponents / np.maximum(excess, 1.0))

@@ -1,4 +1,4 @@
-"""The paper's six questions: what is given, and what is asked.
+"""The six questions of Hutter and Hansen (https://arxiv.org/abs/2206.01192).
 
 (i)   M from Bᵃ            (iii) all sequence models from Bᵃ           (v)  Bᵃ⁺ from Bᵃ
 (ii)  M from Bᵃ and Bᵃᵃ'   (iv)  all sequence models from Bᵃ and Bᵃᵃ'  (vi) Bᵃ⁺⁺ from Bᵃ and Bᵃ⁺
@@ -11,14 +11,24 @@ import numpy as np
 
 from ....contracts.arrays import Floats
 from .analysis import Finding
-from .evidence import Evidence, GivenModel, Precision
 from .exact import first_actions
+from .inputs import GivenModel, Inputs
+from .polytope import SMALLEST
+from .precision import Precision
 from .records import Answer, Verdict
+
+_MIN_HORIZONS, _MAX_HORIZONS, _MAX_OPERATIONS = 8, 2000, 4 * 10**9
+"""Comparing two worlds' sequence models costs d³ a horizon, and should take a few seconds."""
+_COMPARABLE, _NEGLIGIBLE = 1e-60, 1e-150
+"""Ratios of smaller masses are not compared; far smaller ones are zeroed, for speed."""
+_ROUNDINGS = 10
+"""B is recomputed from the fitted world, which adds a few rounding errors."""
 
 
 def _compared_horizons(n_states: int) -> int:
     """All 2d² that a proof needs, as far as a few seconds allow."""
-    return min(2 * n_states**2, 2000, max(8, 4 * 10**9 // n_states**3))
+    affordable = max(_MIN_HORIZONS, _MAX_OPERATIONS // n_states**3)
+    return min(2 * n_states**2, _MAX_HORIZONS, affordable)
 
 
 @dataclass(frozen=True)
@@ -51,10 +61,10 @@ def _sequence_gap(first: Floats, second: Floats, enough: float) -> float:
         weighted = weighted @ np.vecmat(rng.uniform(0.1, 1.0, k), joints)
         plain = plain @ chains
         weighted, plain = (
-            x / np.maximum(x.max((0, 2))[:, None], 1e-300) for x in (weighted, plain)
+            x / np.maximum(x.max((0, 2))[:, None], SMALLEST) for x in (weighted, plain)
         )
-        clear = (np.minimum(weighted, plain) > 1e-60).all(0)
-        weighted[weighted < 1e-150], plain[plain < 1e-150] = 0.0, 0.0  # Subnormals are slow.
+        clear = (np.minimum(weighted, plain) > _COMPARABLE).all(0)
+        weighted[weighted < _NEGLIGIBLE], plain[plain < _NEGLIGIBLE] = 0.0, 0.0
         means = weighted[:, clear] / plain[:, clear]
         gap = max(gap, float(np.max(np.abs(means[0] - means[1]) / means.max(0), initial=0.0)))
         if gap > enough:
@@ -72,20 +82,20 @@ FIRST_OF_THREE = Asked("p(a | s, s''')", lambda x, y, _: _first_action_gap(x, y,
 
 
 def answer_questions(
-    evidence: Evidence, single: Finding, given: Callable[[GivenModel], Finding]
+    inputs: Inputs, single: Finding, given: Callable[[GivenModel], Finding]
 ) -> dict[str, Answer]:
     """`single` is the finding from one step, and `given` finds what one longer model adds."""
-    precision = evidence.precision
+    precision = inputs.precision
     answers = {
         "i": about_dynamics(single),
         "iii": about(SEQUENCES, single, precision),
         "v": about(FIRST_OF_TWO, single, precision),
     }
-    for model in (model for model in evidence.longer if model.horizon == 2):
+    for model in (model for model in inputs.longer if model.horizon == 2):
         finding = given(model)
         if not model.first_only:
             answers |= {"ii": about_dynamics(finding), "iv": about(SEQUENCES, finding, precision)}
-            finding = given(model.first_actions(evidence.n_actions))
+            finding = given(model.first_actions(inputs.n_actions))
         answers["vi"] = about(FIRST_OF_THREE, finding, precision)
     for number in answers.keys() & {"iv", "vi"}:
         unproved = answers[number].verdict in (Verdict.LOCALLY_UNIQUE, Verdict.UNDECIDED)
@@ -103,9 +113,10 @@ def about_dynamics(finding: Finding) -> Answer:
 
 
 def _ignores_states(joint: Floats, precision: Precision) -> bool:
+    """Whether p(a | s, s') is the same for every pair."""
     pairs = joint.transpose(0, 2, 1)[joint.any(1)]
     inverse = pairs / pairs.sum(1, keepdims=True)
-    return bool(np.ptp(inverse, axis=0).max() <= 10 * precision.rounding)
+    return bool(np.ptp(inverse, axis=0).max() <= _ROUNDINGS * precision.rounding)
 
 
 def about(asked: Asked, finding: Finding, precision: Precision) -> Answer:
@@ -113,7 +124,7 @@ def about(asked: Asked, finding: Finding, precision: Precision) -> Answer:
     answer, fit = about_dynamics(finding), finding.fit
     if finding.verdict != Verdict.AMBIGUOUS:
         return answer
-    if _ignores_states(fit.joint, precision):
+    if precision.tolerance <= precision.unique_error and _ignores_states(fit.joint, precision):
         reason = "B is the same for every pair, so actions say nothing about any path"
         return replace(answer, verdict=Verdict.UNIQUE, reason=reason, witnesses=None)
     largest = 0.0
@@ -122,7 +133,7 @@ def about(asked: Asked, finding: Finding, precision: Precision) -> Answer:
         if largest > precision.distinct:
             reason = f"two solutions differ by {largest:.2g} in {asked.name}"
             return replace(answer, reason=reason, witnesses=(fit.solution, other.solution))
-    if largest > 10 * precision.fit or not finding.explored:
+    if largest > precision.same or not finding.explored:
         verdict, reason = (
             Verdict.UNDECIDED,
             f"no two solutions found differ clearly in {asked.name}",

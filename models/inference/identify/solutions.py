@@ -5,13 +5,20 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.linalg import null_space
-from scipy.optimize import linprog, nnls
+from scipy.optimize import linprog
 
 from ....contracts.arrays import Bools, Floats, Ints
 from ....contracts.errors import InvmdpError, require_at_least
-from .evidence import Evidence, read_counts
-from .polytope import Polytopes
+from .inputs import Inputs, read_counts
+from .polytope import SMALLEST, Polytopes, nonnegative_fit
 from .records import Solution
+
+_RANK_MARGIN = 5
+"""A singular value counts if it is this many rounding errors of the largest."""
+_STEPS_A_DIMENSION = 30
+"""Hit-and-run steps after which a sample hardly depends on its start."""
+_UNSEEN_COUNT = 0.5
+"""Jeffreys' pseudo-count, for a possible successor that was not seen."""
 
 
 class SolutionSet:
@@ -21,15 +28,15 @@ class SolutionSet:
     Σₛ' J[s, s'] = 1. If no J fits, the set holds the best fits in least squares.
     """
 
-    def __init__(self, evidence: Evidence) -> None:
-        self._evidence = evidence
-        self._inverse = evidence.one_step.probability
-        support = evidence.support
-        if evidence.policy is None:
+    def __init__(self, inputs: Inputs) -> None:
+        self._inputs = inputs
+        self._inverse = inputs.one_step.probability
+        support = inputs.support
+        if inputs.policy is None:
             self._matrices: Floats = support[:, None].astype(np.float64)
-            self._sums: Floats = evidence.live[:, None].astype(np.float64)
+            self._sums: Floats = inputs.live[:, None].astype(np.float64)
         else:
-            self._matrices, self._sums = self._inverse, evidence.policy
+            self._matrices, self._sums = self._inverse, inputs.policy
         self._vertex = self._best_fit()
         self._misfit = np.matvec(self._matrices, self._vertex) - self._sums
         normals, self._pseudo_inverse = self._decompose()
@@ -43,7 +50,7 @@ class SolutionSet:
     @property
     def contradictions(self) -> Ints:
         """The states at which no J gives the policy."""
-        slack = self._evidence.precision.slack(self._evidence.n_actions)
+        slack = self._inputs.precision.slack(self._inputs.n_actions)
         return np.flatnonzero(np.linalg.norm(self._misfit, axis=1) > slack)
 
     @property
@@ -58,7 +65,7 @@ class SolutionSet:
     def basis(self, state: int) -> Floats:
         """[direction, s']: an orthonormal basis of the changes to J[state] that keep B and π."""
         self._check_index("state", state, len(self._inverse))
-        successors = self._evidence.support[state]
+        successors = self._inputs.support[state]
         basis = np.zeros((self.polytopes.dimensions[state], len(successors)))
         if len(basis):
             normals = self.polytopes.normals[state][:, successors]
@@ -79,7 +86,7 @@ class SolutionSet:
         require_at_least("count", count, 0)
         require_at_least("steps", steps, 1)
         rng = np.random.default_rng(seed)
-        steps = steps or 30 * int(self.polytopes.dimensions.max())
+        steps = steps or _STEPS_A_DIMENSION * int(self.polytopes.dimensions.max())
         chains = (self.polytopes.walk(self.centre, steps, rng) for _ in range(count))
         return [Solution.from_joint(self.joint(chain)) for chain in chains]
 
@@ -90,25 +97,26 @@ class SolutionSet:
         self._check_index("state", state, d)
         self._check_index("successor", successor, d)
         shares = self._inverse[state, action]
-        taken = shares @ self._vertex[state] if self._evidence.policy is not None else shares.sum()
+        taken = shares @ self._vertex[state] if self._inputs.policy is not None else shares.sum()
         if not taken > 0:
             return np.nan, np.nan
         if shares[successor] == 0:
             return 0.0, 0.0
-        if self._evidence.policy is None:
+        if self._inputs.policy is None:
             return float(np.count_nonzero(shares) == 1), 1.0
         least, most = shares[successor] / taken * self._range(state, successor)
-        return float(np.clip(least, 0, 1)), float(np.clip(most, 0, 1))
+        margin = self.error_bounds[state] if self._inputs.precision.tolerance else 0.0
+        return float(np.clip(least - margin, 0, 1)), float(np.clip(most + margin, 0, 1))
 
     @cached_property
     def centre(self) -> Floats:
         """The J of maximum entropy."""
-        return self.closest(self._evidence.support.astype(np.float64))
+        return self.closest(self._inputs.support.astype(np.float64))
 
     def closest(self, counts: Floats) -> Floats:
         """The J nearest in KL to the frequencies of `counts`."""
-        prior = np.where(self._evidence.support, np.where(counts > 0, counts, 0.5), 0.0)
-        prior /= np.maximum(prior.sum(1, keepdims=True), 1e-300)
+        prior = np.where(self._inputs.support, np.where(counts > 0, counts, _UNSEEN_COUNT), 0.0)
+        prior /= np.maximum(prior.sum(1, keepdims=True), SMALLEST)
         free = self.polytopes.dimensions > 0
         return self.polytopes.project(np.where(free[:, None], prior, self._vertex))
 
@@ -119,42 +127,46 @@ class SolutionSet:
     @cached_property
     def error_bounds(self) -> Floats:
         """[s]: how far noise in the input can move p(· | s, ·) off this set, to first order."""
-        precision = self._evidence.precision
+        precision = self._inputs.precision
         doubt = precision.rounding * self._sums + precision.tolerance + np.abs(self._misfit)
         chain_error = np.matvec(np.abs(self._pseudo_inverse), doubt + np.finfo(np.float64).eps)
-        policy = self.joint(self.centre).sum(2) if self._evidence.policy is None else self._sums
+        policy = self.joint(self.centre).sum(2) if self._inputs.policy is None else self._sums
         errors = (self._inverse * chain_error[:, None]).max(2) + precision.tolerance
-        return np.asarray((errors / np.where(policy > 0, policy, np.inf)).max(1))
+        bounds = (errors / np.where(policy > 0, policy, np.inf)).max(1)
+        # An action with one successor leads there, whatever J is.
+        bounds[self._inputs.deterministic] = precision.noise
+        return np.asarray(bounds)
 
     @property
     def determined(self) -> Bools:
         """[s]: whether B and π leave a single p(· | s, ·), at the input's precision."""
-        sharp = self.error_bounds <= self._evidence.precision.accuracy
+        sharp = self.error_bounds <= self._inputs.precision.unique_error
         return np.asarray(sharp & (self.polytopes.dimensions == 0) & self.consistent)
 
     def _best_fit(self) -> Floats:
-        chain = np.zeros(self._evidence.support.shape)
-        for state, successors in enumerate(self._evidence.support):
+        chain = np.zeros(self._inputs.support.shape)
+        for state, successors in enumerate(self._inputs.support):
             if successors.any():
                 matrix = self._matrices[state][:, successors]
-                patience = 100 * max(matrix.shape)
-                chain[state, successors] = nnls(matrix, self._sums[state], maxiter=patience)[0]
+                chain[state, successors] = nonnegative_fit(matrix, self._sums[state])[0]
         return chain
 
     def _decompose(self) -> tuple[Floats, Floats]:
         """The row space and pseudo-inverse of each state's equations, less what noise explains."""
-        precision, support = self._evidence.precision, self._evidence.support
+        precision, support = self._inputs.precision, self._inputs.support
         left, values, right = np.linalg.svd(self._matrices, full_matrices=False)
         size = np.sqrt(support.sum(1, keepdims=True) * self._matrices.shape[1])
-        kept = values > 5 * precision.rounding * values[:, :1] + precision.tolerance * size
-        kept[:, 0] = self._evidence.live
+        kept = (
+            values > _RANK_MARGIN * precision.rounding * values[:, :1] + precision.tolerance * size
+        )
+        kept[:, 0] = self._inputs.live
         normals = right * kept[:, :, None] * support[:, None]
         return normals, (normals / np.where(kept, values, 1.0)[:, :, None]).mT @ left.mT
 
     def _range(self, state: int, successor: int) -> Floats:
         if not self.polytopes.dimensions[state]:
             return np.full(2, self._vertex[state, successor])
-        successors = np.flatnonzero(self._evidence.support[state])
+        successors = np.flatnonzero(self._inputs.support[state])
         normals, target = self.polytopes.normals[state], self.polytopes.targets[state]
         cost = (successors == successor).astype(np.float64)
         ends = [linprog(sign * cost, A_eq=normals[:, successors], b_eq=target) for sign in (1, -1)]

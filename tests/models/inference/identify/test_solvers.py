@@ -4,9 +4,9 @@ import pytest
 from invmdp.contracts.errors import InvmdpError
 from invmdp.experiments.reproductions.inverse_models import worlds
 from invmdp.models.inference.identify import infer_dynamics, relax
-from invmdp.models.inference.identify.evidence import read_evidence
+from invmdp.models.inference.identify.inputs import read_inputs
 from invmdp.models.inference.identify.krylov import conjugate_gradients
-from invmdp.models.inference.identify.misfit import Prediction
+from invmdp.models.inference.identify.misfit import ImpliedModel
 
 
 @pytest.mark.parametrize(
@@ -90,10 +90,10 @@ def test_two_steps_reveal_an_unknown_policy():
 @pytest.mark.parametrize("first_only", [False, True])
 def test_derivatives_match_finite_differences_and_their_transposes(first_only):
     rng = np.random.default_rng(0)
-    model = read_evidence(**worlds.dense(4, 2, 0).given(3, first_only)).longer[1]
+    model = read_inputs(**worlds.dense(4, 2, 0).given(3, first_only)).longer[1]
     joint, change = rng.random((2, 4, 2, 4))
-    at, slope = Prediction(joint, model), rng.random(model.probability.shape)
-    ahead, behind = (Prediction(joint + h * change, model).probability for h in (1e-6, -1e-6))
+    at, slope = ImpliedModel(joint, model), rng.random(model.probability.shape)
+    ahead, behind = (ImpliedModel(joint + h * change, model).probability for h in (1e-6, -1e-6))
     np.testing.assert_allclose(at.forward(change), (ahead - behind) / 2e-6, atol=1e-8)
     assert np.vdot(slope, at.forward(change)) == pytest.approx(np.vdot(at.backward(slope), change))
 
@@ -106,7 +106,8 @@ def test_counts_make_the_fit_ignore_badly_sampled_pairs():
     given |= {"longer": {2: drawn}}
     weighted = infer_dynamics(**given, counts={1: np.full((6, 6), 10**6), 2: counts})
     assert (weighted.verdict, weighted.method) == ("undecided", "likelihood")
-    assert world.error(weighted) < 0.02 < 0.1 < world.error(infer_dynamics(**given))
+    assert world.error(weighted) < 0.02 < 0.1 < world.error(infer_dynamics(**given, exact=True))
+    assert world.error(infer_dynamics(**given)) < 0.02
 
 
 def test_conjugate_gradients_stop_quietly_at_an_overflow():

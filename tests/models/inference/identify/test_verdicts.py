@@ -3,7 +3,7 @@ import pytest
 
 from invmdp.experiments.reproductions.inverse_models import worlds
 from invmdp.experiments.reproductions.inverse_models.examples import examples
-from invmdp.experiments.reproductions.inverse_models.recovery import WRONG
+from invmdp.experiments.reproductions.inverse_models.recovery import WRONG, soundness_case
 from invmdp.models.inference.identify import first_action_inverse, infer_dynamics
 
 EXAMPLES = examples()
@@ -105,13 +105,12 @@ def test_a_seed_repeats_the_second_solution():
     assert first.distance(again) == 0 < first.distance(other)
 
 
-@pytest.mark.parametrize("dtype", WRONG)
+@pytest.mark.parametrize("dtype", ["float64", "float32"])
 def test_verdicts_on_real_worlds_never_lie(dtype):
     unique = 0
     for seed in range(1000, 1060):
-        world = worlds.awkward(seed)
-        given = world.given((1, 2, 2, 3)[seed % 4], first_only=seed % 3 == 0)
-        result = infer_dynamics(**worlds.cast(given, dtype))
+        world, given = soundness_case(dtype, seed)
+        result = infer_dynamics(**given)
         assert "inconsistent" not in (result.verdict, *result.questions.values()), seed
         if result.verdict == "unique":
             unique += 1

@@ -1,6 +1,6 @@
 """The linear relaxation's equations for one start, and the rows of J that they reveal.
 
-Fix a start s, and let U[m, e] be the chance of passing m after i − 1 steps and ending in e. Then
+Fix a start s, and let U[m, e] = p(m after i − 1 steps, e after i steps | s). Then
 
     Σₘ (B^{a₁…aᵢ}[s, e] − B^{a₁…aᵢ₋₁}[s, m] B^{aᵢ}[m, e]) U[m, e] = 0   for each e (equation 12),
     Σₑ (Bᵃ[m, e] − π(a | m)) U[m, e] = 0                                 for each m,
@@ -16,15 +16,23 @@ from scipy.linalg import null_space
 
 from ....contracts.arrays import Bools, Floats, Ints
 from ....contracts.limits import check_memory
-from .evidence import Evidence, GivenModel
+from .inputs import GivenModel, Inputs
 from .polytope import TINY
 
 _SPARE_DIRECTIONS = 100
 """Kept beyond the null vectors: an almost singular block then costs no accuracy."""
+_NULL_MARGIN = 100
+"""A singular value within this factor of the noise may be zero."""
+_STANDARD_ERRORS = 3
+"""The width of an error bound."""
+_BYTES_AN_ENTRY = 32.0
+"""Four float64 copies of the largest array."""
+_LEAST_SQUARE = 1e-30
+"""A floor for a squared norm, in case every kept direction sums to zero."""
 
 
 @dataclass(frozen=True)
-class View:
+class RevealedRows:
     """The rows of J that one start reveals."""
 
     states: Ints
@@ -34,12 +42,12 @@ class View:
 
 
 def block(
-    evidence: Evidence, before: GivenModel, model: GivenModel, start: int, end: int, through: Ints
+    inputs: Inputs, before: GivenModel, model: GivenModel, start: int, end: int, through: Ints
 ) -> Floats:
     """The matrix [class, middle] of equation 12 for one start and one end."""
     paths = before.probability[start][:, through]
     if not model.first_only:
-        last = evidence.one_step.probability[through, :, end].T
+        last = inputs.one_step.probability[through, :, end].T
         paths = (paths[:, None] * last).reshape(-1, len(through))
     return np.asarray((model.probability[start, :, end, None] - paths) * model.defined[start, end])
 
@@ -60,50 +68,50 @@ class _Directions:
         return np.asarray(self.end == np.arange(n_ends)[:, None], dtype=np.float64)
 
 
-def view_from(
-    evidence: Evidence, before: GivenModel, model: GivenModel, start: int, reached: Bools
-) -> View | None:
-    middles = np.flatnonzero(reached & evidence.live)
-    ends = np.flatnonzero(evidence.support[middles].any(0))
-    edges = evidence.support[np.ix_(middles, ends)]
-    n_classes, n_balances = model.probability.shape[1], (evidence.n_actions - 1) * len(middles)
+def rows_from_start(
+    inputs: Inputs, before: GivenModel, model: GivenModel, start: int, reached: Bools
+) -> RevealedRows | None:
+    middles = np.flatnonzero(reached & inputs.live)
+    ends = np.flatnonzero(inputs.support[middles].any(0))
+    edges = inputs.support[np.ix_(middles, ends)]
+    n_classes, n_balances = model.probability.shape[1], (inputs.n_actions - 1) * len(middles)
     open_directions = np.maximum(edges.sum(0) - (n_classes - 1), 1).sum()
     limit = n_balances + len(ends) + _SPARE_DIRECTIONS
     if not len(middles) or open_directions > limit:
         return None
     check_memory(
-        32.0 * edges.size * max(len(middles), min(limit, open_directions) + len(ends)),
+        _BYTES_AN_ENTRY * edges.size * max(len(middles), min(limit, open_directions) + len(ends)),
         f"the linear relaxation over {len(middles):,} intermediate states",
         "merge states, or leave the longer models out",
     )
-    directions = _decompose(evidence, before, model, start, middles, ends)
-    n_null = int((directions.value < 100 * evidence.precision.noise).sum())
-    if n_null > limit and evidence.precision.tolerance == 0:
+    directions = _decompose(inputs, before, model, start, middles, ends)
+    n_null = int((directions.value < _NULL_MARGIN * inputs.precision.noise).sum())
+    if n_null > limit and inputs.precision.tolerance == 0:
         return None
     n_kept = max(min(n_null, limit), open_directions) + max(len(ends), _SPARE_DIRECTIONS)
     with_start = model.horizon == 2 and len(middles) == reached.sum()
-    balances = _balances(evidence, middles, ends, start if with_start else None)
+    balances = _balances(inputs, middles, ends, start if with_start else None)
     flow, variations, variance, misfit = _solve(
-        directions, int(n_kept), balances, evidence.precision.noise
+        directions, int(n_kept), balances, inputs.precision.noise
     )
-    view = _rows(evidence, middles, ends, flow, variations, variance)
+    revealed = _rows(inputs, middles, ends, flow, variations, variance)
     if with_start:
         totals = (x.sum(1)[None] for x in (flow, variations, variance))
-        own = _rows(evidence, np.array([start]), middles, *totals)
-        view = _merge(view, own)
-    consistent = misfit <= evidence.precision.slack(n_classes)
-    return View(view.states, view.chain, view.error_bounds, consistent)
+        own = _rows(inputs, np.array([start]), middles, *totals)
+        revealed = _merge(revealed, own)
+    consistent = misfit <= inputs.precision.slack(n_classes)
+    return RevealedRows(revealed.states, revealed.chain, revealed.error_bounds, consistent)
 
 
 def _decompose(
-    evidence: Evidence, before: GivenModel, model: GivenModel, start: int, middles: Ints, ends: Ints
+    inputs: Inputs, before: GivenModel, model: GivenModel, start: int, middles: Ints, ends: Ints
 ) -> _Directions:
     """All singular directions of one start's blocks, weakest first."""
-    edges = evidence.support[np.ix_(middles, ends)]
+    edges = inputs.support[np.ix_(middles, ends)]
     owner = np.repeat(np.arange(len(ends)), edges.sum(0))
     vectors, values, first = np.zeros((len(owner), len(middles))), np.zeros(len(owner)), 0
     for end, through in zip(ends, edges.T, strict=True):
-        matrix = block(evidence, before, model, start, int(end), middles[through])
+        matrix = block(inputs, before, model, start, int(end), middles[through])
         _, found, right = np.linalg.svd(matrix, full_matrices=len(matrix) < through.sum())
         vectors[first : first + len(right), through] = right
         values[first : first + len(found)] = found
@@ -112,11 +120,11 @@ def _decompose(
 
 
 def _balances(
-    evidence: Evidence, middles: Ints, ends: Ints, start: int | None
+    inputs: Inputs, middles: Ints, ends: Ints, start: int | None
 ) -> tuple[Floats, Floats]:
     """Bᵃ − π(a) as [middle, action, end], and as [action, middle] for the step from `start`."""
-    assert evidence.policy is not None
-    inverse, policy = evidence.one_step.probability, evidence.policy
+    assert inputs.policy is not None
+    inverse, policy = inputs.one_step.probability, inputs.policy
     onward = inverse[middles][:, :, ends] - policy[middles, :, None]
     if start is None:
         return onward, np.zeros((0, len(middles)))
@@ -151,7 +159,7 @@ def _solve(
 
 def _normalised_fit(matrix: Floats, totals: Floats, noise: float) -> tuple[Floats, Floats, float]:
     """The x with totals · x = 1 and least ‖matrix x‖, a root of its covariance, and that norm."""
-    offset, basis = totals / max(float(totals @ totals), 1e-30), null_space(totals[None])
+    offset, basis = totals / max(float(totals @ totals), _LEAST_SQUARE), null_space(totals[None])
     left, values, right = np.linalg.svd(matrix @ basis, full_matrices=False)
     damped = values**2 + noise**2
     weights = offset - basis @ (right.T @ (values / damped * (left.T @ (matrix @ offset))))
@@ -159,29 +167,33 @@ def _normalised_fit(matrix: Floats, totals: Floats, noise: float) -> tuple[Float
 
 
 def _rows(
-    evidence: Evidence, states: Ints, ends: Ints, flow: Floats, variations: Floats, variance: Floats
-) -> View:
+    inputs: Inputs, states: Ints, ends: Ints, flow: Floats, variations: Floats, variance: Floats
+) -> RevealedRows:
     """Normalise each row of U, if its total is clearly above zero, and bound its error."""
-    assert evidence.policy is not None
+    assert inputs.policy is not None
     total, total_variations = flow.sum(1), variations.sum(1)
-    least = total - 3 * np.sqrt((total_variations**2).sum(1) + variance.sum(1))
+    least = total - _STANDARD_ERRORS * np.sqrt((total_variations**2).sum(1) + variance.sum(1))
     clear = least > 0
     rows = flow[clear] / total[clear, None]
     changes = variations[clear] - rows[:, :, None] * total_variations[clear, None]
     errors = np.sqrt(np.vecdot(changes, changes) + variance[clear]) / least[clear, None]
-    states, policy = states[clear], evidence.policy[states[clear]]
-    gains = evidence.one_step.probability[states][:, :, ends] * errors[:, None]
-    doubts = 3 * gains.max(2) + evidence.precision.tolerance
-    bounds = (doubts / np.where(policy > 0, policy, np.inf)).max(1)
-    chain = np.zeros((len(states), len(evidence.support)))
+    states, policy = states[clear], inputs.policy[states[clear]]
+    gains = inputs.one_step.probability[states][:, :, ends] * errors[:, None]
+    margins = _STANDARD_ERRORS * gains.max(2) + inputs.precision.tolerance
+    bounds = (margins / np.where(policy > 0, policy, np.inf)).max(1)
+    chain = np.zeros((len(states), len(inputs.support)))
     chain[:, ends] = np.maximum(rows, TINY)
-    return View(states, chain * evidence.support[states], bounds + evidence.precision.noise, True)
+    return RevealedRows(
+        states, chain * inputs.support[states], bounds + inputs.precision.noise, True
+    )
 
 
-def _merge(view: View, own: View) -> View:
-    """Both views, keeping the better row of a state that is in each."""
-    states = np.concatenate([view.states, own.states])
-    bounds = np.concatenate([view.error_bounds, own.error_bounds])
+def _merge(revealed: RevealedRows, own: RevealedRows) -> RevealedRows:
+    """Both sets of rows, keeping the better row of a state that is in each."""
+    states = np.concatenate([revealed.states, own.states])
+    bounds = np.concatenate([revealed.error_bounds, own.error_bounds])
     order = np.argsort(bounds)
     best = order[np.unique(states[order], return_index=True)[1]]
-    return View(states[best], np.vstack([view.chain, own.chain])[best], bounds[best], True)
+    return RevealedRows(
+        states[best], np.vstack([revealed.chain, own.chain])[best], bounds[best], True
+    )
