@@ -1,4 +1,4 @@
-"""A pair classifier trained to generalise from few labels, and trusted as far as it does."""
+"""Training the inverse learner to generalise from few labels, and using it as a prior."""
 
 from collections.abc import Mapping
 from copy import deepcopy
@@ -8,65 +8,61 @@ import torch
 from torch import Tensor
 from torch.optim import Optimizer
 
-from ...contracts.arrays import Floats, Ints, Tree
-from ..networks.learner import Learner, seeded
-from ..networks.pair_classifier import PairClassifier
+from ...contracts.arrays import Floats, Tree
+from ..networks.learner import seeded
 from ..networks.training import fit
+from .learner import LEARNING_RATE, InverseLearner
 from .pairs import PairCounts, normalised
 from .protocol import FitContext
 from .unlabelled import concentration
 
 MAX_UPDATES = 10_000
+"""A ceiling. Early stopping usually comes first."""
 BATCH = 64
-LEARNING_RATE = 3e-3
 PATIENCE = 4
 """Reviews without progress on the held-out pairs, after which training stops."""
 _WIDE = 300
+"""A layer with more inputs than this learns more slowly, by the square of the ratio."""
 _MOST_HELD_OUT = 2048
+"""Keeps a review quick."""
+_FOLDS = 5
+"""One labelled pair in this many is held out."""
+_PROGRESS, _LEAST_GAIN = 0.998, 0.1
+"""Progress is a fall to this share of the best total loss, and by this many nats more."""
+_NO_LOSS_YET = 1e300
+"""Stands for infinity, which a checkpoint's JSON cannot hold."""
 
 
 def predict_classes(pairs: PairCounts, context: FitContext, name: str) -> tuple[Floats, float]:
-    """`[m, classes]`: p(class | pair), the pair's own labels on top of the network's prior.
+    """`[m, classes]`: p(c | pair) = (N(pair, c) + α q(c | pair)) / (N(pair) + α), and α.
 
-    Also returns how many samples that prior is worth, as judged on held-out pairs. Where
-    observations have nothing in common that is few, and the result is close to the counts.
+    N counts the labels and q is the network. The number of samples α that q is worth is fitted on
+    held-out pairs. Where observations have nothing in common it is small, and the counts decide.
     """
     with seeded(context.seed):
-        learner = GeneralisingLearner(pairs, context)
+        learner = _FitToGeneralise(pairs, context)
         fit(learner, MAX_UPDATES, name, context.monitor, context.trainer)
     prior = learner.predict(learner.best, np.arange(len(pairs.source)))
-    return normalised(pairs.labelled + learner.worth * prior), learner.worth
+    return normalised(pairs.labelled + learner.prior_samples * prior), learner.prior_samples
 
 
-class GeneralisingLearner(Learner):
-    """Minimises the cross-entropy on four pairs in five, and keeps what is best on the fifth."""
+class _FitToGeneralise(InverseLearner):
+    """Trains on most labelled pairs, and keeps the weights that predict the others best."""
 
-    supports_ddp = True
     updates_per_step = 40
-    rows: Tensor
-    ends: Tensor
-    targets: Tensor
+    """Reviews are frequent, since a network soon overfits few labels."""
     cumulative: Tensor
+    """`[m]`: the distribution function from which training pairs are drawn."""
 
     def __init__(self, pairs: PairCounts, context: FitContext) -> None:
-        super().__init__()
-        rows = context.rows().reshape(pairs.n_sources, -1)
+        super().__init__(pairs, pairs.labelled, context)
         self._counts, weights = pairs.labelled, pairs.labelled.sum(axis=1)
         labelled = np.random.default_rng(context.seed).permutation(np.flatnonzero(weights))
-        self._held_out = labelled[: min(len(labelled) // 5, _MOST_HELD_OUT)]
+        self._held_out = labelled[: min(len(labelled) // _FOLDS, _MOST_HELD_OUT)]
         weights[self._held_out] = 0
-        varying = (rows != rows[0]).any(axis=0)
-        self.network = PairClassifier(context.space, pairs.labelled.shape[1], varying=varying)
+        self.hold("cumulative", (weights.cumsum() / weights.sum()).astype(np.float32))
         self.best = deepcopy(self.network).requires_grad_(False)
-        self.worth, self._least_loss, self._waited = 1.0, 1e300, 0
-        buffers = {
-            "rows": rows,
-            "ends": np.stack([pairs.source, pairs.successor]),
-            "targets": normalised(pairs.labelled).astype(np.float32),
-            "cumulative": (weights.cumsum() / weights.sum()).astype(np.float32),
-        }
-        for name, values in buffers.items():
-            self.register_buffer(name, torch.tensor(values), persistent=False)
+        self.prior_samples, self._least_loss, self._waited = 1.0, _NO_LOSS_YET, 0
 
     def build_optimisers(self) -> list[Optimizer]:
         # A layer that reads every place at once memorises first, unless it is slowed: then the
@@ -77,13 +73,9 @@ class GeneralisingLearner(Learner):
         ]
         return [torch.optim.Adam(groups, fused=True)]
 
-    def update(self) -> Mapping[str, Tensor]:
+    def draw(self) -> Tensor:
         draws = torch.rand(BATCH, device=self.device)
-        batch = torch.searchsorted(self.cumulative, draws, right=True)
-        logits = self.network(*self.rows[self.ends[:, batch]])
-        loss = torch.nn.functional.cross_entropy(logits, self.targets[batch])
-        self.descend(loss)
-        return {"log_loss": loss}
+        return torch.searchsorted(self.cumulative, draws, right=True)
 
     def review(self) -> Mapping[str, float]:
         if not len(self._held_out):
@@ -91,27 +83,22 @@ class GeneralisingLearner(Learner):
             self.finished = True
             return {}
         counts = self._counts[self._held_out]
-        worth, loss = concentration(
+        prior_samples, loss = concentration(
             counts, self.predict(self.network, self._held_out), counts.sum(1)
         )
-        self._waited = 0 if loss < 0.998 * self._least_loss - 0.1 else self._waited + 1
+        progress = loss < _PROGRESS * self._least_loss - _LEAST_GAIN
+        self._waited = 0 if progress else self._waited + 1
         if loss < self._least_loss:
             self.best.load_state_dict(self.network.state_dict())
-            self.worth, self._least_loss = worth, loss
+            self.prior_samples, self._least_loss = prior_samples, loss
         self.finished = self._waited >= PATIENCE
-        return {"held_out_log_loss": loss / counts.sum(), "worth": worth}
-
-    @torch.no_grad()
-    def predict(self, network: PairClassifier, pair_rows: Ints) -> Floats:
-        chunks = torch.as_tensor(pair_rows, device=self.device).split(512)
-        logits = torch.cat([network(*self.rows[self.ends[:, chunk]]) for chunk in chunks])
-        return logits.double().softmax(dim=1).cpu().numpy()
+        return {"held_out_log_loss": loss / counts.sum(), "worth": prior_samples}
 
     def memory_to_tree(self) -> Tree:
-        return {"worth": self.worth, "least_loss": self._least_loss, "waited": self._waited}
+        return {"worth": self.prior_samples, "least_loss": self._least_loss, "waited": self._waited}
 
     def load_memory(self, tree: Tree) -> None:
-        self.worth, self._least_loss, self._waited = (
+        self.prior_samples, self._least_loss, self._waited = (
             tree["worth"],
             tree["least_loss"],
             tree["waited"],

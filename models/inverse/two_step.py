@@ -17,6 +17,9 @@ from .pairs import PairCounts, normalised
 from .protocol import FitContext
 from .unlabelled import estimate_policy, same_policy
 
+_BYTES_PER_ENTRY = 64.0
+"""Inference holds up to eight arrays of doubles as large as the two-step model."""
+
 
 @dataclass(frozen=True, eq=False)
 class LearnedModels:
@@ -66,7 +69,7 @@ def learn_inverse_models(
     rows, steps = _number_states(source.data)
     d = len(rows)
     check_memory(
-        64.0 * d * d * k * (1 if first_only else k),
+        _BYTES_PER_ENTRY * d * d * k * (1 if first_only else k),
         f"dense two-step models of {d:,} distinct observations",
         "encode them as fewer states first",
     )
@@ -134,8 +137,8 @@ def _estimate(pairs: PairCounts, context: FitContext | None, name: str) -> tuple
     else:
         from .generalising import predict_classes
 
-        classes, worth = predict_classes(pairs, context, name)
-        weights = weights + min(worth, weights.mean())
+        classes, prior_samples = predict_classes(pairs, context, name)
+        weights = weights + min(prior_samples, weights.mean())
     return np.moveaxis(_dense(pairs, classes, np.nan), 2, 0), _dense(pairs, weights, 0.0)
 
 

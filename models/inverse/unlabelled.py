@@ -17,9 +17,15 @@ from ...contracts.monitor import Monitor
 from .pairs import PairCounts, normalised
 
 _SCALINGS = 100
+"""Sinkhorn iterations. They are cheap, so there is no test of convergence."""
 _NEGLIGIBLE = 0.1
 """A share below this much of one sample makes no edge."""
 _SIGMAS = 5.0
+"""Standard deviations of χ² at which the policies count as different: hardly ever by accident."""
+_LEAST_SAMPLES = 3.0
+"""Fewer shared-out samples are too weak to make an action known where it has no label."""
+_LOG_WEIGHT_BOUND, _LOG_WEIGHT_VARIANCE = 12, 100
+"""The range of log α, and a wide Gaussian prior on it that gives α = 1 where the data is silent."""
 
 
 def can_share_out(pairs: PairCounts, monitor: Monitor) -> bool:
@@ -35,7 +41,7 @@ def can_share_out(pairs: PairCounts, monitor: Monitor) -> bool:
     return False
 
 
-def share_out(pairs: PairCounts, suggested: Floats, least: float = 3.0) -> PairCounts:
+def share_out(pairs: PairCounts, suggested: Floats, least: float = _LEAST_SAMPLES) -> PairCounts:
     """Give the unlabelled transitions fractional actions, where `suggested` `[m, k]` has any.
 
     Args:
@@ -53,22 +59,26 @@ def share_out(pairs: PairCounts, suggested: Floats, least: float = 3.0) -> PairC
 
 
 def _scaled(pairs: PairCounts, shares: Floats, tries: Floats) -> Floats:
+    """Sinkhorn's scaling of `shares`, so that each state's totals by action approach π.
+
+    That constraint is soft: its exponent falls from 1 as the totals become less certain.
+    """
     policy, evidence = estimate_policy(tries)
-    hidden = pairs.unlabelled * shares.any(axis=1)
-    totals = pairs.per_source(hidden)
+    unlabelled = pairs.unlabelled * shares.any(axis=1)
+    totals = pairs.per_source(unlabelled)
     wanted = normalised(policy * (pairs.per_source(shares) > 0)) * totals[:, None]
     # The totals by action are known only as well as π is, and as the sample is large.
     certainty = evidence * totals / (evidence + totals)
-    firmness = (certainty / (certainty + tries.sum(axis=1) + 1))[:, None]
+    exponent = (certainty / (certainty + tries.sum(axis=1) + 1))[:, None]
     scale = np.ones_like(wanted)
     for _ in range(_SCALINGS):
-        given = hidden[:, None] * normalised(shares * scale[pairs.source])
-        scale = (scale * (wanted + 1e-9) / (pairs.per_source(given) + 1e-9)) ** firmness
+        given = unlabelled[:, None] * normalised(shares * scale[pairs.source])
+        scale = (scale * (wanted + 1e-9) / (pairs.per_source(given) + 1e-9)) ** exponent
         scale = scale.clip(1e-30, 1e30)
     return given
 
 
-def shows_chance(pairs: PairCounts) -> bool:
+def looks_stochastic(pairs: PairCounts) -> bool:
     """Whether an action was seen to have two outcomes, or a state more outcomes than actions."""
     outcomes = pairs.per_source((pairs.labelled > 0).astype(float))
     return bool(outcomes.max() > 1 or np.bincount(pairs.source).max() > outcomes.shape[1])
@@ -76,14 +86,17 @@ def shows_chance(pairs: PairCounts) -> bool:
 
 def one_outcome_each(shared: PairCounts, original: PairCounts) -> PairCounts:
     """Keep of each action its labelled outcome, or else the one that it was given most of."""
-    claims = np.where(original.labelled > 0, np.inf, shared.labelled)
-    strongest = np.zeros((shared.n_sources, claims.shape[1]))
-    np.maximum.at(strongest, shared.source, claims)
-    return replace(shared, labelled=shared.labelled * (claims >= strongest[shared.source]))
+    support = np.where(original.labelled > 0, np.inf, shared.labelled)
+    strongest = np.zeros((shared.n_sources, support.shape[1]))
+    np.maximum.at(strongest, shared.source, support)
+    return replace(shared, labelled=shared.labelled * (support >= strongest[shared.source]))
 
 
 def suggest_by_counts(pairs: PairCounts) -> Floats:
-    """Each action's labelled outcomes, drawn towards J as far as actions are seen to be noisy."""
+    """`[m, k]`: π(a | s) p(s' | s, a), which is B up to a factor for each pair.
+
+    p is the labelled counts, smoothed towards J(s' | s) by as much as actions are seen to be noisy.
+    """
     samples, tries = pairs.labelled.sum(axis=1) + pairs.unlabelled, pairs.per_source(pairs.labelled)
     chain = (samples / pairs.per_source(samples)[pairs.source])[:, None]
     # Half the fitted weight, since the scaling that follows spreads mass as well.
@@ -94,7 +107,7 @@ def suggest_by_counts(pairs: PairCounts) -> Floats:
 
 
 def estimate_policy(tries: Floats) -> tuple[Floats, Floats]:
-    """π `[d, k]`, drawn towards the overall frequencies, and the samples `[d]` that it is worth."""
+    """π `[d, k]`, smoothed towards the overall frequencies, and the samples behind each row."""
     overall, totals = normalised(tries.sum(axis=0)), tries.sum(axis=1)
     weight, _ = concentration(tries, overall, totals)
     return normalised(tries + weight * overall), totals + weight
@@ -113,10 +126,9 @@ def concentration(counts: Floats, mean: Floats, totals: Floats) -> tuple[float, 
         prior = weight * np.maximum(mean, 1e-12)
         cells = (gammaln(counts + prior) - gammaln(prior)).sum()
         groups = (gammaln(totals + weight) - gammaln(weight)).sum()
-        # The last term settles on α = 1 when no group has two samples to compare.
-        return float(groups - cells + log_weight**2 / 200)
+        return float(groups - cells + log_weight**2 / (2 * _LOG_WEIGHT_VARIANCE))
 
-    best = minimize_scalar(loss, bounds=(-12, 12), method="bounded")
+    best = minimize_scalar(loss, bounds=(-_LOG_WEIGHT_BOUND, _LOG_WEIGHT_BOUND), method="bounded")
     return float(np.exp(best.x)), float(best.fun)
 
 

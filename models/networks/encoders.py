@@ -14,6 +14,11 @@ from ...envs.spaces import Space, channels_first, is_image
 
 _MAX_ONE_HOT = 1024
 """Up to this many categories a dense product is faster than an embedding lookup."""
+_BYTE_VALUES = 256
+_MAX_SIDE = 16
+"""Strided convolutions halve an image until it is this small, so that the read-out stays small."""
+_LEAST_CONVOLUTIONS = 2
+"""Two 3×3 layers see a cell together with its neighbours' neighbours."""
 
 
 def mlp(*sizes: int) -> nn.Sequential:
@@ -96,11 +101,11 @@ class _Categories(nn.Module):
 
 
 class _Characters(nn.Module):
-    """A bag of the text's characters: enough to tell a handful of missions apart."""
+    """A bag of the text's characters: enough to tell a handful of sentences apart."""
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.bag = nn.EmbeddingBag(256, width, mode="mean", padding_idx=0)
+        self.bag = nn.EmbeddingBag(_BYTE_VALUES, width, mode="mean", padding_idx=0)
 
     def forward(self, *frames: Tensor) -> Tensor:
         features: Tensor = self.bag(frames[0].long())
@@ -148,8 +153,8 @@ class _Images(nn.Module):
         _, side, breadth = self._shape if self._channels_first else np.roll(self._shape, 1).tolist()
         layers: list[nn.Module] = []
         depth = frames * space.low.size // (side * breadth)
-        while side > 16 or len(layers) < 4:
-            stride = 2 if side > 16 else 1
+        while side > _MAX_SIDE or len(layers) < 2 * _LEAST_CONVOLUTIONS:
+            stride = 2 if side > _MAX_SIDE else 1
             layers += [nn.Conv2d(depth, channels, 2 + stride, stride, padding=1), nn.ReLU()]
             depth, side = channels, side // stride
         self.convolutions = nn.Sequential(*layers)

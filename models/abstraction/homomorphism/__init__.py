@@ -1,4 +1,10 @@
-"""Finite MDP homomorphisms: merge the states, and the actions, that behave alike."""
+"""Finite MDP homomorphisms: merging the states, and the actions, that behave alike.
+
+A homomorphism maps states by f and each state's actions by g_s, so that R(s, a) = R̄(f(s), g_s(a))
+and P(f⁻¹(s̄') | s, a) = P̄(s̄' | f(s), g_s(a)) (Ravindran and Barto). A pair is a state with an
+action, a block is a class of a partition, and a block's representative is the member whose actions
+name the abstract ones.
+"""
 
 from .checks import Defects, check, value_loss
 from .estimated import Tolerance, estimated_image

@@ -9,6 +9,9 @@ from ..protocol import UNSEEN
 from .maps import Homomorphism
 from .values import optimal_policy, optimal_values, policy_values
 
+_ROUNDING_MARGIN = 10
+"""An error sums the rounding of several probabilities."""
+
 
 @dataclass(frozen=True)
 class Defects:
@@ -19,7 +22,7 @@ class Defects:
     transition: float
     """The largest total variation between P(f⁻¹(·) | s, a) and P̄(· | f(s), g_s(a)).
 
-    It is 1 where an ending, a goal or an untried action is mapped onto something else.
+    It is 1 where a termination, a goal or an untried action is mapped onto something else.
     """
     worst: tuple[int, int] | None
     """The (state, action) that fits least, unless all fit."""
@@ -32,15 +35,15 @@ def check(homomorphism: Homomorphism) -> Defects:
     rewards = np.abs(original.reward[state, action] - image.reward[f[state], abstract])
     actual = original.into_blocks(f)[state * original.n_actions + action]
     claimed = image.dynamics.transition[f[state] * image.n_actions + abstract]
-    mistaken = (
+    wrong_kind = (
         (original.dynamics.known[state, action] != image.dynamics.known[f[state], abstract])
         | (original.dynamics.terminal[state] != image.dynamics.terminal[f[state]])
         | (original.goal[state] != image.goal[f[state]])
     )
-    transitions = np.where(mistaken, 1.0, abs(actual - claimed).sum(axis=1) / 2)
-    misfit = transitions + rewards / (np.abs(original.reward).max() or 1.0)
-    exact = bool(misfit.max() <= 10 * original.rounding)
-    worst = None if exact else (int(state[misfit.argmax()]), int(action[misfit.argmax()]))
+    transitions = np.where(wrong_kind, 1.0, abs(actual - claimed).sum(axis=1) / 2)
+    error = transitions + rewards / (np.abs(original.reward).max() or 1.0)
+    exact = bool(error.max() <= _ROUNDING_MARGIN * original.rounding)
+    worst = None if exact else (int(state[error.argmax()]), int(action[error.argmax()]))
     return Defects(exact, float(rewards.max()), float(transitions.max()), worst)
 
 

@@ -12,22 +12,26 @@ from ..labels import renumbered
 from .exact import minimal_image
 from .intervals import Evidence, Intervals
 from .maps import Homomorphism
-from .matching import best_of_block, cut_misfits, match
+from .matching import best_of_block, match, split_mismatches
 from .mdp import FiniteMDP
 from .quotient import quotient
-from .refinement import by_offer
+from .refinement import split_by_pair_blocks
 from .values import optimal_policy, policy_values
 
-FAR_SIGHTED = 0.999
-"""The discount at which the cost of merging is judged."""
+LOSS_DISCOUNT = 0.999
+"""The discount at which the value lost by merging is measured, so that long routes count."""
 _TIGHTENING = (1, 1 / 4, 1 / 16)
-_ERRORS = 3
+"""The shares of `max_difference` that are tried in turn, before the exact reduction."""
+_STANDARD_ERRORS = 3
+"""A loss within this many standard errors may be sampling noise."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Tolerance(Settings):
+    """How far estimated states may differ and still be merged."""
+
     significance: Annotated[float, Bounds(above=0, below=1)] = 0.01
-    """The chance that any confidence interval misses its true value."""
+    """The probability that any confidence interval misses its true value."""
     max_difference: Share = 0.2
     """Probabilities further apart than this never count as equal, however few the samples."""
     max_loss: Share = 0.01
@@ -55,38 +59,51 @@ def estimated_image(
     return minimal_image(mdp)
 
 
-def _merge(mdp: FiniteMDP, evidence: Evidence, z: float, reach: float) -> Homomorphism:
-    """A split cannot be undone, so the clear ones all come before any that noise could decide."""
+def _merge(mdp: FiniteMDP, evidence: Evidence, z: float, max_half_width: float) -> Homomorphism:
+    """Refine the partition until every state matches its block's best-sampled state.
+
+    A split cannot be undone, so those that the confidence intervals prove come first. Only then is
+    a block with a mismatched state split, where noise might decide the side.
+    """
     tries = evidence.weights(mdp)
     block: Ints = np.unique(mdp.kinds, return_inverse=True)[1]
     pair_block: Ints = np.zeros(tries.size, int)
     while True:
-        intervals = Intervals(mdp, evidence, block, z, reach)
+        intervals = Intervals(mdp, evidence, block, z, max_half_width)
         pair_block = intervals.split(renumbered(pair_block, np.repeat(block, mdp.n_actions)))
-        refined = by_offer(block, pair_block.reshape(tries.shape))
+        refined = split_by_pair_blocks(block, pair_block.reshape(tries.shape))
         if refined.max() == block.max():
-            leader = best_of_block(block, tries.min(axis=1))
-            matching = match(mdp, intervals, leader)
+            representative = best_of_block(block, tries.min(axis=1))
+            matching = match(mdp, intervals, representative)
             if matching.fits.all():
-                return quotient(mdp, leader, matching.action_map, matching.action_lift, tries)
-            refined = cut_misfits(mdp, intervals, block, matching)
+                return quotient(
+                    mdp, representative, matching.action_map, matching.action_lift, tries
+                )
+            refined = split_mismatches(mdp, intervals, block, matching)
         block = refined
 
 
 def _keeps_value(merged: Homomorphism, evidence: Evidence, max_loss: float) -> bool:
-    """Noise alone makes one of two equal actions look better, so a loss must exceed the noise."""
+    """Whether the image's optimal policy, lifted, loses at most `max_loss` of the largest |V*|.
+
+    Noise alone makes one of two equal actions look better, so sampling error is allowed on top.
+    """
     mdp = merged.original
-    lifted = merged.lift_policy(optimal_policy(merged.image, FAR_SIGHTED))
-    best, best_noise = _estimated_values(mdp, optimal_policy(mdp, FAR_SIGHTED), evidence)
+    lifted = merged.lift_policy(optimal_policy(merged.image, LOSS_DISCOUNT))
+    best, best_noise = _estimated_values(mdp, optimal_policy(mdp, LOSS_DISCOUNT), evidence)
     kept, kept_noise = _estimated_values(mdp, lifted, evidence)
     allowed = max_loss * np.abs(best[mdp.present]).max()
-    return bool((best - kept <= allowed + _ERRORS * np.sqrt(best_noise + kept_noise)).all())
+    return bool(
+        (best - kept <= allowed + _STANDARD_ERRORS * np.sqrt(best_noise + kept_noise)).all()
+    )
 
 
 def _estimated_values(mdp: FiniteMDP, policy: Ints, evidence: Evidence) -> tuple[Floats, Floats]:
     """A policy's values and, to first order and for one visit a state, their sampling variance."""
-    values = policy_values(mdp, policy, FAR_SIGHTED)
-    spread = (mdp.closed @ values**2 - (mdp.closed @ values) ** 2).reshape(mdp.reward.shape)
+    values = policy_values(mdp, policy, LOSS_DISCOUNT)
+    spread = (mdp.with_self_loops @ values**2 - (mdp.with_self_loops @ values) ** 2).reshape(
+        mdp.reward.shape
+    )
     variance = spread / evidence.weights(mdp) + np.square(evidence.reward_error)
-    total = policy_values(replace(mdp, reward=variance), policy, FAR_SIGHTED**2)
+    total = policy_values(replace(mdp, reward=variance), policy, LOSS_DISCOUNT**2)
     return values, np.maximum(total, 0)

@@ -12,13 +12,15 @@ from .refinement import refine
 def minimal_image(mdp: FiniteMDP) -> Homomorphism:
     """The homomorphism onto the fewest states and actions (Ravindran and Barto).
 
-    Pairs are equivalent if they share their reward and their probability into every state block;
-    states, if they offer the same set of pair blocks.
+    Pairs are equivalent if they have the same reward and the same probability into every state
+    block. States are equivalent if their pairs fall into the same set of pair blocks.
     """
     state_block, pair_block = refine(mdp)
-    leader = np.unique(state_block, return_index=True)[1][state_block]
-    action_map = _first_match(pair_block, pair_block[leader])
-    return quotient(mdp, leader, action_map, _first_match(pair_block[leader], pair_block))
+    representative = np.unique(state_block, return_index=True)[1][state_block]
+    action_map = _first_match(pair_block, pair_block[representative])
+    return quotient(
+        mdp, representative, action_map, _first_match(pair_block[representative], pair_block)
+    )
 
 
 def _first_match(wanted: Ints, offered: Ints) -> Ints:

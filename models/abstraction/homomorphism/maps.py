@@ -98,10 +98,10 @@ class Homomorphism:
         return lifted
 
     def lift_plan(self, start: int, actions: Sequence[int]) -> tuple[int, ...]:
-        """The actions that do from `start`, taken blindly, what these do from f(start).
+        """The actions that do from `start`, taken open-loop, what these do from f(start).
 
         Raises:
-            InvmdpError: Chance leaves open which state, and so which action, a step will need.
+            InvmdpError: A step may start in several states, which need different actions.
         """
         self.state_of(start)
         dynamics, states, lifted = self.original.dynamics, np.array([start]), []
@@ -113,15 +113,15 @@ class Homomorphism:
 
     def _action_for_all(self, states: Ints, abstract: int, step: int) -> int:
         if not len(states):
-            raise InvmdpError(f"step {step} of the plan follows an ending or an untried action")
+            raise InvmdpError(f"step {step} of the plan follows a termination or an untried action")
         lifts = self.action_lift[states, abstract]
         serves = (self.action_map[states] == self.action_map[states, lifts][:, None]).all(axis=0)
         if serves[lifts[0]]:
             return int(lifts[0])
         if not serves.any():
             raise InvmdpError(
-                f"step {step} of the plan needs different actions in states that chance can lead "
-                "to, so it cannot be taken blindly; lift a policy instead"
+                f"step {step} of the plan needs different actions in the states that it may start "
+                "from, so it cannot be taken open-loop; lift a policy instead"
             )
         return int(serves.argmax())
 

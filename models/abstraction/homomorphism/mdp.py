@@ -16,6 +16,10 @@ ROUNDING = 1e-9
 """Double-precision numbers that differ by less than this share of themselves are equal."""
 _STOCHASTIC = 1e-5
 """How far from one a row of probabilities may sum: single precision passes."""
+_SUM_MARGIN = 4
+"""Sums of probabilities are compared, and they err by more than one of their terms."""
+_ABSENT_KIND = 3
+"""Follows the kinds of non-terminal, terminal and goal states."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +34,7 @@ class FiniteMDP:
 
     @classmethod
     def with_reward(cls, dynamics: TabularDynamics | Array, reward: ArrayLike) -> "FiniteMDP":
-        """Nothing is paid after an ending, and an untried action pays the least there is.
+        """Nothing is paid after a termination, and an untried action pays the least there is.
 
         Args:
             dynamics: Inferred dynamics, or an array `[a, s, s']`.
@@ -45,7 +49,7 @@ class FiniteMDP:
     def with_goal(
         cls, dynamics: TabularDynamics | Array, goal: States, costs: ArrayLike = 1.0
     ) -> "FiniteMDP":
-        """Each step pays minus its cost until the goal is met; any other ending pays for ever."""
+        """Each step pays minus its cost until the goal is met; other terminations pay for ever."""
         dynamics = _checked(dynamics)
         goals, table = dynamics.mask(goal), _table("costs", costs, dynamics)
         if not goals.any():
@@ -70,7 +74,7 @@ class FiniteMDP:
         """`ROUNDING`, or more where the probabilities show that they were held less precisely."""
         matrix = self.dynamics.transition
         departure = np.abs(matrix.sum(axis=1) - self.dynamics.known.ravel()).max()
-        return max(ROUNDING, 4 * rounding_error(matrix.data), 4 * float(departure))
+        return max(ROUNDING, _SUM_MARGIN * max(rounding_error(matrix.data), float(departure)))
 
     @cached_property
     def present(self) -> Bools:
@@ -83,16 +87,18 @@ class FiniteMDP:
     def kinds(self) -> Ints:
         """`[d]`: states of different kinds never merge.
 
-        Live states, endings and goals are three kinds. A state with an untried action is a kind
-        of its own, since that action may do anything.
+        Non-terminal, terminal and goal states are three kinds. A state with an untried action is a
+        kind of its own, since that action may do anything.
         """
         alone = self.dynamics.frontier & self.present
-        shared = np.where(self.present, self.dynamics.terminal.astype(int) + self.goal, 3)
-        return np.where(alone, 4 + np.arange(self.n_states), shared)
+        shared = np.where(
+            self.present, self.dynamics.terminal.astype(int) + self.goal, _ABSENT_KIND
+        )
+        return np.where(alone, _ABSENT_KIND + 1 + np.arange(self.n_states), shared)
 
     @cached_property
-    def closed(self) -> sparse.csr_array:
-        """`[d·k, d]`: the transitions, with endings and untried actions staying in place."""
+    def with_self_loops(self) -> sparse.csr_array:
+        """`[d·k, d]`: the transitions, in which terminal states and untried actions stay put."""
         matrix, rows = self.dynamics.transition, np.flatnonzero(~self.dynamics.known.ravel())
         loops = sparse.csr_array((np.ones(len(rows)), (rows, rows // self.n_actions)), matrix.shape)
         return sparse.csr_array(matrix + loops)

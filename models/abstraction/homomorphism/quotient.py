@@ -13,37 +13,43 @@ from .mdp import FiniteMDP
 
 
 def quotient(
-    mdp: FiniteMDP, leader: Ints, action_map: Ints, action_lift: Ints, weights: Floats | None = None
+    mdp: FiniteMDP,
+    representative: Ints,
+    action_map: Ints,
+    action_lift: Ints,
+    weights: Floats | None = None,
 ) -> Homomorphism:
-    """The image in which each state goes with its leader, whose actions name the abstract ones.
+    """The image that merges each state into its representative, whose actions it keeps.
 
     Args:
-        leader: `[d]`. A leader leads itself.
+        representative: `[d]`. A representative stands for itself.
         weights: `[d, k]`. With them an abstract pair is the weighted mean of its lifts; without,
-            it is the leader's own.
+            it is the representative's own.
     """
-    leaders, state_map = np.unique(leader[mdp.present], return_inverse=True)
+    representatives, state_map = np.unique(representative[mdp.present], return_inverse=True)
     block = np.full(mdp.n_states, UNSEEN)
     block[mdp.present] = state_map
     if weights is None:
-        members, pairs = leaders, mdp.pairs_of(leaders).ravel()
+        members, pairs = representatives, mdp.pairs_of(representatives).ravel()
     else:
         members = np.flatnonzero(mdp.present)
         pairs = (members[:, None] * mdp.n_actions + action_lift[members]).ravel()
     shares = np.ones(len(pairs)) if weights is None else weights.ravel()[pairs]
     rows = mdp.pairs_of(block[members]).ravel()
-    shape = (len(leaders) * mdp.n_actions, mdp.reward.size)
+    shape = (len(representatives) * mdp.n_actions, mdp.reward.size)
     mixture = sparse.csr_array((shares / np.bincount(rows, shares)[rows], (rows, pairs)), shape)
-    return Homomorphism(mdp, _image(mdp, block, leaders, mixture), block, action_map, action_lift)
+    return Homomorphism(
+        mdp, _image(mdp, block, representatives, mixture), block, action_map, action_lift
+    )
 
 
 def from_maps(mdp: FiniteMDP, state_map: ArrayLike, action_map: ArrayLike) -> Homomorphism:
     """A candidate (f `[d]`, g `[d, k]`) for `check`. An abstract pair copies its first pair."""
     f, g = _checked_maps(mdp, state_map, action_map)
     d, k, width = mdp.n_states, mdp.n_actions, int(g.max()) + 1
-    leaders = np.unique(f, return_index=True)[1]
+    representatives = np.unique(f, return_index=True)[1]
     used, first = np.unique(f[:, None] * width + g, return_index=True)
-    source = np.repeat(leaders * k, width)
+    source = np.repeat(representatives * k, width)
     source[used] = first
     lift = np.zeros((d, width), int)
     lift[np.arange(d)[:, None], g] = np.arange(k)
@@ -51,15 +57,17 @@ def from_maps(mdp: FiniteMDP, state_map: ArrayLike, action_map: ArrayLike) -> Ho
     lift = np.take_along_axis(lift, g.ravel()[source].reshape(-1, width)[f], axis=1)
     rows = np.arange(len(source))
     mixture = sparse.csr_array((np.ones(len(rows)), (rows, source)), (len(rows), d * k))
-    return Homomorphism(mdp, _image(mdp, f, leaders, mixture), f, g, lift)
+    return Homomorphism(mdp, _image(mdp, f, representatives, mixture), f, g, lift)
 
 
-def _image(mdp: FiniteMDP, block: Ints, leaders: Ints, mixture: sparse.csr_array) -> FiniteMDP:
+def _image(
+    mdp: FiniteMDP, block: Ints, representatives: Ints, mixture: sparse.csr_array
+) -> FiniteMDP:
     """`mixture[s̄·k̄ + ā, s·k + a]` is the share of a pair in an abstract pair."""
     transition = sparse.csr_array(mixture @ mdp.into_blocks(block))
-    dynamics = TabularDynamics.given(transition, mdp.dynamics.terminal[leaders])
-    reward = (mixture @ mdp.reward.ravel()).reshape(len(leaders), -1)
-    return FiniteMDP(dynamics, reward, mdp.goal[leaders])
+    dynamics = TabularDynamics.given(transition, mdp.dynamics.terminal[representatives])
+    reward = (mixture @ mdp.reward.ravel()).reshape(len(representatives), -1)
+    return FiniteMDP(dynamics, reward, mdp.goal[representatives])
 
 
 def _checked_maps(mdp: FiniteMDP, state_map: ArrayLike, action_map: ArrayLike) -> tuple[Ints, Ints]:

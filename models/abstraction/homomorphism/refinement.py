@@ -1,8 +1,9 @@
 """The coarsest stable partitions of states and of state-action pairs, in O(m log² n).
 
-A state block splits the pair blocks by their probability into it, and a pair block that splits
-divides the states by which of its parts they offer. The smaller part of a split takes a new id and
-each id is used as a splitter once: Hopcroft's rule, which holds for probabilities as they add up.
+A state block splits the pair blocks by their probability into it. A pair block that splits divides
+the states by which of its parts they have an action in. The smaller part of a split takes a new id,
+and each id is used as a splitter once. That is Hopcroft's rule, which holds for probabilities
+because the larger part's follow by subtraction.
 """
 
 from typing import NamedTuple
@@ -13,6 +14,9 @@ from ....contracts.arrays import Floats, Ints
 from ....contracts.compiled import compiled
 from ..labels import renumbered
 from .mdp import FiniteMDP
+
+_CANCELLATION = 1e-15
+"""A share of the largest reward. It lets an expectation that cancelled to 1e-17 equal zero."""
 
 
 class _Partition(NamedTuple):
@@ -36,7 +40,7 @@ def refine(mdp: FiniteMDP) -> tuple[Ints, Ints]:
     untried = ~mdp.dynamics.known & ~mdp.dynamics.terminal[:, None] & mdp.present[:, None]
     pair_block[untried] = -1 - np.arange(untried.sum())
     pairs = _partition(pair_block.ravel())
-    states = _partition(by_offer(mdp.kinds, pairs.block.reshape(pair_block.shape)))
+    states = _partition(split_by_pair_blocks(mdp.kinds, pairs.block.reshape(pair_block.shape)))
     arrivals = mdp.dynamics.transition.tocsc()
     indptr, sources = arrivals.indptr.astype(np.int64), arrivals.indices.astype(np.int64)
     weight, room = np.zeros(pair_block.size), np.empty((3, pair_block.size), np.int64)
@@ -44,19 +48,19 @@ def refine(mdp: FiniteMDP) -> tuple[Ints, Ints]:
     return states.block, pairs.block.reshape(pair_block.shape)
 
 
-def by_offer(state_block: Ints, pair_block: Ints) -> Ints:
-    """Split state blocks `[d]` by the set of pair blocks `[d, k]` that their states offer."""
-    offers = np.sort(pair_block, axis=1)
-    offers[:, 1:][offers[:, 1:] == offers[:, :-1]] = -1
-    for column in np.sort(offers, axis=1).T:
+def split_by_pair_blocks(state_block: Ints, pair_block: Ints) -> Ints:
+    """Split state blocks `[d]` by the set of blocks `[d, k]` that each state's pairs are in."""
+    pair_sets = np.sort(pair_block, axis=1)
+    pair_sets[:, 1:][pair_sets[:, 1:] == pair_sets[:, :-1]] = -1
+    for column in np.sort(pair_sets, axis=1).T:
         state_block = renumbered(state_block, column + 1)
     return state_block
 
 
 def _reward_levels(reward: Floats, rounding: float) -> Ints:
+    """An id for each reward, shared by those that differ only by rounding."""
     levels, level = np.unique(reward, return_inverse=True)
-    # The second term lets an expectation that cancelled to 1e-17 equal zero.
-    slack = rounding * np.abs(levels[1:]) + 1e-15 * np.abs(levels).max()
+    slack = rounding * np.abs(levels[1:]) + _CANCELLATION * np.abs(levels).max()
     return np.asarray(np.cumsum(np.r_[False, np.diff(levels) > slack])[level])
 
 
@@ -76,23 +80,26 @@ def _stabilise(
     pairs: _Partition,
     indptr: Ints,
     sources: Ints,
-    chances: Floats,
+    probabilities: Floats,
     rounding: float,
     weight: Floats,
     touched: Ints,
     owners: Ints,
-    keepers: Ints,
+    in_parent: Ints,
 ) -> None:
-    """The last four arrays are room to work in; `weight` is zero between splitters."""
+    """Use each state block in turn, new ones included, to split pairs and then their states.
+
+    The last four arrays are scratch space; `weight` is zero between splitters.
+    """
     splitter = 0
     while splitter < states.n_blocks[0]:
         n = 0
         for place in range(states.first[splitter], states.end[splitter]):
             state = states.members[place]
             for entry in range(indptr[state], indptr[state + 1]):
-                if weight[sources[entry]] == 0 and chances[entry] > 0:
+                if weight[sources[entry]] == 0 and probabilities[entry] > 0:
                     touched[n], n = sources[entry], n + 1
-                weight[sources[entry]] += chances[entry]
+                weight[sources[entry]] += probabilities[entry]
         _sort(touched[:n], weight)
         begin = 0
         for place in range(n):
@@ -101,26 +108,26 @@ def _stabilise(
                 before = pairs.n_blocks[0]
                 _separate(pairs, touched[begin : place + 1])
                 for part in range(before, pairs.n_blocks[0]):
-                    _split_owners(states, pairs, part, owners, keepers)
+                    _split_owners(states, pairs, part, owners, in_parent)
                 begin = place + 1
         splitter += 1
 
 
 @compiled
 def _split_owners(
-    states: _Partition, pairs: _Partition, part: int, owners: Ints, keepers: Ints
+    states: _Partition, pairs: _Partition, part: int, owners: Ints, in_parent: Ints
 ) -> None:
-    """Tell apart the states that offer a new pair block, what is left of its parent, or both."""
-    k, n_owners, n_keepers = len(pairs.block) // len(states.block), 0, 0
+    """Split states by whether they have a pair in the new block, in its parent, or in both."""
+    k, n_owners, n_in_parent = len(pairs.block) // len(states.block), 0, 0
     for place in range(pairs.first[part], pairs.end[part]):
         state = pairs.members[place] // k
         owners[n_owners], n_owners = state, n_owners + 1
         for pair in range(state * k, state * k + k):
             if pairs.block[pair] == pairs.parent[part]:
-                keepers[n_keepers], n_keepers = state, n_keepers + 1
+                in_parent[n_in_parent], n_in_parent = state, n_in_parent + 1
                 break
     _separate(states, owners[:n_owners])
-    _separate(states, keepers[:n_keepers])
+    _separate(states, in_parent[:n_in_parent])
 
 
 @compiled

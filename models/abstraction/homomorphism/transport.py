@@ -6,20 +6,26 @@ from ....contracts.arrays import Floats, Ints
 from ....contracts.compiled import compiled
 
 _NOTHING = 1e-15
+"""Less mass than this is left over from rounding."""
 
 
 @compiled
-def best_answers(
-    indptr: Ints, successors: Ints, chances: Floats, reward: Floats, ahead: Floats, couples: Ints
+def best_matches(
+    indptr: Ints,
+    successors: Ints,
+    probabilities: Floats,
+    reward: Floats,
+    ground_cost: Floats,
+    state_pairs: Ints,
 ) -> tuple[Ints, Ints, Ints, Floats]:
-    """For each couple (s, t) and action a of s, the b of t with the least |r − r'| + W₁.
+    """For each two states (s, t) and action a of s, the b of t with the least |r − r'| + W₁.
 
     Args:
-        ahead: `[d, d]`: the ground cost, γ times the metric.
-        couples: `[n, 2]`.
+        ground_cost: `[d, d]`: γ times the metric.
+        state_pairs: `[n, 2]`.
 
     Returns:
-        The answers `[n, k]`, and their couplings as CSR parts of `[n·k, d·d]`.
+        The best b `[n, k]`, and their couplings as CSR parts of `[n·k, d·d]`.
     """
     (d, k), widest = reward.shape, 1
     for row in range(d * k):
@@ -29,11 +35,11 @@ def best_answers(
         np.empty((widest, widest)),
         np.empty((widest, widest)),
     )
-    numbers, links = np.empty((6, widest)), np.empty((3, widest), np.int64)
-    answers = np.empty((len(couples), k), np.int64)
+    scratch, tree = np.empty((6, widest)), np.empty((3, widest), np.int64)
+    matches = np.empty((len(state_pairs), k), np.int64)
     ends, places, masses = [0], [0], [0.0]
-    for couple in range(len(couples)):
-        s, t = couples[couple, 0], couples[couple, 1]
+    for index in range(len(state_pairs)):
+        s, t = state_pairs[index, 0], state_pairs[index, 1]
         for a in range(k):
             here, least = indptr[s * k + a], np.inf
             m = indptr[s * k + a + 1] - here
@@ -45,49 +51,52 @@ def best_answers(
                 for i in range(m):
                     nearest = np.inf
                     for j in range(n):
-                        cost[i, j] = ahead[successors[here + i], successors[there + j]]
+                        cost[i, j] = ground_cost[successors[here + i], successors[there + j]]
                         nearest = min(nearest, cost[i, j])
-                    bound += chances[here + i] * nearest
+                    bound += probabilities[here + i] * nearest
                 if bound >= least:
                     continue
                 if n == 1:
                     total = bound
                     for i in range(m):
-                        flow[i, 0] = chances[here + i]
+                        flow[i, 0] = probabilities[here + i]
                 else:
-                    supply, demand = chances[here : here + m], chances[there : there + n]
-                    total += transport(supply, demand, cost, flow, numbers, links)
+                    supply, demand = (
+                        probabilities[here : here + m],
+                        probabilities[there : there + n],
+                    )
+                    total += transport(supply, demand, cost, flow, scratch, tree)
                 if total < least:
-                    least, answers[couple, a], flow, best_flow = total, b, best_flow, flow
-            there = indptr[t * k + answers[couple, a]]
+                    least, matches[index, a], flow, best_flow = total, b, best_flow, flow
+            there = indptr[t * k + matches[index, a]]
             for i in range(m):
-                for j in range(indptr[t * k + answers[couple, a] + 1] - there):
+                for j in range(indptr[t * k + matches[index, a] + 1] - there):
                     if best_flow[i, j] > 0:
                         places.append(successors[here + i] * d + successors[there + j])
                         masses.append(best_flow[i, j])
             ends.append(len(places) - 1)
-    return answers, np.array(ends), np.array(places)[1:], np.array(masses)[1:]
+    return matches, np.array(ends), np.array(places)[1:], np.array(masses)[1:]
 
 
 @compiled
 def transport(
-    supply: Floats, demand: Floats, cost: Floats, flow: Floats, numbers: Floats, links: Ints
+    supply: Floats, demand: Floats, cost: Floats, flow: Floats, scratch: Floats, tree: Ints
 ) -> float:
     """W₁ = min Σ flow·cost, by shortest augmenting paths. Writes the coupling into `flow`.
 
-    `numbers` `[6, w]` and `links` `[3, w]` are room to work in.
+    `scratch` `[6, w]` and `tree` `[3, w]` are scratch space.
     """
-    m, n, left, wanted = len(supply), len(demand), numbers[0], numbers[1]
+    m, n, left, wanted = len(supply), len(demand), scratch[0], scratch[1]
     for i in range(m):
-        left[i], numbers[2, i] = supply[i], 0.0
+        left[i], scratch[2, i] = supply[i], 0.0
         for j in range(n):
-            flow[i, j], wanted[j], numbers[3, j] = 0.0, demand[j], 0.0
+            flow[i, j], wanted[j], scratch[3, j] = 0.0, demand[j], 0.0
     for source in range(m):
         while left[source] > _NOTHING:
-            sink = _cheapest_path(source, m, n, cost, flow, numbers, links)
+            sink = _cheapest_path(source, m, n, cost, flow, scratch, tree)
             if sink < 0:
                 break
-            amount = _push(source, sink, min(left[source], wanted[sink]), flow, links)
+            amount = _push(source, sink, min(left[source], wanted[sink]), flow, tree)
             left[source] -= amount
             wanted[sink] -= amount
     total = 0.0
@@ -99,12 +108,12 @@ def transport(
 
 @compiled
 def _cheapest_path(
-    source: int, m: int, n: int, cost: Floats, flow: Floats, numbers: Floats, links: Ints
+    source: int, m: int, n: int, cost: Floats, flow: Floats, scratch: Floats, tree: Ints
 ) -> int:
     """Dijkstra on reduced costs to a column that still wants something; −1 if none does."""
-    wanted, row_price, price = numbers[1], numbers[2], numbers[3]
-    row_distance, distance = numbers[4], numbers[5]
-    from_column, from_row, settled = links[0], links[1], links[2]
+    wanted, row_price, price = scratch[1], scratch[2], scratch[3]
+    row_distance, distance = scratch[4], scratch[5]
+    from_column, from_row, settled = tree[0], tree[1], tree[2]
     for i in range(m):
         row_distance[i] = 0.0 if i == source else np.inf
     for j in range(n):
@@ -139,9 +148,9 @@ def _cheapest_path(
 
 
 @compiled
-def _push(source: int, sink: int, amount: float, flow: Floats, links: Ints) -> float:
+def _push(source: int, sink: int, amount: float, flow: Floats, tree: Ints) -> float:
     """Send along the path as much of `amount` as the flows that it undoes allow."""
-    from_column, from_row = links[0], links[1]
+    from_column, from_row = tree[0], tree[1]
     row = from_row[sink]
     while row != source:
         amount, row = min(amount, flow[row, from_column[row]]), from_row[from_column[row]]

@@ -1,4 +1,4 @@
-"""Discounted values, by which an image is judged."""
+"""Discounted values and optimal policies of a finite MDP."""
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -9,8 +9,10 @@ from ....contracts.arrays import Floats, Ints
 from ....contracts.errors import InvmdpError
 from .mdp import FiniteMDP
 
-_SETTLED = 1e-14
+_CONVERGED = 1e-14
+"""A policy is optimal once no action gains this share of the largest value: rounding."""
 _FIRST_SWEEPS, _MOST_SWEEPS = 16, 256
+"""Value-iteration sweeps between two solves. They double while the policy still changes."""
 
 
 def optimal_values(mdp: FiniteMDP, discount: float = 0.99) -> Floats:
@@ -37,7 +39,7 @@ def policy_values(mdp: FiniteMDP, policy: ArrayLike, discount: float = 0.99) -> 
     pairs = np.flatnonzero(chosen)
     shares = chosen.ravel()[pairs].astype(float)
     mixture = sparse.csr_array((shares, (pairs // k, pairs)), (d, d * k))
-    system = sparse.csc_array(sparse.eye_array(d) - discount * (mixture @ mdp.closed))
+    system = sparse.csc_array(sparse.eye_array(d) - discount * (mixture @ mdp.with_self_loops))
     return np.atleast_1d(spsolve(system, mixture @ mdp.reward.ravel()))
 
 
@@ -47,19 +49,19 @@ def check_discount(discount: float) -> None:
 
 
 def _solve(mdp: FiniteMDP, discount: float) -> tuple[Floats, Ints]:
-    """Policy iteration, with sweeps between the solves to carry news across a wide world."""
+    """Policy iteration, with sweeps of value iteration that spread values across a wide world."""
     # Rows by action first make the maximum over actions a few whole-array operations.
-    ahead = discount * mdp.closed[mdp.pairs_of(np.arange(mdp.n_states)).T.ravel()]
+    discounted = discount * mdp.with_self_loops[mdp.pairs_of(np.arange(mdp.n_states)).T.ravel()]
     reward = np.ascontiguousarray(mdp.reward.T)
     policy, sweeps, best = reward.argmax(axis=0), _FIRST_SWEEPS, -np.inf
     while True:
         values = swept = policy_values(mdp, policy, discount)
-        worth = reward + (ahead @ values).reshape(reward.shape)
-        gain = (worth.max(axis=0) - values).max()
+        q_values = reward + (discounted @ values).reshape(reward.shape)
+        gain = (q_values.max(axis=0) - values).max()
         # A total that stops rising means that only rounding is left.
-        if gain <= _SETTLED * np.abs(values).max() or values.sum() <= best:
+        if gain <= _CONVERGED * np.abs(values).max() or values.sum() <= best:
             return values, policy
         for _ in range(sweeps):
-            worth = reward + (ahead @ swept).reshape(reward.shape)
-            swept = worth.max(axis=0)
-        policy, sweeps, best = worth.argmax(axis=0), min(2 * sweeps, _MOST_SWEEPS), values.sum()
+            q_values = reward + (discounted @ swept).reshape(reward.shape)
+            swept = q_values.max(axis=0)
+        policy, sweeps, best = q_values.argmax(axis=0), min(2 * sweeps, _MOST_SWEEPS), values.sum()

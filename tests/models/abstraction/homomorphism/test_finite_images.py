@@ -189,7 +189,7 @@ def test_a_blind_plan_that_chance_makes_ambiguous_is_refused():
     transition[0, 1, 3] = transition[1, 1, 1] = transition[1, 2, 3] = transition[0, 2, 2] = 1
     reduced = minimal_image(FiniteMDP.with_goal(transition, [3]))
     assert reduced.n_states == 3
-    with pytest.raises(InvmdpError, match=r"step 2 .* blindly"):
+    with pytest.raises(InvmdpError, match=r"step 2 .* open-loop"):
         reduced.lift_plan(0, [0, 0])
 
 
