@@ -10,11 +10,13 @@ from gymnasium import spaces
 from ..contracts.arrays import Array, Ints, Observation
 from ..contracts.errors import InvmdpError
 from ..contracts.step import Step
+from ..envs.arrivals import ObservedArrivals
 from ..envs.codec import Codec
-from ..envs.factory import is_grid_space
+from ..envs.grid_formats import grid_of
 from ..envs.spaces import describe
 from ..envs.success import Criterion
 from ..models.abstraction.protocol import UNSEEN
+from ..planners.goals.parsing import GoalParser
 from ..planners.tabular.task import describe_successes, success_states
 from ..planners.tabular.world import World
 from .missions import mission_met
@@ -94,10 +96,9 @@ def _read_text(goal: Goal, codec: Codec) -> Goal:
     space = codec.space
     if not isinstance(goal, str) or isinstance(space, spaces.Text):
         return goal
-    if is_grid_space(space):
-        from ..envs.minigrid.missions import goal_from_text
-
-        return goal_from_text(goal)
+    if (grid := grid_of(space)) and (parsed := GoalParser(space)(goal)):
+        last = np.array([parsed.n_stages - 1])
+        return lambda seen: parsed.advance(last, ObservedArrivals.of(seen, grid)) > last
     words = re.split(r"\s*,\s*|\s+", goal.strip(" ()[]"))
     if len(words) == codec.size and all(re.fullmatch(r"-?\d{1,9}", word) for word in words):
         numbers = np.array(words, int)

@@ -12,3 +12,10 @@ R = TypeVar("R")
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
     """Compile with numba on first call, cache the result on disk, and keep the signature."""
     return cast(Callable[P, R], numba.njit(cache=True, error_model="numpy")(function))
+
+
+def inlined(function: Callable[P, R]) -> Callable[P, R]:
+    """The same for a helper of compiled loops, so that a call counts no references to arrays."""
+    return cast(
+        Callable[P, R], numba.njit(cache=True, error_model="numpy", forceinline=True)(function)
+    )

@@ -1,15 +1,15 @@
 """`make`: from a name, a map or an env object to the env that invmdp learns on."""
 
-import sys
 from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 import gymnasium as gym
-from gymnasium import spaces
 
 from ..contracts.errors import InvmdpError, require_at_least
-from .spaces import Env, Space
+from .grid_formats import grid_of
+from .minigrid.grid import shows_own_view
+from .spaces import Env
 from .textmap import ENTRY_POINT, read_map
 
 # Packages whose import registers the ids that start like this, and the extra that installs them.
@@ -18,7 +18,6 @@ _PROVIDERS = {
     "BabyAI-": ("minigrid", "minigrid"),
     "dm_control/": ("shimmy", "invmdp's dm-control extra"),
 }
-_GRID_PARTS = {"grid", "pose", "carrying", "mission"}
 
 
 def make(env: str | Path | Env, /, layout: int | None = None, **kwargs: Any) -> Env:
@@ -35,7 +34,7 @@ def make(env: str | Path | Env, /, layout: int | None = None, **kwargs: Any) -> 
         env = _construct(str(env), kwargs)
     elif kwargs:
         raise InvmdpError(f"{', '.join(kwargs)} cannot be passed to an env that is already made")
-    if _shows_minigrid_view(env):
+    if shows_own_view(env):
         from .minigrid.full_view import MarkovGrid, skip_unused_view
 
         if named:
@@ -46,34 +45,18 @@ def make(env: str | Path | Env, /, layout: int | None = None, **kwargs: Any) -> 
     return env
 
 
-def is_grid_space(space: Space) -> bool:
-    """Whether observations are those of the MiniGrid adapter."""
-    return isinstance(space, spaces.Dict) and set(space.spaces) == _GRID_PARTS
-
-
 def draws_new_layouts(env: Env) -> bool:
-    """Whether this is a grid with no layout pinned."""
-    if not is_grid_space(env.observation_space):
-        return False
-    return not env.has_wrapper_attr("layout") or env.get_wrapper_attr("layout") is None
+    """Whether this is a grid that is known to change its layout at a reset."""
+    grid = grid_of(env.observation_space)
+    return grid is not None and grid.draws_new_layouts(env)
 
 
 def step_limit(env: Env) -> int | None:
     """The episode length that the env declares, if it does."""
     if env.spec is not None and env.spec.max_episode_steps:
         return env.spec.max_episode_steps
-    if is_grid_space(env.observation_space) and env.has_wrapper_attr("max_steps"):
-        return int(env.get_wrapper_attr("max_steps"))
-    return None
-
-
-def _shows_minigrid_view(env: Env) -> bool:
-    module = sys.modules.get("minigrid.minigrid_env")
-    return (
-        module is not None
-        and isinstance(env.unwrapped, module.MiniGridEnv)
-        and env.observation_space is env.unwrapped.observation_space
-    )
+    grid = grid_of(env.observation_space)
+    return None if grid is None else grid.step_limit(env)
 
 
 def _construct(name: str, kwargs: dict[str, Any]) -> Env:

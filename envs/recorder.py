@@ -28,12 +28,18 @@ class Recorder(Generic[Seen]):
     Args:
         observe: Copies an observation into what is kept, such as `Codec.row` or a state id.
         seed: Seeds the first reset; later ones continue the env's own stream.
+        keep: False for an explorer that learns as it goes, and needs no record.
     """
 
     def __init__(
-        self, env: Env, observe: Callable[[Observation], Seen], seed: int, budget: int
+        self,
+        env: Env,
+        observe: Callable[[Observation], Seen],
+        seed: int,
+        budget: int,
+        keep: bool = True,
     ) -> None:
-        self.env = env
+        self.env, self._keep_transitions = env, keep
         self.budget = budget
         self.steps = 0
         self.episode_steps = 0
@@ -91,7 +97,8 @@ class Recorder(Generic[Seen]):
         if len(self._log) >= _CHUNK:
             self._packed.append(self._unpacked(0))
             self._log.clear()
-        self._log.append((self.current, action, seen, reward, terminated, truncated, success))
+        if self._keep_transitions:
+            self._log.append((self.current, action, seen, reward, terminated, truncated, success))
         self.steps += 1
         self.episode_steps += 1
         if self.episode_steps > self._outlived:

@@ -12,7 +12,7 @@ from ..contracts.arrays import Array, Floats, Ints, Observation
 from ..contracts.errors import InvmdpError
 from ..contracts.limits import LARGEST_BOUND
 from ..envs.codec import Codec
-from ..envs.factory import is_grid_space
+from ..envs.grid_formats import grid_of
 from ..envs.spaces import Space, describe
 from ..models.abstraction.homomorphism import Homomorphism
 from ..models.abstraction.labels import renumbered
@@ -102,8 +102,8 @@ def _columns(codec: Codec, name: str) -> Ints:
     every = np.arange(codec.size)
     named = {".".join(map(str, leaf.path)): every[leaf.columns] for leaf in codec.leaves}
     named = {key: columns for key, columns in named.items() if key and not key.isdigit()}
-    if is_grid_space(codec.space):
-        named["position"] = named["pose"][:2]
+    if (grid := grid_of(codec.space)) and grid.position_key:
+        named["position"] = named[grid.position_key][:2]
     elif codec.shape == (2,):
         named.setdefault("position", every)
     chosen = []

@@ -6,7 +6,7 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Ints, Observation
 from ...contracts.errors import InvmdpError
-from ...envs.factory import is_grid_space
+from ...envs.minigrid.grid import is_full_view
 from ...envs.recorder import Recorder
 from ...envs.spaces import discrete_actions
 from ...models.abstraction.identity import Identity, Numbered, identity_for
@@ -54,7 +54,7 @@ def state_table(identity: Identity) -> StateTable:
     """On a grid, states with the same surroundings share their tries."""
 
     def alike() -> Ints | None:
-        if not is_grid_space(identity.codec.space):
+        if not is_full_view(identity.codec.space):
             return None
         from ...envs.minigrid.surroundings import surroundings
 

@@ -1,20 +1,33 @@
-"""Training and restoring the planner for layouts never seen before."""
+"""The planner for layouts never seen before: a local inverse model, and search."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, replace
+from typing import Annotated
 
-from ...contracts.arrays import Tree
+from ...contracts.arrays import Floats, Observation, Tree
 from ...contracts.errors import InvmdpError
-from ...contracts.settings import Settings
+from ...contracts.goal import Goal
+from ...contracts.grid import Grid
+from ...contracts.settings import Bounds, Count, Settings
+from ...contracts.step import Step
 from ...envs.codec import Codec
-from ...envs.factory import is_grid_space
+from ...envs.grid_formats import GRIDS, grid_of
 from ...envs.source import Source
-from ...envs.spaces import describe, discrete_actions
-from ...models.grid.model import LocalInverseModel
-from ...planners.exploration.learning import OutreachedError, learn_from_data, learn_local
-from ...planners.search.astar import Cap
+from ...envs.spaces import Env, Space, describe, discrete_actions, space_from_tree, space_to_tree
+from ...models.grid.dynamics import LocalDynamics
+from ...models.grid.frame import slot_name
+from ...models.grid.model import MAX_RADIUS, LocalInverseModel
+from ...models.grid.radius import RadiusTooSmallError
+from ...models.grid.wording import rules_in_words
+from ...planners.exploration.learning import LocalExploration
+from ...planners.goals.parsing import GoalParser
+from ...planners.plan import Plan, step_costs
+from ...planners.replanning.policy import ReplanningPolicy
+from ...planners.search.planning import LayoutQuery
+from ...planners.search.stages import Cap
 from ..gathering import Request
 from ..loading import load
-from .local_navigator import LocalNavigator
+from .migration import migrated
+from .navigator import Costs
 
 DEFAULT_STEPS = 50_000
 DEFAULT_RADIUS = 2
@@ -26,18 +39,111 @@ WIDEST_RADIUS = 4
 class LocalSettings(Settings):
     """What `model_settings` may hold."""
 
-    radius: int | None = None
+    radius: Annotated[int, Bounds(least=1, most=MAX_RADIUS)] | None = None
     """How many cells around the agent a context covers: 2, or more if effects need it."""
-    search_states: int = Cap.states
-    search_seconds: float = Cap.seconds
+    search_states: Count = Cap.states
+    search_seconds: Annotated[float, Bounds(least=0)] = Cap.seconds
 
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        wanted = {"radius": int | None, "search_states": int, "search_seconds": int | float}
-        for name, kind in wanted.items():
-            if not isinstance(value := getattr(self, name), kind):
-                number = "a number" if name == "search_seconds" else "a whole number"
-                raise InvmdpError(f"{name} must be {number}, not {value!r}")
+
+class LocalNavigator:
+    """Plans in any layout of any size.
+
+    Args:
+        ceiling: The most env steps to spend on learning, in play included.
+    """
+
+    world = None
+
+    def __init__(
+        self, policy: ReplanningPolicy, space: Space, actions: range, seed: int, ceiling: int
+    ) -> None:
+        self.policy, self.model, self.actions = policy, policy.model, actions
+        self.observation_space, self._seed, self._ceiling = space, seed, ceiling
+        self._parse = GoalParser(space)
+
+    def dynamics(self, observation: Observation) -> LocalDynamics:
+        """The inferred dynamics of this observation's layout, starting from it."""
+        return LocalDynamics(self.policy.predictor, self.model.perceive(observation))
+
+    def rules(self) -> str:
+        """What the model has learned about each action, in words."""
+        return rules_in_words(self.model)
+
+    def plan(
+        self, observation: Observation, goal: Goal | None, probability: float | None, costs: Costs
+    ) -> Plan:
+        goal = self._parse(goal)
+        policy, percept = self.policy, self.model.perceive(observation)
+        plan = LayoutQuery(policy.predictor, percept, goal, policy.cap, self._costs(costs)).plan()
+        if probability is not None and not plan.probability >= probability:
+            raise InvmdpError(
+                f"the local model's plan arrives with probability {plan.probability:.3g}, not "
+                f"{probability}; use `act`, which plans again after a surprise, or pin a `layout`"
+            )
+        return replace(plan, actions=tuple(self.actions[action] for action in plan.actions))
+
+    def act(self, observation: Observation, goal: Goal | None, step: int, costs: Costs) -> int:
+        goal = self._parse(goal)
+        return self.actions[self.policy.act(observation, goal, step, self._costs(costs))]
+
+    def _costs(self, costs: Costs) -> Floats | None:
+        if costs is None:
+            return None
+        each: Floats = step_costs(costs, 1, self.model.n_actions)[0]
+        return each / float(each.min())
+
+    def reset(self) -> None:
+        self.policy.reset()
+
+    def arrived(self, step: Step[Observation], goal: Goal | None) -> bool:
+        goal = self._parse(goal)
+        return self.policy.arrived(step, goal)
+
+    def describe_goal(self, goal: Goal | None) -> str:
+        if goal is None:
+            return "each episode's own task"
+        return goal if isinstance(goal, str) else "the goal given"
+
+    def summary(self) -> Tree:
+        model = self.model
+        matter = sorted(set().union(*(rule.slots() for rule in model.rules)))
+        criteria = sorted({record.criterion for record in model.terminations.tasks.values()})
+        events = dict(self.policy.events) if self.policy.events.total() else {}
+        if model.saved.overturned:
+            events["saved_rules_overturned"] = len(model.saved.overturned)
+        return {
+            "model": "local",
+            "env_steps": self._env_steps,
+            "effects": len(model.effects),
+            "what_matters": ", ".join(slot_name(slot, model.radius) for slot in matter),
+            "all_changes_local": model.closed,
+            "success_criterion": "; ".join(criteria) or None,
+            **events,
+        }
+
+    @property
+    def _env_steps(self) -> int:
+        return self._ceiling - self.policy.spare_steps
+
+    def to_tree(self) -> Tree:
+        return {
+            "model": self.model.to_tree(),
+            "observation_space": space_to_tree(self.observation_space),
+            "first_action": self.actions.start,
+            "cap": asdict(self.policy.cap),
+            "seed": self._seed,
+            "env_steps": self._env_steps,
+            "ceiling": self._ceiling,
+        }
+
+
+def restore(tree: Tree) -> LocalNavigator:
+    tree = migrated(tree)
+    space, first = space_from_tree(tree["observation_space"]), tree["first_action"]
+    model = LocalInverseModel.from_tree(tree["model"], _grid_of(space))
+    seed, ceiling = tree["seed"], tree["ceiling"]
+    policy = ReplanningPolicy(model, Cap(**tree["cap"]), seed, ceiling - tree["env_steps"])
+    return LocalNavigator(policy, space, range(first, first + model.n_actions), seed, ceiling)
 
 
 def train(request: Request) -> LocalNavigator:
@@ -48,67 +154,80 @@ def train(request: Request) -> LocalNavigator:
             f"{settings.abstraction}; leave one of them out"
         )
     own = LocalSettings.of(settings.model_settings)
-    cap, actions = Cap(own.search_states, own.search_seconds), _actions_of(source)
-    model, steps = _learned(request, _first_model(settings.start_from, actions, own.radius), own)
-    if overturned := model.inheritance.overturned:
+    cap, (grid, actions) = Cap(own.search_states, own.search_seconds), _shared_spaces(source)
+    if settings.start_from is None:
+        model = LocalInverseModel(grid, len(actions), own.radius or DEFAULT_RADIUS)
+    else:
+        model = _saved_model(settings.start_from, grid, actions, own.radius)
+    model, steps = _taught(request, model, cap, may_grow=not (own.radius or settings.start_from))
+    if overturned := len(model.saved.overturned):
         request.monitor.note(
             f"This env contradicts {overturned} of the rules in {settings.start_from}, "
             "so they were learned anew."
         )
     ceiling = source.budget(settings.steps, DEFAULT_STEPS) * source.lanes
-    return LocalNavigator(model, actions, cap, settings.seed, steps * source.lanes, ceiling)
+    policy = ReplanningPolicy(model, cap, settings.seed, ceiling - steps * source.lanes)
+    return LocalNavigator(policy, source.observation_space, actions, settings.seed, ceiling)
 
 
-def _learned(
-    request: Request, model: LocalInverseModel, own: LocalSettings
+def _taught(
+    request: Request, model: LocalInverseModel, cap: Cap, may_grow: bool
 ) -> tuple[LocalInverseModel, int]:
-    """The model taught, and the steps spent. Learning starts over if the radius must grow."""
-    source, settings = request.source, request.settings
+    """The model, and the steps spent. Learning starts over if the radius must grow."""
+    source, settings, monitor = request.source, request.settings, request.monitor
     budget, spent = source.budget(settings.steps, DEFAULT_STEPS), 0
-    planned = settings.exploration == "planned"
-    widest = WIDEST_RADIUS if own.radius is None and settings.start_from is None else 0
     while True:
+        model.retesting = True
         if source.data is not None:
-            learn_from_data(model, source.data, Codec(source.observation_space))
+            model.observe_all(source.data, Codec(source.observation_space))
+        widest = WIDEST_RADIUS * may_grow
+        exploration = LocalExploration(
+            model, source.envs, budget - spent, settings.seed, monitor, widest
+        )
         try:
-            return model, spent + learn_local(
-                model, source.envs, budget - spent, settings.seed, request.monitor, planned, widest
-            )
-        except OutreachedError as error:
-            request.monitor.note(f"An effect reaches {error.reach} cells, so the radius grows.")
-            model, spent = LocalInverseModel(model.n_actions, error.reach), spent + error.steps
+            if settings.exploration == "planned":
+                exploration.planned(cap, whole_budget=settings.steps is not None)
+            else:
+                exploration.uniform()
+        except RadiusTooSmallError as error:
+            monitor.note(f"An effect reaches {error.reach} cells, so the radius grows.")
+            spent += exploration.steps
+            model = LocalInverseModel(model.perceive.grid, model.n_actions, error.reach)
+        else:
+            model.settle()
+            model.retesting = False
+            return model, spent + exploration.steps
 
 
-def restore(tree: Tree) -> LocalNavigator:
-    return LocalNavigator.from_tree(tree)
+def _grid_of(space: Space) -> Grid:
+    if (grid := grid_of(space)) is None:
+        raise InvmdpError(
+            f"the local model needs a grid in one of the formats {', '.join(GRIDS)}, but this env "
+            f"observes {describe(space)}; use `model=counts` or neural"
+        )
+    return grid
 
 
-def _actions_of(source: Source) -> range:
-    """The actions that all the envs share, once it is clear that they are grids."""
-    spaces = [(env.observation_space, env.action_space) for env in source.envs]
-    spaces.append((source.observation_space, source.action_space))
-    for space, _ in spaces:
-        if not is_grid_space(space):
-            raise InvmdpError(
-                f"the local model needs a MiniGrid env, but this one observes {describe(space)}; "
-                "use `model=counts` or neural"
-            )
-    choices = {discrete_actions(space) for _, space in spaces}
+def _shared_spaces(source: Source) -> tuple[Grid, range]:
+    """The grid format and the actions that all the envs, and the data, have."""
+    parts: list[Source | Env] = [source, *source.envs]
+    grids = [_grid_of(part.observation_space) for part in parts]
+    if any(grid.attributes != grids[0].attributes for grid in grids):
+        raise InvmdpError("the envs' cells have different attributes; learn a model for each")
+    choices = {discrete_actions(part.action_space) for part in parts}
     if len(choices) > 1:
         counts = " and ".join(str(len(actions)) for actions in sorted(choices, key=len))
         raise InvmdpError(f"the envs have different actions ({counts}); learn a model for each")
-    return choices.pop()
+    return grids[0], choices.pop()
 
 
-def _first_model(start_from: str | None, actions: range, radius: int | None) -> LocalInverseModel:
-    if start_from is None:
-        return LocalInverseModel(len(actions), DEFAULT_RADIUS if radius is None else radius)
-    earlier = getattr(load(start_from), "navigator", None)
-    if not isinstance(earlier, LocalNavigator):
-        raise InvmdpError(f"{start_from} holds no local model; give a run of `plan` on a MiniGrid")
+def _saved_model(folder: str, grid: Grid, actions: range, radius: int | None) -> LocalInverseModel:
+    earlier = getattr(load(folder), "navigator", None)
+    if not isinstance(earlier, LocalNavigator) or earlier.model.cells.attributes != grid.attributes:
+        raise InvmdpError(f"{folder} holds no local model of such grids; leave out `start_from`")
     if earlier.actions != actions or radius not in (None, earlier.model.radius):
         raise InvmdpError(
-            f"the model in {start_from} has {len(earlier.actions)} actions and the radius "
+            f"the model in {folder} has {len(earlier.actions)} actions and the radius "
             f"{earlier.model.radius}, but this run has {len(actions)} and "
             f"{radius or earlier.model.radius}; leave out `start_from`"
         )

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias, cast
 from ...contracts.errors import InvmdpError
 from ...contracts.limits import check_memory
 from ...storage.archives import read_hdf5
-from ..factory import draws_new_layouts, is_grid_space, step_limit
+from ..factory import draws_new_layouts, step_limit
+from ..grid_formats import grid_of
 from ..spaces import Env, Space
 from ..transitions import Transitions
 from . import minari, npz
@@ -46,9 +47,7 @@ def load_with_spaces(data: Sequence[DataLike], env: Env | None) -> tuple[Transit
             check_memory(n_bytes, "the data up to here", "use fewer transitions")
     declared = [recording.spaces for recording in recordings if recording.spaces]
     # A local model carries what it learns from grids of one size to those of another.
-    carried = (
-        env is not None and draws_new_layouts(env) and declared and is_grid_space(declared[0][0])
-    )
+    carried = env is not None and draws_new_layouts(env) and declared and grid_of(declared[0][0])
     if env is not None and not carried:
         declared.insert(0, (env.observation_space, env.action_space))
     observation_space, action_space = declared[0] if declared else guess_spaces(recordings)

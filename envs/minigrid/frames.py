@@ -8,15 +8,15 @@ from gymnasium import spaces
 
 from ...contracts.arrays import Array, Observation
 from ...contracts.errors import InvmdpError
-from ..factory import is_grid_space
 from ..spaces import Env
+from .grid import is_full_view
 
 _TILE = 8
 _KEPT_FRAMES = 4096
 
 
 class GridFrames(gym.Wrapper[Any, Any, Any, Any]):
-    """The whole grid at 8 pixels a tile. `info["state"]` is the grid, pose and load as bytes.
+    """The whole grid at 8 pixels a tile. `info["state"]` is the grid, pose and inventory as bytes.
 
     Args:
         env: A MiniGrid env from `make`.
@@ -26,7 +26,7 @@ class GridFrames(gym.Wrapper[Any, Any, Any, Any]):
     def __init__(self, env: Env, highlight: bool = False) -> None:
         super().__init__(env)
         space = env.observation_space
-        if not (isinstance(space, spaces.Dict) and is_grid_space(space)):
+        if not (isinstance(space, spaces.Dict) and is_full_view(space)):
             raise InvmdpError(f"{env} is not a MiniGrid level; give a MiniGrid id")
         rows, columns, _ = space["grid"].shape or ()
         self.observation_space = spaces.Box(0, 255, (_TILE * rows, _TILE * columns, 3), np.uint8)

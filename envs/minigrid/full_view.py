@@ -12,10 +12,12 @@ from minigrid.minigrid_env import MiniGridEnv
 
 from ...contracts.arrays import Array, Observation
 from ..spaces import Env, Space
+from .grid import pose_dtype
 from .mission_space import MissionText
+from .missions import EMPTY
 
-EMPTY = (OBJECT_TO_IDX["empty"], 0, 0)
-"""The code of an empty cell, and of carrying nothing."""
+_INDIFFERENT_WRAPPERS = (gym.wrappers.OrderEnforcing, gym.wrappers.TimeLimit)
+"""Those that `gym.make` adds, which never look at an observation. Any other may."""
 
 
 class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
@@ -26,11 +28,11 @@ class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
     - `grid`: `[row, column, 3]`, MiniGrid's (object, colour, state) codes. The agent is not
       drawn in it, so its own cell shows what is underfoot;
     - `pose`: (row, column, direction), with directions 0 to 3 for right, down, left and up;
-    - `carrying`: the code of the load, or of an empty cell;
+    - `carrying`: the code of the inventory, or of an empty cell;
     - `mission`: the text.
 
     Args:
-        layout: Pins every reset to this seed's layout. Chance within an episode stays random.
+        layout: Pins every reset to this seed's layout. Randomness within an episode stays.
     """
 
     def __init__(self, env: Env, layout: int | None = None) -> None:
@@ -38,7 +40,8 @@ class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
         self.layout = layout
         self._world = world_of(env)
         self.observation_space = grid_space(self._world.height, self._world.width)
-        self._chance = np.random.default_rng()
+        self._pose_dtype = pose_dtype(self._world.height, self._world.width)
+        self._rng = np.random.default_rng()
         self._cells: list[WorldObj | None] = []
         self._codes = bytearray()
         self._changeable: list[tuple[slice, WorldObj]] = []
@@ -51,8 +54,8 @@ class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
         if self.layout is not None:
             # Left seeded by the layout, a stochastic env would repeat its luck in every episode.
             if seed is not None:
-                self._chance = np.random.default_rng(seed)
-            self._world.np_random = self._chance
+                self._rng = np.random.default_rng(seed)
+            self._world.np_random = self._rng
         self._read_cells()
         return self._observe(), info
 
@@ -90,19 +93,21 @@ class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
         for place, cell in self._changeable:
             self._codes[place] = cell.encode()
         column, row = world.agent_pos
-        load = world.carrying
-        own = np.array(
-            (row, column, world.agent_dir, *(load.encode() if load else EMPTY)), np.uint8
-        )
-        grid = self._grid.copy()
-        return {"grid": grid, "pose": own[:3], "carrying": own[3:], "mission": world.mission}
+        held = world.carrying
+        return {
+            "grid": self._grid.copy(),
+            "pose": np.array((row, column, world.agent_dir), self._pose_dtype),
+            "carrying": np.array(held.encode() if held else EMPTY, np.uint8),
+            "mission": world.mission,
+        }
 
 
 def grid_space(rows: int, columns: int) -> Space:
-    code = np.array([len(OBJECT_TO_IDX), len(COLOR_TO_IDX), len(STATE_TO_IDX)])
+    tables = (OBJECT_TO_IDX, COLOR_TO_IDX, STATE_TO_IDX)
+    code = np.array([max(table.values()) + 1 for table in tables])
     parts: list[tuple[str, Space]] = [
         ("grid", spaces.MultiDiscrete(np.tile(code, (rows, columns, 1)), np.uint8)),
-        ("pose", spaces.MultiDiscrete([rows, columns, 4], np.uint8)),
+        ("pose", spaces.MultiDiscrete([rows, columns, 4], pose_dtype(rows, columns))),
         ("carrying", spaces.MultiDiscrete(code, np.uint8)),
         ("mission", MissionText()),
     ]
@@ -115,6 +120,11 @@ def world_of(env: Env) -> MiniGridEnv:
 
 def skip_unused_view(env: Env) -> None:
     """Build the 7×7 view, nine tenths of a step's cost, only if something reads it."""
+    wrapper = env
+    while type(wrapper) in _INDIFFERENT_WRAPPERS:
+        wrapper = cast(gym.Wrapper[Any, Any, Any, Any], wrapper).env
+    if wrapper is not env.unwrapped:
+        return
     world_of(env).gen_obs = _LazyViews(world_of(env))  # type: ignore[method-assign]
 
 

@@ -1,141 +1,85 @@
-"""Goals on a grid, and reading them from a mission's words.
+"""Reading MiniGrid's missions as goals.
 
 A sentence is read only if the whole of it matches a known form: a near miss could mean anything.
 """
 
 import re
-from dataclasses import dataclass
 from functools import lru_cache
-from typing import Literal
 
-import numpy as np
+from minigrid.core.constants import COLOR_TO_IDX, OBJECT_TO_IDX, STATE_TO_IDX
 
-from ...contracts.arrays import Array, Observation
-from ...contracts.errors import InvmdpError
+from ...contracts.cells import Attribute, CellPattern, Place
+from ...contracts.goal import InOrder, Matching
+from ...contracts.grid import Mission
 
-# MiniGrid's codes, which are the observation's format. Importing them would load pygame.
-KINDS = ("unseen", "empty", "wall", "floor", "door", "key", "ball", "box", "goal", "lava")
-COLOURS = ("red", "green", "blue", "purple", "yellow", "grey")
-STATES = ("open", "closed", "locked")
-HEADINGS = ((0, 1), (1, 0), (0, -1), (-1, 0))
-"""The (row, column) step straight ahead, for each direction."""
-
-Place = Literal["underfoot", "ahead", "carried", "anywhere"]
+EMPTY = (OBJECT_TO_IDX["empty"], 0, 0)
+"""The code of an empty cell, and of carrying nothing."""
+_KIND, _COLOUR, _STATE = range(3)
+_SCENERY = {"unseen", "empty", "wall", "floor", "goal", "lava", "agent"}
+"""Kinds that no mission asks to fetch or to face."""
 
 
-@dataclass(frozen=True)
-class Sought:
-    """The goal that an object of this description is in `place`. `None` stands for any."""
-
-    place: Place
-    kind: str
-    colour: str | None = None
-    state: str | None = None
-
-    def __post_init__(self) -> None:
-        places = ("underfoot", "ahead", "carried", "anywhere")
-        for value, names in zip(
-            (self.place, self.kind, self.colour, self.state),
-            (places, KINDS, (*COLOURS, None), (*STATES, None)),
-            strict=True,
-        ):
-            if value not in names:
-                raise InvmdpError(f"a goal cannot name {value!r}; choose from {names}")
-
-    def matches(self, codes: Array) -> Array:
-        """Which of the codes `[..., 3]` fit the description."""
-        fits: Array = codes[..., 0] == KINDS.index(self.kind)
-        if self.colour is not None:
-            fits = fits & (codes[..., 1] == COLOURS.index(self.colour))
-        if self.state is not None:
-            fits = fits & (codes[..., 2] == STATES.index(self.state))
-        return fits
-
-    def __call__(self, observation: Observation) -> bool:
-        codes = np.asarray(observation["carrying" if self.place == "carried" else "grid"])
-        if self.place in ("underfoot", "ahead"):
-            row, column, direction = map(int, observation["pose"])
-            if self.place == "ahead":
-                row, column = row + HEADINGS[direction][0], column + HEADINGS[direction][1]
-            codes = codes[max(row, 0) : row + 1, max(column, 0) : column + 1]
-        return bool(self.matches(codes).any())
+def mission_reader() -> "MissionReader":
+    """The reader for MiniGrid's vocabulary as it is now, with whatever a user has added."""
+    return _reader(*(tuple(table.items()) for table in (OBJECT_TO_IDX, COLOR_TO_IDX, STATE_TO_IDX)))
 
 
-@dataclass(frozen=True)
-class Position:
-    """The goal of standing on one cell."""
-
-    row: int
-    column: int
-
-    def __call__(self, observation: Observation) -> bool:
-        return (self.row, self.column) == tuple(observation["pose"][:2])
+@lru_cache(1)
+def _reader(*_vocabulary: object) -> "MissionReader":
+    return MissionReader()
 
 
-@dataclass(frozen=True)
-class InOrder:
-    """Goals to be met one after another. It holds where all of them do."""
-
-    stages: tuple[Sought | Position, ...]
-
-    def __call__(self, observation: Observation) -> bool:
-        return all(stage(observation) for stage in self.stages)
-
-
-GridGoal = Sought | Position | InOrder
-
-_COLOUR = "|".join(COLOURS)
-_THING = "key|ball|box|door"
-_ARTICLE = rf"(?:(?:the|an?) )?(?:(?P<colour>{_COLOUR}) )?"
-_PREAMBLE = (
-    "use the key to open the door and then |find the opening and |avoid the lava and "
-    "|traverse the rooms to "
-    rf"|get the (?:{_COLOUR}) key from the (?:{_COLOUR}) room, unlock the (?:{_COLOUR}) door and "
-)
-_FORMS: tuple[tuple[str, Place, str | None], ...] = (
-    (
-        rf"(?:{_PREAMBLE})?(?:get to|go to|reach) {_ARTICLE}(?P<kind>goal)(?: square)?",
-        "underfoot",
-        None,
-    ),
-    (
-        rf"(?:pick up|(?:go |you must )?(?:get|fetch)) {_ARTICLE}(?P<kind>key|ball|box)",
-        "carried",
-        None,
-    ),
-    (rf"(?:open|unlock) {_ARTICLE}(?P<kind>door)", "anywhere", "open"),
-    (rf"go to {_ARTICLE}(?P<kind>{_THING})", "ahead", None),
-)
-_TWO_DOORS = rf"open the ({_COLOUR}) door then the ({_COLOUR}) door"
-_POSITION = r"[(\[]? ?(-?\d{1,9}) ?, ?(-?\d{1,9}) ?[)\]]?"
-
-
-@lru_cache(1024)
-def read_mission(text: str) -> GridGoal | None:
-    """The goal that `text` states, in a mission's words or as `ROW,COLUMN`; `None` if unclear."""
-    words = " ".join(text.lower().replace("gray", "grey").split()).rstrip(".!")
-    if found := re.fullmatch(_POSITION, words):
-        return Position(int(found[1]), int(found[2]))
-    if found := re.fullmatch(_TWO_DOORS, words):
-        return InOrder(tuple(Sought("anywhere", "door", hue, "open") for hue in found.groups()))
-    for pattern, place, state in _FORMS:
-        if found := re.fullmatch(pattern, words):
-            return Sought(place, found["kind"], found["colour"], state)
-    return None
-
-
-def goal_from_text(text: str) -> GridGoal:
-    """As `read_mission`, but a sentence that it cannot read is an error."""
-    goal = read_mission(text)
-    if goal is None:
-        raise InvmdpError(
-            f"cannot read a goal from {text!r}; give `goal` as ROW,COLUMN or in words such as "
-            "'get to the goal', 'pick up the red key', 'open the blue door' or 'go to the ball'"
+class MissionReader:
+    def __init__(self) -> None:
+        self.attributes = tuple(
+            Attribute(name, {code: word for word, code in table.items()}, name == "colour")
+            for name, table in (
+                ("kind", OBJECT_TO_IDX),
+                ("colour", COLOR_TO_IDX),
+                ("state", STATE_TO_IDX),
+            )
         )
-    return goal
+        self._colours = "|".join(map(re.escape, COLOR_TO_IDX))
+        self._items = "|".join(map(re.escape, sorted(OBJECT_TO_IDX.keys() - _SCENERY - {"door"})))
+        self.read = lru_cache(1024)(self._read)
+
+    def __reduce__(self) -> tuple[object, tuple[()]]:
+        return mission_reader, ()
+
+    def _read(self, text: str) -> Mission:
+        colours, items = self._colours, self._items
+        task = re.sub(rf"\b(?:(?:{colours}) )?(?:{items})\b|\b(?:{colours})\b", "_", text)
+        words = " ".join(text.lower().replace("gray", "grey").split()).rstrip(".!")
+        if found := re.fullmatch(rf"open the ({colours}) door then the ({colours}) door", words):
+            first, second = (_pattern("anywhere", "door", colour) for colour in found.groups())
+            both = InOrder((Matching((first,)), Matching((first, second))))
+            return Mission(text, task, both, second)
+        for form, place in self._forms():
+            if found := re.fullmatch(form, words):
+                pattern = _pattern(place, found["kind"], found["colour"])
+                return Mission(text, task, Matching((pattern,)), pattern)
+        return Mission(text, task)
+
+    def _forms(self) -> list[tuple[str, Place]]:
+        colours, items = self._colours, self._items
+        the = rf"(?:(?:the|an?) )?(?:(?P<colour>{colours}) )?"
+        hint = (
+            "use the key to open the door and then |find the opening and |avoid the lava and "
+            rf"|traverse the rooms to |get the (?:{colours}) key from the (?:{colours}) room, "
+            rf"unlock the (?:{colours}) door and "
+        )
+        return [
+            (rf"(?:{hint})?(?:get to|go to|reach) {the}(?P<kind>goal)(?: square)?", "underfoot"),
+            (rf"(?:pick up|(?:go |you must )?(?:get|fetch)) {the}(?P<kind>{items})", "inventory"),
+            (rf"(?:open|unlock) {the}(?P<kind>door)", "anywhere"),
+            (rf"go to {the}(?P<kind>{items}|door)", "ahead"),
+        ]
 
 
-@lru_cache(1024)
-def task_of(mission: str) -> str:
-    """The mission without its particular objects: episodes of one task end in the same ways."""
-    return re.sub(rf"\b(?:(?:{_COLOUR}) )?(?:key|ball|box)\b|\b(?:{_COLOUR})\b", "_", mission)
+def _pattern(place: Place, kind: str, colour: str | None) -> CellPattern:
+    attributes = [(_KIND, OBJECT_TO_IDX[kind])]
+    if colour is not None:
+        attributes.append((_COLOUR, COLOR_TO_IDX[colour]))
+    if place == "anywhere":
+        attributes.append((_STATE, STATE_TO_IDX["open"]))
+    return CellPattern(place, tuple(attributes))

@@ -8,7 +8,7 @@ from matplotlib.ticker import MaxNLocator
 
 from ...contracts.arrays import Array, Floats, Ints
 from ...envs.codec import Codec
-from ...envs.factory import is_grid_space
+from ...envs.grid_formats import grid_of
 
 _MOST_LABELLED_SIDE = 20
 
@@ -16,8 +16,8 @@ _MOST_LABELLED_SIDE = 20
 def grid_cells(codec: Codec, rows: Array) -> tuple[Ints, tuple[int, int]] | None:
     """Each row's (row, column) and the grid's shape, or `None` if this is no grid."""
     space = codec.space
-    if is_grid_space(space):
-        pose = next(leaf for leaf in codec.leaves if leaf.path == ("pose",))
+    if (grid := grid_of(space)) and grid.position_key:
+        pose = next(leaf for leaf in codec.leaves if leaf.path == (grid.position_key,))
         space, rows = pose.space, rows[:, pose.columns]
     elif space.shape != (2,):
         return None

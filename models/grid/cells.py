@@ -1,65 +1,82 @@
-"""An object's three attributes in one byte, and the questions that a rule may ask about them."""
+"""Numbers for the distinct cells that a model has met, however many attributes and values."""
 
-from enum import IntEnum
+from collections.abc import Sequence
 
 import numpy as np
 
-from ...contracts.arrays import Array
-from ...contracts.errors import InvmdpError
-from ...envs.minigrid.missions import COLOURS, KINDS, STATES
+from ...contracts.arrays import Bools, Ints
+from ...contracts.cells import Attribute, Cell, CellPattern
 
-SIZES = (14, len(COLOURS), len(STATES))
-"""How many kinds, colours and states fit in a byte."""
-CODES: Array = np.stack(np.unravel_index(np.arange(256) % np.prod(SIZES), SIZES), -1).astype("u1")
-"""`[byte, 3]`: the (kind, colour, state) that each byte stands for."""
-SHAPES = (CODES[:, 0] * SIZES[2] + CODES[:, 2]).tobytes()
-"""For each byte, its kind and state as one number."""
-OUTSIDE = 0
-VACANT = int(np.ravel_multi_index((KINDS.index("empty"), 0, 0), SIZES))
-NO_COLOUR = len(COLOURS)
+OUTSIDE, EMPTY = 0, 1
+"""The ids of what lies beyond the grid's edge, and of a cell with nothing in it."""
+KIND = 0
+NO_VALUE = 0
+"""The rank of an attribute that a cell does not have, such as the colour of an empty one."""
+_MULTIPLIER = 1_000_003
 
 
-class Attribute(IntEnum):
-    """What a rule can test: of one object, or of two."""
+class CellTable:
+    """Each cell gets an id as it comes up, and each value of an attribute a rank from 1."""
 
-    KIND = 0
-    STATE = 1
-    COLOUR = 2
-    SAME_COLOUR = 3
-    """0 if the colours differ, or else the second object's kind: a ball is not taken for a key."""
-    COLOUR_PAIR = 4
-    IDENTITY = 5
-    """The byte itself, for entries that are not objects."""
+    def __init__(self, attributes: Sequence[Attribute], empty: Cell) -> None:
+        self.attributes = attributes
+        self.labels = [index for index, each in enumerate(attributes) if each.comparable]
+        """The attributes that rules may compare."""
+        self.cells: list[Cell] = [(-1,) * len(attributes)]
+        self.ranks: list[tuple[int, ...]] = [(NO_VALUE,) * len(attributes)]
+        self.shapes: list[int] = [OUTSIDE]
+        """Equal for cells that differ only in their labels."""
+        self._ids: dict[Cell, int] = {}
+        self._shapes: dict[Cell, int] = {}
+        self._ranks: list[dict[int, int]] = [{} for _ in attributes]
+        self._array = np.array(self.cells)
+        self._fitting: dict[CellPattern, Bools] = {}
+        self._radix = np.cumprod(np.full(len(attributes), _MULTIPLIER))
+        self.id(empty)
 
+    def id(self, cell: Cell) -> int:
+        if cell not in self._ids:
+            self._ids[cell] = number = len(self.cells)
+            self.cells.append(cell)
+            ranks = [
+                NO_VALUE
+                if number == EMPTY and index in self.labels
+                else known.setdefault(value, len(known) + 1)
+                for index, (known, value) in enumerate(zip(self._ranks, cell, strict=True))
+            ]
+            self.ranks.append(tuple(ranks))
+            shape = tuple(value for index, value in enumerate(cell) if index not in self.labels)
+            self.shapes.append(self._shapes.setdefault(shape, number))
+        return self._ids[cell]
 
-def pack(codes: Array) -> Array:
-    """Codes `[..., 3]` as bytes."""
-    try:
-        packed = np.ravel_multi_index((codes[..., 0], codes[..., 1], codes[..., 2]), SIZES)
-    except ValueError as error:
-        raise InvmdpError(
-            f"the local model takes (kind, colour, state) codes below {SIZES}, but the grid has "
-            f"up to {tuple(codes.reshape(-1, 3).max(0).tolist())}; use `model=counts`"
-        ) from error
-    return np.asarray(packed, np.uint8)
+    def ids(self, cells: Ints) -> Ints:
+        """The ids of cells shaped `[n, attribute]`."""
+        _, first, rows = np.unique(cells @ self._radix, return_index=True, return_inverse=True)
+        return np.array([self.id(tuple(cell)) for cell in cells[first].tolist()])[rows]
 
+    @property
+    def array(self) -> Ints:
+        """`[id, attribute]`: the cells."""
+        if len(self._array) < len(self.cells):
+            self._array = np.array(self.cells)
+        return self._array
 
-def _answers() -> Array:
-    kind, colour, state = CODES.T
-    colour = np.where(np.isin(np.arange(256), (OUTSIDE, VACANT)), NO_COLOUR, colour)
-    same = (colour[:, None] == colour) & (colour != NO_COLOUR)
-    tables = (
-        kind[:, None],
-        state[:, None],
-        colour[:, None],
-        same * kind,
-        colour[:, None] * (NO_COLOUR + 1) + colour,
-        np.arange(256)[:, None],
-    )
-    return np.stack(np.broadcast_arrays(*tables)).astype(np.uint8)
+    def fitting(self, pattern: CellPattern) -> Bools:
+        """`[id]`: whether each cell has the pattern's attributes."""
+        if len(self._fitting.get(pattern, ())) < len(self.cells):
+            self._fitting[pattern] = pattern.fits(self.array)
+            self._fitting[pattern][OUTSIDE] = False
+        return self._fitting[pattern]
 
+    def kind(self, cell: int) -> int:
+        return self.cells[cell][KIND]
 
-ANSWERS = _answers()
-"""`[attribute, first object, second object]`."""
-ANSWER_ROWS: list[list[bytes]] = [[row.tobytes() for row in table] for table in ANSWERS]
-"""The same, for looking up one answer at a time."""
+    def relative_shape(self, cell: int, other: int) -> tuple[int, ...]:
+        """A cell's shape, and whether each of its labels is the other's."""
+        own, others = self.ranks[cell], self.ranks[other]
+        return self.shapes[cell], *(NO_VALUE != own[n] == others[n] for n in self.labels)
+
+    def word(self, attribute: int, rank: int) -> str:
+        if rank == NO_VALUE:
+            return "outside" if attribute == KIND else f"without {self.attributes[attribute].name}"
+        return self.attributes[attribute].word(list(self._ranks[attribute])[rank - 1])

@@ -2,41 +2,39 @@
 
 from collections import defaultdict
 
-from .cells import CODES, VACANT
+from .cells import EMPTY, CellTable
 from .effects import Effect, writes_between
-from .frame import LOAD
+from .frame import INVENTORY, Context
 
-_SLOTS = 8
-"""An action's own effects stay in a few slots. Drift shows in many, under every action."""
-_KINDS = CODES[:, 0].tobytes()
+_DRIFT_SLOTS = 8
+"""An action's own effects stay in a few slots. Drift shows in this many, under every action."""
 
 
 class Drift:
-    def __init__(self, n_actions: int) -> None:
+    def __init__(self, n_actions: int, cells: CellTable) -> None:
         self.kinds: set[int] = set()
         """The kinds of object that drift."""
-        self._n_actions = n_actions
+        self._n_actions, self._cells = n_actions, cells
         self._sightings: dict[int, set[tuple[int, int]]] = defaultdict(set)
 
-    def notice(self, context: bytes, action: int, effect: Effect) -> bool:
+    def notice(self, context: Context, action: int, effect: Effect) -> bool:
         """Take note of a step. Returns whether it shows that a further kind drifts."""
         known = len(self.kinds)
         for write in effect.writes:
-            if context[write.slot] != VACANT:
-                sightings = self._sightings[kind := _KINDS[context[write.slot]]]
+            if context[write.slot] != EMPTY:
+                sightings = self._sightings[kind := self._cells.kind(context[write.slot])]
                 sightings.add((action, write.slot))
                 actions, slots = map(set, zip(*sightings, strict=True))
-                if len(actions) == self._n_actions and len(slots) >= _SLOTS:
+                if len(actions) == self._n_actions and len(slots) >= _DRIFT_SLOTS:
                     self.kinds.add(kind)
         return len(self.kinds) > known
 
-    def left_out_of(self, context: bytes, effect: Effect) -> Effect:
+    def left_out_of(self, context: Context, effect: Effect) -> Effect:
         """The effect, less the cells that a drifting object entered or left."""
-        if not self.kinds:
+        if not (self.kinds and effect.writes):
             return effect
-        after = bytearray(context)
-        for write in effect.writes:
-            old, new = context[write.slot], write.of(context[write.source])
-            if write.slot == LOAD or self.kinds.isdisjoint((_KINDS[old], _KINDS[new])):
-                after[write.slot] = new
-        return effect._replace(writes=writes_between(context, bytes(after)))
+        after, cells = list(context), self._cells
+        for slot, new in effect.written(context, cells).items():
+            if slot == INVENTORY or self.kinds.isdisjoint(map(cells.kind, (context[slot], new))):
+                after[slot] = new
+        return effect._replace(writes=writes_between(context, tuple(after), cells))

@@ -1,31 +1,29 @@
-"""What a step changed, in the agent's frame and in words that fit any object of any colour."""
+"""What a step changed, in the agent's frame and in terms that fit objects of any attributes."""
 
-from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
-from ...contracts.arrays import Observation
+from ...contracts.cells import HEADINGS, CellPattern
 from ...contracts.errors import InvmdpError
-from ...envs.minigrid.missions import HEADINGS
-from .cells import CODES, SHAPES, pack
-from .frame import Frame, slots_by_offset
-
-KEEP = -1
+from .cells import KIND, CellTable
+from .frame import INVENTORY, Context, slots_by_offset
+from .perception import Percept
 
 
 class Write(NamedTuple):
-    """`slot` takes the object that was in `source`, with any attributes given here replaced."""
+    """`slot` takes the object that was in `source`."""
 
     slot: int
     source: int
-    kind: int = KEEP
-    colour: int = KEEP
-    state: int = KEEP
+    replaced: tuple[tuple[int, int], ...] = ()
+    """Pairs of an attribute's index and its new value."""
 
-    def of(self, old: int) -> int:
-        """The byte written, given the byte that was in `source`."""
-        return _rewrites(self.kind, self.colour, self.state)[old]
+    def of(self, old: int, cells: CellTable) -> int:
+        """The cell written, given the one that was in `source`."""
+        if not self.replaced:
+            return old
+        return cells.id(tuple((dict(enumerate(cells.cells[old])) | dict(self.replaced)).values()))
 
 
 class Effect(NamedTuple):
@@ -40,26 +38,47 @@ class Effect(NamedTuple):
         """The slot in which the agent ends."""
         return slots_by_offset(radius)[self.ahead, self.right]
 
+    def facing(self, radius: int) -> int | None:
+        """The slot that the agent then faces, if it lies within the radius."""
+        ahead, right = ((1, 0), (0, 1), (-1, 0), (0, -1))[self.turn]
+        return slots_by_offset(radius).get((self.ahead + ahead, self.right + right))
+
     def touched(self, radius: int) -> list[int]:
         """The slots that it moves into or writes."""
         entered = [self.landing(radius)] if self.ahead or self.right else []
         return entered + [write.slot for write in self.writes]
 
-    def shapes_touched(self, context: bytes, radius: int) -> bytes:
-        """The kind and state of each object that it would touch in this context."""
-        return bytes([SHAPES[context[slot]] for slot in self.touched(radius)])
+    def written(self, context: Context, cells: CellTable) -> dict[int, int]:
+        """The slots that it changes in this context, each with its new cell."""
+        new = {write.slot: write.of(context[write.source], cells) for write in self.writes}
+        return {slot: cell for slot, cell in new.items() if cell != context[slot]}
+
+    def brings_about(
+        self, pattern: CellPattern | None, context: Context, cells: CellTable, radius: int
+    ) -> bool:
+        """Whether the context shows that the pattern holds after this effect."""
+        if pattern is None:
+            return False
+        written = self.written(context, cells)
+        if pattern.place in ("underfoot", "ahead"):
+            slot = self.landing(radius) if pattern.place == "underfoot" else self.facing(radius)
+            found = [] if slot is None else [written.get(slot, context[slot])]
+        else:
+            held = pattern.place == "inventory"
+            found = [cell for slot, cell in written.items() if held == (slot == INVENTORY)]
+        return any(cells.fitting(pattern)[cell] for cell in found)
 
 
 NOTHING = Effect()
 
 
-def effect_between(frame: Frame, before: tuple[bytes, int], after: tuple[bytes, int]) -> Effect:
-    """The effect of a step from one (scene, pose) to another."""
-    row, column, facing = frame.place(before[1])
-    next_row, next_column, next_facing = frame.place(after[1])
+def effect_between(before: Percept, after: Percept, cells: CellTable) -> Effect:
+    frame = before.frame
+    row, column, heading = frame.place(before.pose)
+    next_row, next_column, next_heading = frame.place(after.pose)
     ahead, right = (
         (next_row - row) * down + (next_column - column) * across
-        for down, across in (HEADINGS[facing], HEADINGS[(facing + 1) % 4])
+        for down, across in (HEADINGS[heading], HEADINGS[(heading + 1) % 4])
     )
     if (distance := max(abs(ahead), abs(right))) > frame.radius:
         raise InvmdpError(
@@ -67,40 +86,38 @@ def effect_between(frame: Frame, before: tuple[bytes, int], after: tuple[bytes, 
             f"{frame.radius}; raise the radius in `model_settings`, or pin a `layout`"
         )
     writes: tuple[Write, ...] = ()
-    if before[0] != after[0]:
-        writes = writes_between(frame.context(*before), frame.context(after[0], before[1]))
-    return Effect(ahead, right, (next_facing - facing) % 4, writes)
+    if before.scene != after.scene:
+        writes = writes_between(before.context(), frame.context(after.scene, before.pose), cells)
+    return Effect(ahead, right, (next_heading - heading) % 4, writes)
 
 
-def reach_between(before: Observation, after: Observation) -> tuple[int, int]:
+def reach_between(before: Percept, after: Percept) -> tuple[int, int]:
     """How many cells the agent moved, and how far from it the farthest cell changed."""
-    origin = np.asarray(before["pose"][:2], int)
-    changed = np.argwhere(np.not_equal(before["grid"], after["grid"]))[:, :2]
-    moved = np.abs(after["pose"][:2] - origin).max()
-    return int(moved), int(np.abs(changed - origin).max(initial=0))
+    frame = before.frame
+    (row, column, _), (next_row, next_column, _) = map(frame.place, (before.pose, after.pose))
+    moved = max(abs(next_row - row), abs(next_column - column))
+    if before.scene == after.scene:
+        return moved, 0
+    old, new = (frame.inside(np.frombuffer(each.scene, np.int32)) for each in (before, after))
+    return moved, int(np.abs(np.argwhere(old != new) - (row, column)).max(initial=0))
 
 
-def writes_between(old: bytes, new: bytes) -> tuple[Write, ...]:
+def writes_between(old: Context, new: Context, cells: CellTable) -> tuple[Write, ...]:
     """From one context to another. An object that left one slot and entered another has moved."""
     changed = [slot for slot in range(len(old)) if old[slot] != new[slot]]
     sources = {old[slot]: slot for slot in reversed(changed)}
     return tuple(
         Write(slot, sources[new[slot]])
         if new[slot] in sources
-        else _alteration(slot, old[slot], new[slot])
+        else Write(slot, slot, _replaced(cells.cells[old[slot]], cells.cells[new[slot]]))
         for slot in changed
     )
 
 
-def _alteration(slot: int, old: int, new: int) -> Write:
+def _replaced(was: tuple[int, ...], now: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
     """An object of another kind is new altogether; otherwise what stayed is left unsaid."""
-    was, now = CODES[old].tolist(), CODES[new].tolist()
-    if was[0] == now[0]:
-        now = [KEEP if first == second else second for first, second in zip(was, now, strict=True)]
-    return Write(slot, slot, *now)
-
-
-@cache
-def _rewrites(kind: int, colour: int, state: int) -> bytes:
-    given = np.array([kind, colour, state])
-    return pack(np.where(given == KEEP, CODES, given)).tobytes()
+    return tuple(
+        (index, value)
+        for index, value in enumerate(now)
+        if was[KIND] != now[KIND] or was[index] != value
+    )

@@ -1,23 +1,21 @@
-"""The agent's frame: which bytes of a scene lie around each pose.
+"""The agent's frame: which cells of a scene lie around each pose.
 
-A *scene* is the grid, padded by the radius, then the load, one byte each. A *pose* is 4 × the
-agent's index in the scene + its direction. A *context* is the scene read from a pose, one byte a
-*slot*: the load, the cell underfoot, then the cells around from near to far.
+A *scene* is the grid, padded by the radius, and then the inventory, as int32 cell ids. A *pose* is
+4 × the agent's index in the scene + its heading. A *context* is the scene read from a pose, one id
+a *slot*: the inventory, the cell underfoot, then the cells around from near to far.
 """
 
-from collections.abc import Callable
 from functools import cache, lru_cache
-from operator import itemgetter
 from typing import TypeAlias
 
 import numpy as np
 
-from ...contracts.arrays import Array, Observation
-from ...envs.minigrid.missions import HEADINGS
-from .cells import CODES, OUTSIDE, pack
+from ...contracts.arrays import Ints
+from ...contracts.cells import HEADINGS
+from ...contracts.errors import InvmdpError
 
-LOAD, UNDERFOOT, AHEAD = 0, 1, 2
-Reader: TypeAlias = Callable[[bytes], tuple[int, ...]]
+INVENTORY, UNDERFOOT, AHEAD = 0, 1, 2
+Context: TypeAlias = tuple[int, ...]
 
 
 @cache
@@ -35,8 +33,8 @@ def slots_by_offset(radius: int) -> dict[tuple[int, int], int]:
 
 
 def slot_name(slot: int, radius: int) -> str:
-    if slot == LOAD:
-        return "load"
+    if slot == INVENTORY:
+        return "inventory"
     ahead, right = slot_offsets(radius)[slot]
     return offset_name(ahead, right) or "underfoot"
 
@@ -54,70 +52,42 @@ class Frame:
         self.width = columns + 2 * radius
         self.n_cells = (rows + 2 * radius) * self.width
         self.n_poses = 4 * self.n_cells
-        self._strides = [down * self.width + across for down, across in HEADINGS]
-        offsets = slot_offsets(radius).values()
-        around = [[self._reach(facing, *offset) for offset in offsets] for facing in range(4)]
-        cells = (np.arange(self.n_cells)[:, None, None] + around).reshape(self.n_poses, -1)
-        indices = np.insert(cells.clip(0, self.n_cells - 1), LOAD, self.n_cells, axis=1)
-        self.indices: list[list[int]] = indices.tolist()
-        """`[pose][slot]`: where in a scene the slot lies."""
-        self._readers: dict[tuple[int, ...], list[Reader]] = {}
-        # Most steps change only the pose.
-        self._scene = lru_cache(4)(self._scene_of)
+        strides = [down * self.width + across for down, across in HEADINGS]
+        self._around = [
+            [
+                ahead * strides[heading] + right * strides[(heading + 1) % 4]
+                for ahead, right in slot_offsets(radius).values()
+            ]
+            for heading in range(4)
+        ]
+        self.offsets: Ints = np.insert(self._around, INVENTORY, 0, axis=1)
+        """`[heading, slot]`: how far from the agent's index a cell's slot lies."""
 
-    def _reach(self, facing: int, ahead: int, right: int) -> int:
-        return ahead * self._strides[facing] + right * self._strides[(facing + 1) % 4]
+    def index(self, row: int, column: int) -> int:
+        """Where in a scene a cell lies."""
+        if not (0 <= row < self.rows and 0 <= column < self.columns):
+            raise InvmdpError(
+                f"{row},{column} is off the grid; give a row below {self.rows} and a column below "
+                f"{self.columns}, counted from 0"
+            )
+        return (row + self.radius) * self.width + column + self.radius
 
-    def pose_change(self, facing: int, ahead: int, right: int, turn: int) -> int:
-        """What a motion adds to a pose of this direction."""
-        return 4 * self._reach(facing, ahead, right) + (facing + turn) % 4 - facing
-
-    def pose(self, row: int, column: int, facing: int) -> int:
-        return 4 * ((row + self.radius) * self.width + column + self.radius) + facing
+    def pose(self, row: int, column: int, heading: int) -> int:
+        return 4 * self.index(row, column) + heading
 
     def place(self, pose: int) -> tuple[int, int, int]:
-        """The (row, column, direction) of a pose."""
+        """The (row, column, heading) of a pose."""
         row, column = divmod(pose // 4, self.width)
         return row - self.radius, column - self.radius, pose % 4
 
-    def encode(self, observation: Observation) -> tuple[bytes, int]:
-        """An observation's scene and pose."""
-        grid, load = (np.asarray(observation[part], np.uint8) for part in ("grid", "carrying"))
-        pose = self.pose(*np.asarray(observation["pose"]).tolist())
-        return self._scene(grid.tobytes() + load.tobytes()), pose
-
-    def _scene_of(self, codes: bytes) -> bytes:
-        packed = pack(np.frombuffer(codes, np.uint8).reshape(-1, 3))
-        scene = np.full(self.n_cells + 1, OUTSIDE, np.uint8)
-        self._inside(scene)[:], scene[-1] = packed[:-1].reshape(self.rows, -1), packed[-1]
-        return scene.tobytes()
-
-    def decode(self, scene: bytes, pose: int, mission: str) -> Observation:
-        grid = CODES[self._inside(np.frombuffer(scene, np.uint8))]
-        place = np.array(self.place(pose), np.uint8)
-        load = CODES[scene[-1]].copy()
-        return {"grid": grid, "pose": place, "carrying": load, "mission": mission}
-
-    def _inside(self, scene: Array) -> Array:
+    def inside(self, scene: Ints) -> Ints:
+        """`[row, column]`: a view of a scene without its padding and inventory."""
         margin = slice(self.radius, -self.radius)
-        return scene[:-1].reshape(-1, self.width)[margin, margin]
+        return scene[: self.n_cells].reshape(-1, self.width)[margin, margin]
 
-    def context(self, scene: bytes, pose: int) -> bytes:
-        return bytes(map(scene.__getitem__, self.indices[pose]))
-
-    def readers(self, slots: tuple[int, ...]) -> list[Reader]:
-        """For each pose, the quickest way to read two or more slots from a scene."""
-        if slots not in self._readers:
-            if len(self._readers) > 8:
-                self._readers.clear()
-            pick = itemgetter(*slots)
-            self._readers[slots] = [itemgetter(*pick(indices)) for indices in self.indices]
-        return self._readers[slots]
+    def context(self, scene: bytes, pose: int) -> Context:
+        cells, index = memoryview(scene).cast("i"), pose >> 2
+        return cells[-1], *[cells[index + offset] for offset in self._around[pose & 3]]
 
 
-_frame = lru_cache(16)(Frame)
-
-
-def frame_of(observation: Observation, radius: int) -> Frame:
-    rows, columns, _ = np.asarray(observation["grid"]).shape
-    return _frame(rows, columns, radius)
+frame_of = lru_cache(16)(Frame)

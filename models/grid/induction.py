@@ -4,101 +4,95 @@ A leaf with outcome counts n has the evidence
 
     w q(e) [all of n is e]  +  (1 − w) DirichletMultinomial(n | α q),
 
-with q the outcomes' overall frequencies: it is either certain or a matter of chance. A test is kept
-where it raises the log evidence by more than its cost, which grows with distance from the agent.
-So a counterexample or two split a certain rule, while noise is left as noise.
+with q the outcomes' overall frequencies: it is either deterministic or stochastic. A test is kept
+where it raises the log evidence by more than its cost. So a counterexample or two split a
+deterministic rule, while noise is left as noise.
 """
 
-from collections.abc import Sequence
-from functools import cache
+from itertools import chain
 
 import numpy as np
 from scipy.special import gammaln
 
 from ...contracts.arrays import Array, Floats, Ints
-from .cells import ANSWERS, Attribute
-from .frame import LOAD, slot_offsets
-from .rules import Question, Rule
+from .cells import KIND, CellTable
+from .frame import INVENTORY, Context
+from .rules import Question, Rule, Test
 
-_CERTAIN = 0.9
+DETERMINISTIC_PRIOR = 0.9
+"""w: most rules of a gridworld have one outcome."""
 _CONCENTRATION = 2.0
-_ATTRIBUTE_COSTS = {Attribute.KIND: 0.0, Attribute.STATE: 0.5, Attribute.COLOUR: 3.0}
-_COLOUR_ATTRIBUTES = (Attribute.COLOUR, Attribute.SAME_COLOUR, Attribute.COLOUR_PAIR)
-_DISTANCE_COST = 2.0
+"""α: as weak as a uniform prior over two outcomes."""
 _ROOT_RIVALS = 2
+"""The root's best question can be a proxy for the second best, so both are grown in full."""
 
 
-@cache
-def questions_within(radius: int) -> dict[Question, float]:
-    """Every question about a context, with its cost in nats."""
-    offsets = slot_offsets(radius)
-    distances = {LOAD: 0} | {slot: abs(a) + abs(b) for slot, (a, b) in offsets.items()}
-    base = {slot: 1 + _DISTANCE_COST * max(far, 0.5) for slot, far in distances.items()}
-    costs = {
-        Question(attribute, slot, slot): base[slot] + cost
-        for slot in base
-        for attribute, cost in _ATTRIBUTE_COSTS.items()
-    }
-    near = [slot for slot in offsets if distances[slot] <= 2]
-    for slot in offsets:
-        costs[Question(Attribute.SAME_COLOUR, slot, LOAD)] = base[slot] + 1
-    for slot in near:
-        costs[Question(Attribute.COLOUR_PAIR, slot, LOAD)] = base[slot] + 5
-        for other in near:
-            if other < slot and np.abs(np.subtract(offsets[slot], offsets[other])).sum() == 1:
-                costs[Question(Attribute.SAME_COLOUR, slot, other)] = base[slot] + 3
-    return costs
-
-
-def induce(samples: dict[tuple[bytes, int], int], costs: dict[Question, float]) -> Rule:
+def induce(
+    samples: dict[tuple[Context, int], int], costs: dict[Question, float], cells: CellTable
+) -> Rule:
     """The rule for `samples`, which counts each (context, outcome)."""
     if not samples:
         return Rule()
     contexts, outcomes = zip(*samples, strict=True)
     if len(set(outcomes)) == 1:
         return Rule({outcomes[0]: sum(samples.values())})
-    grower = _Grower(contexts, outcomes, list(samples.values()), costs)
-    rule, _ = grower.grow(np.arange(len(samples)), may_lose=True, rivals=_ROOT_RIVALS)
-    _keep_coincidences(rule, contexts, frozenset())
+    table = np.fromiter(chain.from_iterable(contexts), np.int32).reshape(len(contexts), -1)
+    grower, rows = (
+        _Grower(table, outcomes, list(samples.values()), costs, cells),
+        np.arange(len(table)),
+    )
+    rule, _ = grower.grow(rows, may_lose=True, rivals=_ROOT_RIVALS)
+    grower.keep_coincidences(rule, rows, frozenset())
     return rule
 
 
-def _keep_coincidences(rule: Rule, contexts: Sequence[bytes], asked: frozenset[Question]) -> None:
-    """Where the load and an object both matter and always had one colour, other cases are unknown.
+def log_evidence(counts: Array, overall: Floats) -> Floats:
+    """Of leaves with outcome counts `[..., outcome]`."""
+    prior = _CONCENTRATION * overall
+    stochastic = (gammaln(counts + prior) - gammaln(prior)).sum(-1)
+    stochastic += gammaln(_CONCENTRATION) - gammaln(counts.sum(-1) + _CONCENTRATION)
+    present = counts > 0
+    deterministic = np.where(present.sum(-1) == 1, present @ np.log(overall), -np.inf)
+    evidence: Floats = np.logaddexp(
+        np.log(DETERMINISTIC_PRIOR) + deterministic, np.log1p(-DETERMINISTIC_PRIOR) + stochastic
+    )
+    return evidence
 
-    No counterexample calls for the question if every key that was ever tried fitted its door.
-    """
-    if question := rule.question:
-        for answer, branch in rule.branches.items():
-            here = [context for context in contexts if question.answer(context) == answer]
-            _keep_coincidences(branch, here, asked | {question})
-        return
-    slots = {question.slot for question in asked if question.attribute != Attribute.IDENTITY}
-    for slot in sorted(slots - {LOAD}) if LOAD in slots else ():
-        match = Question(Attribute.SAME_COLOUR, slot, LOAD)
-        answers = set(map(match.answer, contexts))
-        if match not in asked and len(answers) == 1 and (answer := answers.pop()):
-            rule.question, rule.branches = match, {answer: Rule(rule.counts)}
-            return
+
+def _answers(contexts: Ints, questions: Ints, cells: CellTable) -> Ints:
+    """`[sample, question]`."""
+    ranks, answers = np.array(cells.ranks, np.int32), np.empty((len(contexts), len(questions)), "i")
+    for test in Test:
+        asked = questions[:, 0] == test
+        _, attribute, slot, other = questions[asked].T
+        first, second = contexts[:, slot], contexts[:, other]
+        if test != Test.EXTRA:
+            first = test.answer(
+                ranks[first, attribute], ranks[second, attribute], ranks[second, KIND]
+            )
+        answers[:, asked] = first
+    return answers
 
 
 class _Grower:
     def __init__(
         self,
-        contexts: Sequence[bytes],
-        outcomes: Sequence[int],
-        weights: Sequence[int],
+        contexts: Ints,
+        outcomes: tuple[int, ...],
+        weights: list[int],
         costs: dict[Question, float],
+        cells: CellTable,
     ) -> None:
-        self._questions = list(costs)
+        self._questions, self._label_attributes = list(costs), cells.labels
+        self._columns = {question: column for column, question in enumerate(costs)}
         self._costs = np.array(list(costs.values()))
-        rows = np.frombuffer(b"".join(contexts), np.uint8).reshape(len(contexts), -1)
-        attributes, slots, others = np.array(self._questions).T
-        self._answers = ANSWERS[attributes, rows[:, slots], rows[:, others]]
-        # Colours are asked about only among objects of one kind, or they would stand in for kinds.
-        self._about_colour = np.isin(attributes, _COLOUR_ATTRIBUTES)
-        kinds = np.flatnonzero(attributes == Attribute.KIND)
-        seconds = np.where(attributes == Attribute.COLOUR_PAIR, others, slots)
+        questions = np.array(self._questions)
+        self._answers = _answers(contexts, questions, cells)
+        tests, attributes, slots, others = questions.T
+        # Labels are asked about only among objects of one kind, or they would stand in for kinds.
+        self._about_label = np.isin(attributes, cells.labels) & (tests != Test.EXTRA)
+        kinds = np.flatnonzero((tests == Test.VALUE) & (attributes == KIND))
+        seconds = np.where(tests == Test.PAIR, others, slots)
         self._kinds_of = kinds[np.stack([slots, seconds], axis=1).clip(max=len(kinds) - 1)]
         self._outcomes, self._labels = np.unique(outcomes, return_inverse=True)
         self._weights = np.array(weights, float)
@@ -113,7 +107,7 @@ class _Grower:
         counts = np.bincount(self._labels[rows], self._weights[rows], len(self._overall))
         seen = np.flatnonzero(counts)
         leaf = Rule(dict(zip(self._outcomes[seen].tolist(), map(int, counts[seen]), strict=True)))
-        unsplit = float(_log_evidence(counts[seen], self._overall[seen]))
+        unsplit = float(log_evidence(counts[seen], self._overall[seen]))
         if len(seen) == 1:
             return leaf, unsplit
         scores = self._scores(rows, seen)
@@ -123,6 +117,26 @@ class _Grower:
             if gains or (may_lose and rank == 0 and np.isfinite(scores[question])):
                 options.append(self._split(rows, leaf.counts, question, gains))
         return max(options, key=lambda option: option[1])
+
+    def keep_coincidences(self, rule: Rule, rows: Ints, asked: frozenset[Question]) -> None:
+        """Where the inventory and an object matter and always shared a label, ask whether they do.
+
+        No counterexample calls for that question if every key ever tried fitted its door. With
+        it, any other key is unknown.
+        """
+        if question := rule.question:
+            answers = self._answers[rows, self._columns[question]]
+            for answer, branch in rule.branches.items():
+                self.keep_coincidences(branch, rows[answers == answer], asked | {question})
+            return
+        slots = {question.slot for question in asked if question.test != Test.EXTRA}
+        for slot in sorted(slots - {INVENTORY}) if INVENTORY in slots else ():
+            for label in self._label_attributes:
+                match = Question(Test.EQUAL, label, slot, INVENTORY)
+                answers = np.unique(self._answers[rows, self._columns[match]])
+                if match not in asked and len(answers) == 1 and answers[0]:
+                    rule.question, rule.branches = match, {int(answers[0]): Rule(rule.counts)}
+                    return
 
     def _split(
         self, rows: Ints, counts: dict[int, int], question: int, gains: bool
@@ -144,18 +158,7 @@ class _Grower:
         counts = np.bincount(bins.ravel(), weights, widths.sum() * len(seen)).reshape(-1, len(seen))
         filled = counts.any(1)
         asked = np.repeat(np.arange(len(widths)), widths)[filled]
-        evidence = np.bincount(asked, _log_evidence(counts[filled], self._overall[seen]))
+        evidence = np.bincount(asked, log_evidence(counts[filled], self._overall[seen]))
         varies = np.bincount(asked) > 1
-        premature = varies[self._kinds_of].any(axis=1) & self._about_colour
+        premature = varies[self._kinds_of].any(axis=1) & self._about_label
         return np.where(varies & ~premature, evidence - self._costs, -np.inf)
-
-
-def _log_evidence(counts: Array, overall: Floats) -> Floats:
-    """Of leaves with outcome counts `[..., outcome]`."""
-    prior = _CONCENTRATION * overall
-    chance = (gammaln(counts + prior) - gammaln(prior)).sum(-1)
-    chance += gammaln(_CONCENTRATION) - gammaln(counts.sum(-1) + _CONCENTRATION)
-    present = counts > 0
-    certain = np.where(present.sum(-1) == 1, present @ np.log(overall), -np.inf)
-    evidence: Floats = np.logaddexp(np.log(_CERTAIN) + certain, np.log1p(-_CERTAIN) + chance)
-    return evidence

@@ -1,25 +1,29 @@
-"""B = p(a | context, effect), learned step by step."""
+"""The local inverse model, B = p(a | context, effect), learned step by step."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable
 from typing import Self
 
 import numpy as np
 
-from ...contracts.arrays import Observation, Tree
-from ...contracts.errors import InvmdpError, require_at_least
-from ...envs.minigrid.missions import read_mission, task_of
-from ..inverse.pairs import normalised
-from ..inverse.protocol import InverseTable
+from ...contracts.arrays import Tree
+from ...contracts.errors import InvmdpError
+from ...contracts.grid import Grid
+from ...contracts.step import Step
+from ...envs.arrivals import mission_met
+from ...envs.codec import Codec
+from ...envs.transitions import Transitions
+from .calibration import Calibration
 from .drift import Drift
-from .effects import NOTHING, Effect, effect_between
-from .frame import AHEAD, LOAD, UNDERFOOT, frame_of, slot_offsets
-from .induction import questions_within
-from .online_tree import Lesson
+from .effects import NOTHING, Effect, effect_between, reach_between
+from .frame import AHEAD, INVENTORY, UNDERFOOT, Context, slot_offsets
+from .online_tree import OnlineTree
+from .perception import Percept, Perception
+from .questions import questions_within
 from .rules import Rule
-from .saved_rules import Inheritance
-from .steps import Step, steps_from_tree, steps_to_tree
-from .termination import Ending, Endings
-from .visits import Tries
+from .saved_rules import Case, SavedRules
+from .termination import TerminationModel
+from .transitions import LocalTransition, transitions_from_tree, transitions_to_tree
+from .visits import Standard, VisitCounts
 
 MAX_EFFECTS = 256
 MAX_RADIUS = 6
@@ -29,53 +33,59 @@ NO_EFFECT = 0
 
 
 class LocalInverseModel:
-    """Which action causes which effect, given the cells within `radius` and the load.
+    """Which action causes which effect, given the cells within `radius` and the inventory.
 
     Each action has a rule that pools the contexts in which it behaves alike.
     """
 
-    def __init__(self, n_actions: int, radius: int = 2) -> None:
-        require_at_least("radius", radius, 1)
-        if radius > MAX_RADIUS or n_actions > MAX_ACTIONS:
+    def __init__(self, grid: Grid, n_actions: int, radius: int = 2) -> None:
+        if n_actions > MAX_ACTIONS:
             raise InvmdpError(
-                f"the local model takes a radius up to {MAX_RADIUS} and {MAX_ACTIONS} actions, "
-                f"not {radius} and {n_actions}; lower the radius, or pin a `layout`"
+                f"the local model takes up to {MAX_ACTIONS} actions, not {n_actions}; use counts"
             )
         self.n_actions, self.radius = n_actions, radius
         self.n_slots = 1 + len(slot_offsets(radius))
+        self.perceive = Perception(grid, radius)
+        self.cells = self.perceive.cells
+        self.effect_slots: tuple[int, ...] = ()
+        """The slots that effects touch or depend on."""
         self.slots: tuple[int, ...] = ()
-        """The slots that have been found to matter: contexts that agree on them are alike."""
+        """Those and the slots that terminations depend on: all that matter."""
+        self.version = 0
+        """Grows whenever a prediction may have changed in more than its probabilities."""
         self.discoveries = 0
-        """Grows with each new context, and each change to more than a rule's probabilities."""
+        """Grows with each new context, and each change to a rule's questions or usual outcomes."""
         self.episode = 0
-        self.drift = Drift(n_actions)
+        self.drift = Drift(n_actions, self.cells)
+        self.saw_distant_change = False
+        self.calibration = Calibration()
+        self.retesting = False
+        """Whether saved rules are being put to the test."""
+        self.saved = SavedRules([], [], lambda *_: [])
         self._learn_afresh([])
-        self.inheritance = Inheritance(self.rules, self.effects, self.episode)
 
-    def _learn_afresh(self, steps: Iterable[Step]) -> None:
-        self.effects: list[Effect] = [NOTHING]
-        self.endings = Endings(self.radius)
-        self.steps: list[Step] = []
-        self._causes = [Lesson(questions_within(self.radius)) for _ in range(self.n_actions)]
-        self._tries = [Tries() for _ in range(self.n_actions)]
-        self._support: set[tuple[int, bytes]] = set()
-        for step in steps:
-            self._add(step._replace(effect=self.drift.left_out_of(step.context, step.effect)))
-        self.settle()
+    @property
+    def closed(self) -> bool:
+        """Whether every change so far was the agent's own, and within the radius."""
+        return not (self.saw_distant_change or self.drift.kinds or self._unexplained_change)
 
     @property
     def rules(self) -> list[Rule]:
         """For each action, its rule over indices into `effects`."""
-        return [lesson.rule for lesson in self._causes]
+        return [tree.rule for tree in self._causes]
 
-    def counts(self, context: bytes, action: int) -> dict[int, int]:
-        """How often each effect followed `action` in the contexts that its rule pools with this.
+    def pooled_counts(self, context: Context, action: int) -> dict[int, int]:
+        """How often each effect followed `action` in the contexts that its rule pools with this."""
+        return self._causes[action].counts(context)
+
+    def counts(self, context: Context, action: int) -> dict[int, int]:
+        """The pooled counts of the effects that are predicted here.
 
         A rule may pool too much, so an effect is not predicted on objects that it has never been
         seen to touch. If that is the usual effect the action is unknown, and there are no counts;
         in place of a rarer one, nothing happens.
         """
-        pooled = self._causes[action].rule.outcomes(context)
+        pooled = self.pooled_counts(context, action)
         counts: dict[int, int] = {}
         for index, count in pooled.items():
             if index != NO_EFFECT and self._touching(context, index) not in self._support:
@@ -85,131 +95,182 @@ class LocalInverseModel:
             counts[index] = counts.get(index, 0) + count
         return counts
 
-    def _touching(self, context: bytes, index: int) -> tuple[int, bytes]:
-        return index, self.effects[index].shapes_touched(context, self.radius)
-
-    def table(self, contexts: Sequence[bytes]) -> InverseTable:
-        """B and its support, with these contexts as sources and `effects` as successors.
-
-        B[e, a] ∝ N(a, e) / N(a), where each action's counts N are pooled by its rule. That weights
-        the samples to a π that is uniform over the actions known in the context.
-        """
-        counts = np.zeros((len(contexts), len(self.effects), self.n_actions))
-        for source, context in enumerate(contexts):
-            for action in range(self.n_actions):
-                for effect, count in self.counts(context, action).items():
-                    counts[source, effect, action] = count
-        tries = counts.sum(axis=1)
-        weighted = counts / tries.clip(1)[:, None]
-        sources, effects = np.nonzero(weighted.any(axis=2))
-        joint = weighted[sources, effects]
-        policy = normalised((tries > 0).astype(float))
-        return InverseTable(sources, effects, normalised(joint), policy, joint.sum(axis=1))
-
-    def context(self, observation: Observation) -> bytes:
-        frame = frame_of(observation, self.radius)
-        return frame.context(*frame.encode(observation))
-
-    def tries(self, context: bytes, action: int, coloured: bool = False) -> list[set[int]]:
-        """The episodes in which `action` was tried in a like context, for each way of looking."""
-        tries = self._tries[action].episodes(context, coloured)
-        return tries if coloured else list(map(self.inheritance.trusted, tries))
-
-    def familiar(self, context: bytes, action: int) -> bool:
-        """Whether `action` has been tried in a context like this one, colours apart."""
-        return bool(self.counts(context, action)) and all(self.tries(context, action))
+    def _touching(self, context: Context, index: int) -> tuple[int, ...]:
+        return index, *(self.cells.shapes[context[slot]] for slot in self._touched[index])
 
     def begin_episode(self) -> None:
         self.episode += 1
 
-    def observe(
-        self,
-        before: Observation,
-        action: int,
-        after: Observation,
-        reward: float = 0.0,
-        terminated: bool = False,
-    ) -> bool:
+    def describe(self, before: Percept, action: int, step: Step[Percept]) -> LocalTransition:
+        """A step in the model's terms."""
+        context, mission = before.context(), before.mission
+        effect = effect_between(before, step.observation, self.cells)
+        completes = effect.brings_about(mission.final, context, self.cells, self.radius)
+        met = None if mission.goal is None else False
+        if completes or step.terminated or step.success:
+            after = self.perceive.observation(step.observation._replace(mission=mission))
+            met = mission_met(after, self.perceive.grid)
+        reward = None if np.isnan(step.reward) else step.reward
+        return LocalTransition(
+            context, action, effect, self.episode, mission.task, completes, met,
+            step.terminated, step.success, reward,
+        )  # fmt: skip
+
+    def observe(self, before: Percept, action: int, step: Step[Percept]) -> bool:
         """Learn from one step, and return whether its outcome was anything less than certain.
 
-        The reward serves only to tell success from other endings.
+        The reward serves only to tell success from other terminations. It may be NaN, if unknown.
         """
-        frame, mission = frame_of(before, self.radius), before["mission"]
-        start = frame.encode(before)
-        context, effect = frame.context(*start), effect_between(frame, start, frame.encode(after))
-        if self.drift.notice(context, action, effect):
-            self._learn_afresh(self.steps)
-        effect = self.drift.left_out_of(context, effect)
-        ending = Ending.OTHER if terminated else Ending.NONE
-        if terminated and reward > 0 and (goal := read_mission(mission)) and goal(after):
-            ending = Ending.SUCCESS
-        return self._learn(Step(context, action, effect, task_of(mission), ending, self.episode))
-
-    def _learn(self, step: Step) -> bool:
-        context, action = step.context, step.action
-        certain = [self.effects[index] for index in self.counts(context, action)] == [step.effect]
-        if not certain and self._overturns(step):
-            self._learn_afresh(self.inheritance.drop(step, self.steps))
-        self.discoveries += not self.familiar(context, action)
-        self._add(step)
-        if stale := [lesson for lesson in self._lessons() if lesson.stale]:
+        transition = self.describe(before, action, step)
+        context = transition.context
+        if before.scene != step.observation.scene and not self.saw_distant_change:
+            self.saw_distant_change = reach_between(before, step.observation)[1] > self.radius
+        if self.drift.notice(context, action, transition.effect):
+            self._learn_afresh(self.transitions)
+        transition = self._without_drift(transition)
+        expected = [self.effects[index] for index in self.counts(context, action)]
+        certain, visits = (
+            expected == [transition.effect],
+            self.visit_counts[action].of(
+                context, transition.effect, transition.completes, transition.task
+            ),
+        )
+        self.discoveries += not expected or visits.short_of(Standard())
+        comparable = self.retesting or (len(expected) == 1 and not certain)
+        comparable = comparable and visits.tried_before(self.saved.episode, not self.retesting)
+        self._add([transition])
+        if comparable and self._contradicts_saved(transition):
+            self._learn_afresh(self.saved.kept(self.transitions))
+        if stale := [tree for tree in self._trees() if tree.stale]:
             self._revise(stale)
         return bool(stale) or not certain
 
-    def _overturns(self, step: Step) -> bool:
-        """In play little can be learned anew, so only a plain counterexample drops a saved rule."""
-        in_play = not self.inheritance.on_trial
-        if in_play and len(self.counts(step.context, step.action)) != 1:
-            return False
-        tries = self._tries[step.action].episodes(step.context, coloured=in_play)
-        return self.inheritance.contradicted_by(step, tries)
+    def observe_all(self, data: Transitions, codec: Codec) -> None:
+        """Learn from the saved transitions whose action is known."""
+        data.require_successors()
+        starts = data.episode_starts()
+        for row in range(len(data)):
+            self.episode += bool(starts[row])
+            if data.labelled[row]:
+                before = self.perceive(codec.observation(data.observations[row]))
+                after = self.perceive(codec.observation(data.next_observations[row]))
+                flag = None if data.success is None else bool(data.success[row])
+                step = Step(
+                    after, float(data.rewards[row]), bool(data.terminated[row]), False, flag
+                )
+                self.observe(before, int(data.actions[row]), step)
 
     def settle(self) -> None:
-        """Bring every probability up to date."""
-        self._revise(self._lessons())
+        """Bring every rule up to date."""
+        self._revise(self._trees())
 
-    def _lessons(self) -> list[Lesson]:
-        return [*self._causes, *self.endings.lessons.values()]
+    def _contradicts_saved(self, transition: LocalTransition) -> bool:
+        """In play little can be learned anew, so only a saved effect can be overturned."""
+        cases = self.saved.cases(transition, self.terminations.statuses[-1])
+        return self.saved.overturn(cases if self.retesting else cases[:1])
 
-    def _add(self, step: Step) -> None:
-        if step.effect not in self.effects:
+    def _without_drift(self, transition: LocalTransition) -> LocalTransition:
+        if not self.drift.kinds:
+            return transition
+        return transition._replace(
+            effect=self.drift.left_out_of(transition.context, transition.effect)
+        )
+
+    def _learn_afresh(self, transitions: Iterable[LocalTransition]) -> None:
+        self.effects: list[Effect] = [NOTHING]
+        self.terminations = TerminationModel(self.radius, self.cells)
+        self.transitions: list[LocalTransition] = []
+        actions, costs = range(self.n_actions), questions_within(self.radius, self.cells)
+        self.visit_counts = [VisitCounts(self.cells, self.radius) for _ in actions]
+        self.new_visit_counts = [VisitCounts(self.cells, self.radius) for _ in actions]
+        """Of the steps since the model was loaded."""
+        if not self.saved.episode:
+            self.new_visit_counts = self.visit_counts
+        self._causes = [OnlineTree(costs, self.cells) for _ in actions]
+        self._indices: dict[Effect, int] = {NOTHING: NO_EFFECT}
+        self._touched: list[list[int]] = [[]]
+        self._support: set[tuple[int, ...]] = set()
+        self._add(list(map(self._without_drift, transitions)))
+        self.settle()
+
+    def _add(self, transitions: list[LocalTransition]) -> None:
+        supported = len(self._support)
+        for each in transitions:
+            index = self._index_of(each.effect)
+            self._causes[each.action].add(each.context, index)
+            self._support.add(self._touching(each.context, index))
+            self.visit_counts[each.action].add(each)
+            if 0 < self.saved.episode <= each.episode:
+                self.new_visit_counts[each.action].add(each)
+        self.version += len(self._support) > supported
+        self.transitions += transitions
+        self.terminations.extend(transitions)
+
+    def _index_of(self, effect: Effect) -> int:
+        if effect not in self._indices:
             if len(self.effects) == MAX_EFFECTS:
                 raise InvmdpError(
                     f"the cells around the agent changed in more than {MAX_EFFECTS} ways, which is "
                     "past what the local model describes; pin a `layout`"
                 )
-            self.effects.append(step.effect)
-        index = self.effects.index(step.effect)
-        self.steps.append(step)
-        self._causes[step.action].add(step.context, index)
-        self._tries[step.action].add(step.context, step.episode)
-        self._support.add(self._touching(step.context, index))
-        self.endings.add(step.context, step.action, step.effect, step.task, step.ending)
+            self._indices[effect] = len(self.effects)
+            self.effects.append(effect)
+            self._touched.append(effect.touched(self.radius))
+        return self._indices[effect]
 
-    def _revise(self, lessons: list[Lesson]) -> None:
-        self.discoveries += sum(lesson.revise() for lesson in lessons)
-        touched = [effect.touched(self.radius) for effect in self.effects]
-        shared: set[int] = set().union(*touched)
-        for rule, tries in zip(self.rules, self._tries, strict=True):
-            usual = (touched[index] for index in rule.usual_outcomes())
-            tries.watch(rule.slots().union(*usual), shared)
-        asked = (lesson.rule.slots() for lesson in self._lessons())
-        slots = shared.union({LOAD, UNDERFOOT, AHEAD}, *asked)
+    def _trees(self) -> list[OnlineTree]:
+        return [*self._causes, *self.terminations.trees.values()]
+
+    def _revise(self, trees: list[OnlineTree]) -> None:
+        self.discoveries += sum(tree.revise() for tree in trees)
+        self.version += 1
+        shared: set[int] = set().union(*self._touched)
+        for action, rule in enumerate(self.rules):
+            own = rule.slots().union(*(self._touched[index] for index in rule.usual_outcomes()))
+            self.visit_counts[action].watch(own, shared)
+            self.new_visit_counts[action].watch(own, shared)
+        slots = shared.union({INVENTORY, UNDERFOOT, AHEAD}, *(rule.slots() for rule in self.rules))
+        self.effect_slots = tuple(sorted(slots))
+        usual = (self._touched[index] for rule in self.rules for index in rule.usual_outcomes())
+        written = {write.slot for effect in self.effects for write in effect.writes}
+        # A cell out of the agent's touch, which no action reliably changes, changed by itself.
+        self._unexplained_change = bool(written.difference({INVENTORY, UNDERFOOT, AHEAD}, *usual))
+        slots.update(*(tree.rule.slots() for tree in self.terminations.trees.values()))
         self.slots = tuple(slot for slot in sorted(slots) if slot < self.n_slots)
+
+    def _cases_now(self) -> Callable[[LocalTransition, int], list[Case]]:
+        """How the rules, as they are now, group transitions by effect and by termination."""
+        rules, cells, radius = self.rules, self.cells, self.radius
+
+        def cases(each: LocalTransition, status: int) -> list[Case]:
+            touched = tuple(each.context[slot] for slot in each.effect.touched(radius))
+            held = cells.shapes[each.context[INVENTORY]]
+            step = (each.task, each.action, each.effect, each.completes, held, touched)
+            return [(rules[each.action].leaf(each.context, cells), each.effect), (step, status)]
+
+        return cases
 
     def to_tree(self) -> Tree:
         return {
             "n_actions": self.n_actions,
             "radius": self.radius,
+            "cells": self.cells.array,
             "drifting": sorted(self.drift.kinds),
-            "steps": steps_to_tree(self.steps, self.n_slots),
+            "saw_distant_change": self.saw_distant_change,
+            "calibration": self.calibration.trials,
+            "transitions": transitions_to_tree(self.transitions, self.n_slots),
         }
 
     @classmethod
-    def from_tree(cls, tree: Tree) -> Self:
-        model = cls(tree["n_actions"], tree["radius"])
+    def from_tree(cls, tree: Tree, grid: Grid) -> Self:
+        model = cls(grid, tree["n_actions"], tree["radius"])
+        for cell in tree["cells"][1:].tolist():
+            model.cells.id(tuple(cell))
         model.drift.kinds.update(tree["drifting"])
-        model._learn_afresh(steps_from_tree(tree["steps"]))
-        model.episode = model.steps[-1].episode + 1 if model.steps else 0
-        model.inheritance = Inheritance(model.rules, model.effects, model.episode)
+        model.saw_distant_change = tree["saw_distant_change"]
+        model.calibration = Calibration(tree["calibration"])
+        transitions = list(transitions_from_tree(tree["transitions"]))
+        model.saved.episode = model.episode = transitions[-1].episode + 1 if transitions else 0
+        model._learn_afresh(transitions)
+        model.saved = SavedRules(transitions, model.terminations.statuses, model._cases_now())
         return model

@@ -1,41 +1,52 @@
-"""A rule that keeps up with a stream of samples."""
+"""A decision tree that keeps up with a stream of samples."""
 
-from math import log
+from math import inf, log
 
+from .cells import CellTable
+from .frame import Context
 from .induction import induce
 from .rules import Question, Rule
 
-_DOUBT_LIMIT = 8.0
-_DOUBT_PER_SAMPLE = 0.25
+_SURPRISE_LIMIT = 8.0
+"""The surprise, in nats, that about pays for one more question."""
+_SURPRISE_PER_SAMPLE = 0.25
+"""Even expected outcomes add a little, since more samples can reveal a weak dependence."""
+_LIMIT_GROWTH = 0.1
+"""The limit rises by this much a sample, so that induction takes linear time overall."""
 
 
-class Lesson:
+class OnlineTree:
     """Samples of one quantity, and the rule induced from them.
 
-    The rule is induced afresh after an outcome that it held impossible. Outcomes that it left to
-    chance add doubt, the more the less likely they were, and enough doubt has the same result.
+    The rule is stale after an outcome that it held impossible, or once the outcomes of its
+    stochastic leaves add up to enough surprise, −log p.
     """
 
-    def __init__(self, costs: dict[Question, float]) -> None:
+    def __init__(self, costs: dict[Question, float], cells: CellTable) -> None:
         self.rule = Rule()
-        self._costs = costs
-        self._samples: dict[tuple[bytes, int], int] = {}
-        self._doubt = 0.0
+        self._costs, self._cells = costs, cells
+        self._samples: dict[tuple[Context, int], int] = {}
+        self._surprise = 0.0
 
-    def add(self, context: bytes, outcome: int) -> None:
+    def counts(self, context: Context) -> dict[int, int]:
+        """How often each outcome followed the contexts that the rule pools with this one."""
+        return self.rule.leaf(context, self._cells).counts
+
+    def add(self, context: Context, outcome: int) -> None:
         self._samples[context, outcome] = self._samples.get((context, outcome), 0) + 1
-        counts = self.rule.outcomes(context)
-        if outcome not in counts:
-            self._doubt = float("inf")
-        elif len(counts) > 1:
-            self._doubt += _DOUBT_PER_SAMPLE + log(sum(counts.values()) / counts[outcome])
+        if self._surprise == inf or outcome not in (counts := self.counts(context)):
+            self._surprise = inf
+            return
+        if len(counts) > 1:
+            self._surprise += _SURPRISE_PER_SAMPLE + log(sum(counts.values()) / counts[outcome])
+        counts[outcome] += 1
 
     @property
     def stale(self) -> bool:
-        return self._doubt >= _DOUBT_LIMIT
+        return self._surprise >= max(_SURPRISE_LIMIT, _LIMIT_GROWTH * len(self._samples))
 
     def revise(self) -> bool:
         """Induce the rule again. Returns whether more than its probabilities changed."""
-        old, self.rule = self.rule, induce(self._samples, self._costs)
-        self._doubt = 0.0
+        old, self.rule = self.rule, induce(self._samples, self._costs, self._cells)
+        self._surprise = 0.0
         return not old.counts or old.outline() != self.rule.outline()

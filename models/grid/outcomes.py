@@ -1,92 +1,197 @@
-"""p(effect | context, a) from a local inverse model, and what each effect does to its context."""
+"""p(effect, status | context, a) from a local inverse model, under one mission."""
 
-from functools import cache
+from collections import defaultdict
+from functools import lru_cache
 from typing import NamedTuple
 
-from ...envs.minigrid.missions import InOrder, Sought, read_mission
-from ..inference.one_step import solve_one_step
-from .cells import CODES, OUTSIDE
-from .effects import Effect
-from .frame import LOAD
-from .model import LocalInverseModel
+import numpy as np
 
-_REMEMBERED = 50_000
+from ...contracts.arrays import Array, Floats, Ints
+from ...contracts.cells import CellPattern
+from ...contracts.grid import Mission
+from ..inference.one_step import solve_one_step
+from ..inverse.pairs import normalised
+from ..inverse.protocol import InverseTable
+from .cells import OUTSIDE
+from .effects import NOTHING, Effect
+from .frame import Context
+from .hashing import new_table, probe, table_with_room, with_room
+from .model import LocalInverseModel
+from .termination import TERMINAL
+
+_OUTCOME_FIELDS = np.dtype(
+    [
+        (name, np.int32)
+        for name in ("action", "status", "ahead", "right", "turn", "first_write", "end_write")
+    ]
+)
+_CACHED_SOLUTIONS = 50_000
+_CACHED_MISSIONS = 256
 
 
 class Outcome(NamedTuple):
     """One thing that an action can do in a context."""
 
     action: int
-    effect: int
-    """An index into the model's effects."""
     probability: float
+    motion: tuple[int, int, int]
+    """Cells ahead, cells to the right, and quarter turns."""
     writes: tuple[tuple[int, int], ...]
-    """Each slot that changes, with its new byte."""
-    fatal: bool
-    """Whether it is a learned ending: one that does not fulfil the mission."""
-    fulfils: bool
+    """Each slot that changes, with its new cell."""
+    status: int
+
+
+class Prediction(NamedTuple):
+    """What follows one action in one context. An unknown action has no outcomes."""
+
+    outcomes: list[Outcome]
+    effect: Effect
+    """The likeliest."""
+    completes: bool
+    """Whether that effect completes the mission."""
+    effect_counts: dict[int, int]
+    status_counts: dict[int, int]
+    """The samples behind the prediction: its rules' leaves, which go on counting."""
+    termination_probability: float
+
+
+class OutcomeArrays(NamedTuple):
+    """The outcomes of the contexts met so far, for compiled loops."""
+
+    context_index: Ints
+    """A hash table from a context to its row."""
+    first: Ints
+    """`[row + 1]`: where each row's outcomes begin."""
+    outcomes: Array
+    """Records of `_OUTCOME_FIELDS`."""
+    probability: Floats
+    writes: Ints
+    """`[write, 2]`: slot and cell."""
+
+
+def inverse_table(counts: Floats) -> InverseTable:
+    """B for one context, from counts `[effect, action]`.
+
+    B[e, a] ∝ N(a, e) / N(a), which weights the samples to a π that is uniform over the known
+    actions.
+    """
+    tries = counts.sum(axis=0)
+    effects = np.flatnonzero(counts.any(axis=1))
+    joint, policy = (counts / tries.clip(1))[effects], normalised((tries > 0)[None].astype(float))
+    return InverseTable(np.zeros_like(effects), effects, normalised(joint), policy, joint.sum(1))
+
+
+@lru_cache(_CACHED_SOLUTIONS)
+def _inferred(pooled: tuple[tuple[tuple[int, int], ...], ...]) -> list[dict[int, float]]:
+    """For each action p(effect | context, a), by one-step inference from its (effect, count)s."""
+    n_effects = 1 + max((effect for counts in pooled for effect, _ in counts), default=0)
+    table = np.zeros((n_effects, len(pooled)))
+    for action, counts in enumerate(pooled):
+        for effect, count in counts:
+            table[effect, action] = count
+    if not table.any():
+        return [{} for _ in pooled]
+    solved = solve_one_step(inverse_table(table), n_effects).transition.toarray()
+    return [{int(effect): float(row[effect]) for effect in np.flatnonzero(row)} for row in solved]
 
 
 class LocalOutcomes:
-    """Inferred outcomes, worked out as contexts come up. It follows the model as that learns."""
+    """Predictions for contexts as they come up. They hold for one version of the model."""
 
-    def __init__(self, model: LocalInverseModel) -> None:
-        self.model = model
-        self._inferred: dict[object, list[tuple[int, int, float]]] = {}
+    def __init__(self, model: LocalInverseModel, task: str, final: CellPattern | None) -> None:
+        self.model, self.task, self._final = model, task, final
+        facing = {effect.facing(model.radius) for effect in model.effects}
+        further = facing if final is not None and final.place == "ahead" else set()
+        self.slots = sorted({*model.slots, *(slot for slot in further if slot is not None)})
+        """Contexts that agree on these have the same predictions."""
+        self.contexts: list[Context] = []
+        self.rows: list[list[Prediction]] = []
+        """For each context in `arrays`, a prediction for each action."""
+        self.most_outcomes = self.most_writes = 0
+        """In any one row."""
+        self._n_writes = 0
+        self._by_slots: dict[tuple[int, ...], list[Prediction]] = {}
+        self.arrays = OutcomeArrays(
+            new_table(),
+            np.zeros(64, np.int64),
+            np.zeros(512, _OUTCOME_FIELDS),
+            np.zeros(512),
+            np.zeros((64, 2), np.int32),
+        )
 
-    def of(self, context: bytes, mission: str) -> list[Outcome]:
-        """The outcomes in order of action. An action that is unknown here has none."""
-        model, outcomes = self.model, []
-        for action, index, probability in self._chances(context):
+    def predict(self, context: Context) -> list[Prediction]:
+        """For each action."""
+        key = tuple([context[slot] for slot in self.slots])
+        if key not in self._by_slots:
+            pooled = [self.model.counts(context, action) for action in range(self.model.n_actions)]
+            # An action with one effect has the same B whatever its count.
+            counts = (each if len(each) > 1 else dict.fromkeys(each, 1) for each in pooled)
+            inferred = _inferred(tuple(tuple(each.items()) for each in counts))
+            self._by_slots[key] = [
+                self._prediction(context, action, effects)
+                for action, effects in enumerate(inferred)
+            ]
+        return self._by_slots[key]
+
+    def _prediction(self, context: Context, action: int, effects: dict[int, float]) -> Prediction:
+        model, terminations = self.model, self.model.terminations
+        merged: dict[Outcome, float] = defaultdict(float)
+        likeliest: tuple[Effect, bool, dict[int, int]] = NOTHING, False, {}
+        for index in sorted(effects, key=effects.__getitem__):
             effect = model.effects[index]
             if any(context[slot] == OUTSIDE for slot in effect.touched(model.radius)):
                 continue
-            writes = tuple((each.slot, each.of(context[each.source])) for each in effect.writes)
-            writes = tuple((slot, value) for slot, value in writes if value != context[slot])
-            fulfils = self._fulfils(context, effect, dict(writes), mission)
-            risk = 0 if fulfils else model.endings.risk(context, action, effect, mission)
-            outcomes += [
-                Outcome(action, index, probability * share, writes, fatal, fulfils)
-                for fatal, share in ((False, 1 - risk), (True, risk))
-                if share
-            ]
-        return outcomes
+            completes = effect.brings_about(self._final, context, model.cells, model.radius)
+            counts = terminations.counts(context, action, (effect, completes), self.task)
+            likeliest = effect, completes, counts
+            counts = counts or {terminations.presumed(completes, self.task): 1}
+            writes = tuple(effect.written(context, model.cells).items())
+            for status, count in counts.items():
+                share = count / sum(counts.values())
+                merged[Outcome(action, 0, effect[:3], writes, status)] += effects[index] * share
+        total = sum(merged.values())
+        outcomes = [each._replace(probability=share / total) for each, share in merged.items()]
+        effect_counts = model.pooled_counts(context, action)
+        terminal = sum(each.probability for each in outcomes if each.status & TERMINAL)
+        return Prediction(outcomes, *likeliest[:2], effect_counts, likeliest[2], terminal)
 
-    def _chances(self, context: bytes) -> list[tuple[int, int, float]]:
-        """(action, effect, probability). Contexts with the same B share one solution."""
-        pooled = (self.model.counts(context, action) for action in range(self.model.n_actions))
-        key = tuple(tuple(counts.items() if len(counts) > 1 else counts) for counts in pooled)
-        if key not in self._inferred:
-            if len(self._inferred) > _REMEMBERED:
-                self._inferred.clear()
-            self._inferred[key] = self._infer(context) if any(key) else []
-        return self._inferred[key]
-
-    def _infer(self, context: bytes) -> list[tuple[int, int, float]]:
-        solution = solve_one_step(self.model.table([context]), len(self.model.effects))
-        chances = solution.transition.toarray()
-        return [
-            (int(action), int(effect), float(chances[action, effect]))
-            for action, effect in zip(*chances.nonzero(), strict=True)
-        ]
-
-    def _fulfils(
-        self, context: bytes, effect: Effect, writes: dict[int, int], mission: str
-    ) -> bool:
-        goal = read_mission(mission)
-        goal = goal.stages[-1] if isinstance(goal, InOrder) else goal
-        if not isinstance(goal, Sought) or goal.place == "ahead":
-            return False
-        if goal.place == "underfoot":
-            slot = effect.landing(self.model.radius)
-            return writes.get(slot, context[slot]) in fitting(goal)
-        carried = goal.place == "carried"
-        return any(
-            new in fitting(goal) for slot, new in writes.items() if carried == (slot == LOAD)
+    def add_row(self, key: int, context: Context) -> None:
+        """Put a context's outcomes in `arrays`, under its hash."""
+        predictions, row = self.predict(context), len(self.rows)
+        outcomes = [outcome for prediction in predictions for outcome in prediction.outcomes]
+        writes = [write for outcome in outcomes for write in outcome.writes]
+        index, first, listed, probability, written = self.arrays
+        begin, end = first[row], first[row] + len(outcomes)
+        self.arrays = index, first, listed, probability, written = OutcomeArrays(
+            table_with_room(index, row + 1),
+            with_room(first, row + 2),
+            with_room(listed, end),
+            with_room(probability, end),
+            with_room(written, self._n_writes + len(writes)),
         )
+        index[probe(index, key)] = key, row
+        first[row + 1] = end
+        for place, outcome in enumerate(outcomes, begin):
+            span = self._n_writes, self._n_writes + len(outcome.writes)
+            listed[place] = outcome.action, outcome.status, *outcome.motion, *span
+            probability[place], self._n_writes = outcome.probability, span[1]
+            if outcome.writes:
+                written[span[0] : span[1]] = outcome.writes
+        self.contexts.append(context)
+        self.rows.append(predictions)
+        self.most_outcomes = max(self.most_outcomes, len(outcomes))
+        self.most_writes = max(self.most_writes, len(writes))
 
 
-@cache
-def fitting(goal: Sought) -> frozenset[int]:
-    """The bytes of the objects that fit a description."""
-    return frozenset(goal.matches(CODES).nonzero()[0].tolist())
+class Predictor:
+    """Keeps the predictions under each mission for as long as the model does not change."""
+
+    def __init__(self, model: LocalInverseModel) -> None:
+        self.model, self._version = model, model.version
+        self._outcomes = lru_cache(_CACHED_MISSIONS)(LocalOutcomes)
+
+    def under(self, mission: Mission) -> LocalOutcomes:
+        if self._version != self.model.version:
+            self._version = self.model.version
+            self._outcomes.cache_clear()
+        return self._outcomes(self.model, mission.task, mission.final)

@@ -1,23 +1,53 @@
-"""A rule: a decision tree over a context, with counts of outcomes at its leaves."""
+"""A rule: a decision tree over a context, with counts of outcomes at its nodes."""
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from enum import IntEnum
+from typing import Any, NamedTuple
 
-from .cells import ANSWER_ROWS, Attribute
+from .cells import KIND, NO_VALUE, CellTable
+from .frame import Context
+
+
+class Test(IntEnum):
+    VALUE = 0
+    """An attribute of one object."""
+    EQUAL = 1
+    """0 if two objects differ in it, or else the second's kind: a ball is not taken for a key."""
+    PAIR = 2
+    """Its values in two objects together."""
+    EXTRA = 3
+    """An entry after the context that is no object, such as the action."""
+
+    def answer(self, first: Any, second: Any, second_kind: Any) -> Any:
+        """From the attribute's ranks in two objects. They may be integers or arrays."""
+        if self == Test.EQUAL:
+            return ((first == second) & (first != NO_VALUE)) * second_kind
+        if self == Test.PAIR:
+            # Cantor's pairing stays the same as further values come up.
+            return (first + second) * (first + second + 1) // 2 + second
+        return first
 
 
 class Question(NamedTuple):
-    """An attribute of the object in `slot`, or of it and the one in `other`."""
-
-    attribute: Attribute
+    test: Test
+    attribute: int
     slot: int
     other: int
 
-    def answer(self, context: bytes) -> int:
-        return ANSWER_ROWS[self.attribute][context[self.slot]][context[self.other]]
+    def answer(self, context: Context, cells: CellTable) -> int:
+        if self.test is Test.EXTRA:
+            return context[self.slot]
+        return self.answer_for(context[self.slot], context[self.other], cells)
+
+    def answer_for(self, cell: int, other: int, cells: CellTable) -> int:
+        first, second = cells.ranks[cell], cells.ranks[other]
+        if self.test is Test.VALUE:
+            return first[self.attribute]
+        answer: int = self.test.answer(first[self.attribute], second[self.attribute], second[KIND])
+        return answer
 
 
-@dataclass
+@dataclass(eq=False)
 class Rule:
     """A node: how often each outcome was seen here, and the question that tells them apart."""
 
@@ -25,12 +55,12 @@ class Rule:
     question: Question | None = None
     branches: dict[int, "Rule"] = field(default_factory=dict)
 
-    def outcomes(self, context: bytes) -> dict[int, int]:
-        """The counts in this context's leaf: none, if it gives an answer that was never seen."""
-        if self.question is None:
-            return self.counts
-        branch = self.branches.get(self.question.answer(context))
-        return branch.outcomes(context) if branch else {}
+    def leaf(self, context: Context, cells: CellTable) -> "Rule":
+        """This context's leaf. It has no counts if the context gives an answer never seen."""
+        rule = self
+        while rule.question is not None:
+            rule = rule.branches.get(rule.question.answer(context, cells)) or Rule()
+        return rule
 
     def slots(self) -> set[int]:
         """The slots that it asks about."""

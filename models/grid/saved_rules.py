@@ -1,49 +1,73 @@
 """What a saved model brought with it. The world that it is now in may have other rules."""
 
-from collections.abc import Iterable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from functools import cached_property
+from typing import TypeAlias
 
-from .effects import Effect
-from .rules import Rule
-from .steps import Step
+import numpy as np
+
+from .induction import log_evidence
+from .transitions import LocalTransition
+
+Case: TypeAlias = tuple[Hashable, Hashable]
+"""A group of transitions that a saved rule pooled, and the outcome of one of them."""
+_DECISIVE = 5.0
+"""The log Bayes factor at which two sets of counts are taken to come from different worlds."""
 
 
-class Inheritance:
-    """The rules as they were loaded, which the episodes before `episode` taught.
+class SavedRules:
+    """Old and new evidence that disagree would pool into a probability true of neither world.
 
-    Old and new evidence that disagree would pool into a chance that holds in neither world.
+    Args:
+        cases: A transition's cases under the rules as they were loaded, given its status.
     """
 
-    def __init__(self, rules: Sequence[Rule], effects: Sequence[Effect], episode: int) -> None:
-        self._rules, self._effects, self._episode = rules, tuple(effects), episode
-        self._dropped: set[int] = set()
-        self.on_trial = False
-        """Whether a context is familiar only once it has been tried again."""
+    def __init__(
+        self,
+        transitions: Sequence[LocalTransition],
+        statuses: Sequence[int],
+        cases: Callable[[LocalTransition, int], list[Case]],
+    ) -> None:
+        self._saved, self.cases = list(zip(transitions, statuses, strict=True)), cases
+        self.episode = transitions[-1].episode + 1 if transitions else 0
+        """The first episode that is not a saved one."""
+        self._new: dict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+        self.overturned: set[Hashable] = set()
+        """The groups whose saved transitions have been dropped."""
 
-    @property
-    def overturned(self) -> int:
-        """How many leaves of the rules have been dropped."""
-        return len(self._dropped)
+    @cached_property
+    def _old(self) -> dict[Hashable, Counter[Hashable]]:
+        counts: dict[Hashable, Counter[Hashable]] = defaultdict(Counter)
+        for transition, status in self._saved:
+            for group, outcome in self.cases(transition, status):
+                counts[group][outcome] += 1
+        return counts
 
-    def trusted(self, episodes: set[int]) -> set[int]:
-        """The episodes of some tries, or none if all of them are old and on trial."""
-        return set() if self.on_trial and max(episodes, default=0) < self._episode else episodes
+    def overturn(self, cases: Iterable[Case]) -> bool:
+        """Count a new transition's cases. Returns whether a further group is now contradicted."""
+        known = len(self.overturned)
+        for group, outcome in cases:
+            if group in self._old and group not in self.overturned:
+                self._new[group][outcome] += 1
+                if _differ(self._old[group], self._new[group]):
+                    self.overturned.add(group)
+        return len(self.overturned) > known
 
-    def contradicted_by(self, step: Step, tries: Iterable[set[int]]) -> bool:
-        """Whether another effect was certain, in a context like those that had been tried."""
-        leaf = self._rules[step.action].outcomes(step.context)
-        if len(leaf) != 1 or id(leaf) in self._dropped or self._effects[min(leaf)] == step.effect:
-            return False
-        return all(episodes and min(episodes) < self._episode for episodes in tries)
-
-    def drop(self, step: Step, steps: Iterable[Step]) -> list[Step]:
-        """`steps`, less the old ones that were pooled with this one's context."""
-        rule = self._rules[step.action]
-        leaf = rule.outcomes(step.context)
-        self._dropped.add(id(leaf))
-        return [
-            old
-            for old in steps
-            if old.episode >= self._episode
-            or old.action != step.action
-            or rule.outcomes(old.context) is not leaf
+    def kept(self, transitions: Iterable[LocalTransition]) -> list[LocalTransition]:
+        """The saved transitions that no contradiction has touched, then the new of those given."""
+        old = [
+            transition
+            for transition, status in self._saved
+            if self.overturned.isdisjoint(group for group, _ in self.cases(transition, status))
         ]
+        return old + [each for each in transitions if each.episode >= self.episode]
+
+
+def _differ(old: Counter[Hashable], new: Counter[Hashable]) -> bool:
+    if len(old) == 1:
+        return not new.keys() <= old.keys()
+    outcomes = list(old | new)
+    counts = np.array([[each[outcome] for outcome in outcomes] for each in (old, new, old + new)])
+    apart, also_apart, together = log_evidence(counts, np.full(len(outcomes), 1 / len(outcomes)))
+    return bool(apart + also_apart - together > _DECISIVE)

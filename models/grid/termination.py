@@ -1,68 +1,102 @@
-"""What ends an episode. Unlike effects, that may depend on the mission."""
+"""Whether a step terminates the episode, and whether it is a success."""
 
-from collections import Counter
-from enum import IntEnum
+from collections import defaultdict
+from typing import TypeAlias
 
-from ...envs.minigrid.missions import task_of
-from .cells import Attribute
+from .cells import CellTable
 from .effects import NOTHING, Effect
-from .frame import LOAD, slot_offsets
-from .induction import questions_within
-from .online_tree import Lesson
-from .rules import Question
+from .frame import Context, slot_offsets
+from .online_tree import OnlineTree
+from .questions import questions_within
+from .rules import Question, Test
+from .success import TaskRecord
+from .transitions import LocalTransition
 
-_LAST_TASK = 255
-"""A task's number takes one byte, so any further tasks share this one."""
+CONTINUES, TERMINAL, SUCCESS = 0, 1, 2
+"""A step's *status* is a sum of these. An env may flag a success and carry on."""
+TreeKey: TypeAlias = tuple[Effect, bool]
 _EXTRA_COST = 3.0
+"""In nats, for asking about the action or the task: as much as about the cell ahead."""
+_JUDGED_SUCCESSES, _EXPLAINED = 30, 0.8
+"""Success is explained if its latest cases had this mean probability: well above a guess's 0.5."""
 
 
-class Ending(IntEnum):
-    NONE = 0
-    OTHER = 1
-    SUCCESS = 2
-    """Rewarded, with the mission met. That needs no explaining, so no rule learns from it."""
+class TerminationModel:
+    """p(status | context, action, task), with a tree for each effect.
 
-
-class Endings:
-    """For each effect, a rule over the context, the action and the task.
-
-    A rule asks about the task only where the evidence calls for it. So lava stays fatal under any
-    mission, while a pickup is fatal only under those in which it has been.
+    Steps that complete the mission have trees of their own, which learn what else success needs.
+    A tree asks about the task only where the evidence calls for it. So lava stays fatal under any
+    mission, while a wrong pickup is fatal only under those in which it has been.
     """
 
-    def __init__(self, radius: int) -> None:
-        after_context = range(1 + len(slot_offsets(radius)), 3 + len(slot_offsets(radius)))
-        extras = {Question(Attribute.IDENTITY, slot, LOAD): _EXTRA_COST for slot in after_context}
-        self.lessons: dict[Effect, Lesson] = {}
-        self._radius, self._costs = radius, questions_within(radius) | extras
-        self._tasks: dict[str, int] = {}
-        self._tested: set[tuple[str, Effect, bytes]] = set()
-        self._closers: dict[str, Counter[int]] = {}
+    def __init__(self, radius: int, cells: CellTable) -> None:
+        self.trees: dict[TreeKey, OnlineTree] = {}
+        self.tasks: dict[str, TaskRecord] = defaultdict(TaskRecord)
+        self.statuses: list[int] = []
+        """Of each transition so far."""
+        n_slots = 1 + len(slot_offsets(radius))
+        extras = {
+            Question(Test.EXTRA, 0, slot, slot): _EXTRA_COST for slot in (n_slots, n_slots + 1)
+        }
+        self._costs, self._cells = questions_within(radius, cells) | extras, cells
+        self._transitions: list[LocalTransition] = []
+        self._task_numbers: dict[str, int] = {}
+        self._successes: list[LocalTransition] = []
+        self._declared: set[str] = set()
+        """The tasks whose success takes an action that changes nothing, such as "done"."""
 
-    def add(self, context: bytes, action: int, effect: Effect, task: str, ending: Ending) -> None:
-        number = self._tasks.setdefault(task, min(len(self._tasks), _LAST_TASK))
-        self._tested.add((task, effect, effect.shapes_touched(context, self._radius)))
-        if ending != Ending.SUCCESS:
-            if effect not in self.lessons:
-                self.lessons[effect] = Lesson(self._costs)
-            self.lessons[effect].add(context + bytes((action, number)), ending)
-        elif effect == NOTHING:
-            self._closers.setdefault(task, Counter())[action] += 1
+    def extend(self, transitions: list[LocalTransition]) -> None:
+        for each in transitions:
+            self._task_numbers.setdefault(each.task, len(self._task_numbers))
+            self.tasks[each.task].add(each)
+        self._transitions += transitions
+        tasks = {each.task for each in transitions if each.terminated}
+        if sum(self.tasks[task].judge() for task in tasks):
+            self.trees, self.statuses, self._successes, self._declared = {}, [], [], set()
+            transitions = self._transitions
+        # The latest verdicts belong to the latest terminations.
+        verdicts = {task: iter(record.successes[::-1]) for task, record in self.tasks.items()}
+        statuses = [
+            TERMINAL + SUCCESS * bool(next(verdicts[each.task]))
+            if each.terminated
+            else SUCCESS * bool(each.flagged)
+            for each in reversed(transitions)
+        ]
+        for each, status in zip(transitions, reversed(statuses), strict=True):
+            self._learn(each, status)
 
-    def risk(self, context: bytes, action: int, effect: Effect, mission: str) -> float:
-        """The chance that this step ends the episode, other than by fulfilling the mission."""
-        if effect not in self.lessons:
-            return 0.0
-        number = self._tasks.get(task_of(mission), min(len(self._tasks), _LAST_TASK))
-        counts = self.lessons[effect].rule.outcomes(context + bytes((action, number)))
-        return counts.get(Ending.OTHER, 0) / max(sum(counts.values()), 1)
+    def _learn(self, transition: LocalTransition, status: int) -> None:
+        self.statuses.append(status)
+        if transition.completes and not transition.mission_met:
+            # The mission's parts came out of order, which no context shows.
+            return
+        if (key := (transition.effect, transition.completes)) not in self.trees:
+            self.trees[key] = OnlineTree(self._costs, self._cells)
+        self.trees[key].add(
+            self.features(transition.context, transition.action, transition.task), status
+        )
+        if status & SUCCESS:
+            self._successes.append(transition)
+        if status & SUCCESS and transition.effect == NOTHING:
+            self._declared.add(transition.task)
 
-    def tested(self, context: bytes, effect: Effect, mission: str) -> bool:
-        """Whether the effect has been seen on such objects under such a mission."""
-        shapes = effect.shapes_touched(context, self._radius)
-        return (task_of(mission), effect, shapes) in self._tested
+    def explains_success(self, task: str) -> bool:
+        """Whether the task has had successes, and the trees would have predicted them."""
+        predicted = []
+        for each in [each for each in self._successes if each.task == task][-_JUDGED_SUCCESSES:]:
+            counts = self.counts(each.context, each.action, (each.effect, each.completes), task)
+            successes = sum(count for status, count in counts.items() if status & SUCCESS)
+            predicted.append(successes / max(sum(counts.values()), 1))
+        return bool(predicted) and sum(predicted) >= _EXPLAINED * len(predicted)
 
-    def closing_action(self, mission: str) -> int | None:
-        """An action that changes nothing, and has been rewarded once such a mission was met."""
-        closers = self._closers.get(task_of(mission))
-        return closers.most_common(1)[0][0] if closers else None
+    def features(self, context: Context, action: int, task: str) -> Context:
+        return *context, action, self._task_numbers.get(task, len(self._task_numbers))
+
+    def counts(self, context: Context, action: int, key: TreeKey, task: str) -> dict[int, int]:
+        """How often each status followed steps like this one."""
+        tree = self.trees.get(key)
+        return tree.counts(self.features(context, action, task)) if tree else {}
+
+    def presumed(self, completes: bool, task: str) -> int:
+        """The status of a step that has no counts."""
+        return TERMINAL + SUCCESS if completes and task not in self._declared else CONTINUES

@@ -1,61 +1,155 @@
-"""How often an action has been tried in contexts like a given one.
+"""Visit counts: how often an action has been tried in contexts like a given one.
 
 A rule cannot tell what it lacks: a door that never opened is "certain" to stay shut. So tries are
-counted through *views*, small sets of slots that always include the load, whatever the rules ask.
-A try counts once an episode, so that repeated tries come in different surroundings.
+also counted through *views*, each a few slots of the context, whatever the rules ask.
 """
 
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Sequence
+from dataclasses import dataclass
+from math import inf
 from typing import NamedTuple
 
-import numpy as np
+from ..inverse.evidence import CONFIRMING_TRIES
+from .cells import CellTable
+from .effects import Effect
+from .frame import INVENTORY, UNDERFOOT, Context
+from .transitions import LocalTransition
 
-from .cells import ANSWERS, SHAPES, Attribute
-from .frame import LOAD
-
-_SHAPES = np.frombuffer(SHAPES, np.uint8)
-_COLOURLESS = [(2 * _SHAPES + (same > 0)).tobytes() for same in ANSWERS[Attribute.SAME_COLOUR].T]
-"""`[load][object]`: the object's kind and state, and whether it has the load's colour."""
-
-
-class View(NamedTuple):
-    slots: tuple[int, ...]
-    coloured: bool
-    """Whether it tells colours apart, or only whether they are the load's."""
-
-    def of(self, context: bytes) -> bytes:
-        seen = bytes([context[slot] for slot in self.slots])
-        return seen if self.coloured else seen.translate(_COLOURLESS[context[LOAD]])
+_REPEATS_AN_EPISODE = 8
+"""A try that touches nothing counts this often in an episode, so that confirming it takes four
+histories. One that moves into or changes a cell counts once an episode."""
 
 
-class Tries:
-    """One action's tries."""
+class Standard(NamedTuple):
+    """How much trying is enough."""
 
-    def __init__(self) -> None:
-        self._tries: list[tuple[bytes, int]] = []
-        self._episodes: dict[View, dict[bytes, set[int]]] = {}
+    episodes: float = 1
+    """For each combination of shapes."""
+    label_episodes: float = 0
+    """For each pair of an inventory and a cell, with their labels."""
+    tries: int = 0
+    """For the shapes that the action involves, and for each such cell with its labels."""
 
-    def add(self, context: bytes, episode: int) -> None:
-        self._tries.append((context, episode))
-        for view, episodes in self._episodes.items():
-            episodes.setdefault(view.of(context), set()).add(episode)
+
+CONFIRMED = Standard(1, 1, CONFIRMING_TRIES)
+"""What a claim of certainty needs."""
+
+
+@dataclass(slots=True)
+class Count:
+    episodes: int = 0
+    tries: int = 0
+    first_episode: float = inf
+    latest_episode: int = -1
+    tries_in_latest: int = 0
+
+    def add(self, episode: int, repeats: int) -> None:
+        if episode != self.latest_episode:
+            self.episodes, self.latest_episode, self.tries_in_latest = self.episodes + 1, episode, 0
+            self.first_episode = min(self.first_episode, episode)
+        self.tries_in_latest += 1
+        self.tries += self.tries_in_latest <= repeats
+
+    def can_grow(self, episode: int | None, repeats: int = 1) -> bool:
+        return episode != self.latest_episode or self.tries_in_latest < repeats
+
+
+class Visits(NamedTuple):
+    """The counts for one action in one context."""
+
+    shapes: list[Count]
+    """Of the inventory with other cells, ignoring labels but for whether they are equal."""
+    labels: list[Count]
+    involved: list[Count]
+    """Those that `Standard.tries` applies to."""
+    under_task: Count
+    """Of this effect on such objects under this task, which terminations may depend on."""
+    repeats: int
+
+    def tried_before(self, episode: int, with_labels: bool) -> bool:
+        counts = self.shapes + self.labels if with_labels else self.shapes
+        return all(count.first_episode < episode for count in counts)
+
+    def short_of(self, standard: Standard, episode: int | None = None) -> bool:
+        """Whether more tries are needed. With `episode`, only if one would count in that."""
+        episodes, label_episodes, tries = standard
+        return bool(
+            [
+                each
+                for each in self.involved
+                if each.tries < tries and each.can_grow(episode, self.repeats)
+            ]
+            or [each for each in self.shapes if each.episodes < episodes and each.can_grow(episode)]
+            or [
+                each
+                for each in self.labels
+                if each.episodes < label_episodes and each.can_grow(episode)
+            ]
+        )
+
+
+class VisitCounts:
+    """One action's counts."""
+
+    def __init__(self, cells: CellTable, radius: int) -> None:
+        self._cells, self._radius = cells, radius
+        self._transitions: list[LocalTransition] = []
+        self._n_counted = 0
+        self._own: list[int] = []
+        self._watched: list[int] = []
+        self._counts: dict[Hashable, Count] = defaultdict(Count)
+        self._visits: dict[Hashable, Visits] = {}
 
     def watch(self, own: set[int], shared: set[int]) -> None:
         """View the slots that this action involves jointly, and those of any action one by one."""
-        pairs = [(LOAD, slot) for slot in sorted((own | shared) - {LOAD})]
-        views = [View(tuple(sorted(own | {LOAD})), False)]
-        views += [View(pair, coloured) for coloured in (False, True) for pair in pairs]
-        self._episodes = {view: self._episodes.get(view) or self._count(view) for view in views}
+        views = sorted(own - {INVENTORY}), sorted((own | shared) - {INVENTORY})
+        if views != (self._own, self._watched):
+            self._own, self._watched = views
+            self._counts.clear()
+            self._visits.clear()
+            self._n_counted = 0
 
-    def _count(self, view: View) -> dict[bytes, set[int]]:
-        episodes: dict[bytes, set[int]] = {}
-        for context, episode in self._tries:
-            episodes.setdefault(view.of(context), set()).add(episode)
-        return episodes
+    def add(self, transition: LocalTransition) -> None:
+        self._transitions.append(transition)
 
-    def episodes(self, context: bytes, coloured: bool) -> list[set[int]]:
-        """For each view, the episodes in which a context that looks the same was tried."""
-        return [
-            episodes.get(view.of(context), set())
-            for view, episodes in self._episodes.items()
-            if coloured or not view.coloured
-        ]
+    def of(self, context: Context, effect: Effect, completes: bool, task: str) -> Visits:
+        """The counts for a step that has, or is expected to have, this effect."""
+        # Counting waits for a question, so that a loaded model that only acts never pays for it.
+        if self._n_counted < len(self._transitions):
+            self._catch_up()
+        return self._visits_of(context, effect, completes, task)
+
+    def _catch_up(self) -> None:
+        uncounted, self._n_counted = self._transitions[self._n_counted :], len(self._transitions)
+        for each in uncounted:
+            visits = self._visits_of(each.context, each.effect, each.completes, each.task)
+            for count in (*visits.shapes, *visits.labels, *visits.involved, visits.under_task):
+                count.add(each.episode, visits.repeats)
+
+    def _visits_of(self, context: Context, effect: Effect, completes: bool, task: str) -> Visits:
+        seen = [context[slot] for slot in self._watched]
+        key = (context[INVENTORY], context[UNDERFOOT], *seen, effect, completes, task)
+        if key not in self._visits:
+            self._visits[key] = self._look_up(context, effect, completes, task)
+        return self._visits[key]
+
+    def _look_up(self, context: Context, effect: Effect, completes: bool, task: str) -> Visits:
+        cells, counts, held = self._cells, self._counts, context[INVENTORY]
+
+        def shapes(slots: Iterable[int]) -> Hashable:
+            return cells.shapes[held], *((n, cells.relative_shape(context[n], held)) for n in slots)
+
+        alone = [(slot,) for slot in self._watched]
+        # An action that has never touched or heeded a cell could involve any.
+        groups: Sequence[tuple[int, ...]] = [tuple(self._own)] if self._own else alone or [()]
+        exactly = {UNDERFOOT, *(self._own or self._watched)}
+        touched = [cells.shapes[context[slot]] for slot in effect.touched(self._radius)]
+        return Visits(
+            [counts["shapes", shapes(slots)] for slots in {tuple(self._own), *alone}],
+            [counts["labels", held, slot, context[slot]] for slot in self._watched],
+            [counts["involved", shapes(slots)] for slots in groups]
+            + [counts["cell", slot, context[slot], effect, completes] for slot in exactly],
+            counts["task", task, effect, completes, *touched],
+            1 if touched else _REPEATS_AN_EPISODE,
+        )

@@ -1,17 +1,15 @@
 """A local model's rules in words."""
 
 from collections.abc import Iterator
+from math import isqrt
 
-from ...envs.minigrid.missions import COLOURS, KINDS, STATES
-from .cells import SIZES, Attribute
-from .effects import KEEP, Effect, Write
+from .cells import EMPTY, KIND, CellTable
+from .effects import Effect, Write
 from .frame import offset_name, slot_name
-from .model import LocalInverseModel
-from .rules import Question, Rule
+from .model import NO_EFFECT, LocalInverseModel
+from .rules import Question, Rule, Test
 
 _TURNS = ("", "turn right", "turn round", "turn left")
-_KINDS = ("outside", *KINDS[1:], *(f"kind {kind}" for kind in range(len(KINDS), SIZES[0])))
-_HUES = (*COLOURS, "colourless")
 
 
 def rules_in_words(model: LocalInverseModel) -> str:
@@ -26,50 +24,53 @@ def rules_in_words(model: LocalInverseModel) -> str:
 def _leaves(model: LocalInverseModel, rule: Rule, conditions: tuple[str, ...]) -> Iterator[str]:
     if rule.question is not None:
         for answer, branch in rule.branches.items():
-            condition = _condition(rule.question, answer, model.radius)
+            condition = _condition(rule.question, answer, model.cells, model.radius)
             yield from _leaves(model, branch, (*conditions, condition))
         return
     total = sum(rule.counts.values())
     results = [
-        _effect(model.effects[index], model.radius)
+        _effect(model.effects[index], model.cells, model.radius)
         + (f" ({count / total:.0%})" if count < total else "")
         for index, count in sorted(rule.counts.items(), key=lambda entry: -entry[1])
-        if index
+        if index != NO_EFFECT
     ]
     if results:
         yield (f"if {' and '.join(conditions)}: " if conditions else "") + " | ".join(results)
 
 
-def _condition(question: Question, answer: int, radius: int) -> str:
-    first, second = (slot_name(slot, radius) for slot in question[1:])
-    match question.attribute:
-        case Attribute.KIND:
-            return f"{first} is {_KINDS[answer]}"
-        case Attribute.STATE:
-            return f"{first} is {STATES[answer]}"
-        case Attribute.COLOUR:
-            return f"{first} is {_HUES[answer]}"
-        case Attribute.SAME_COLOUR if answer:
-            return f"{second} is a {_KINDS[answer]} of the colour of {first}"
-        case Attribute.SAME_COLOUR:
-            return f"{second} has not the colour of {first}"
-    one, other = divmod(answer, len(_HUES))
-    return f"{first} is {_HUES[one]} and {second} is {_HUES[other]}"
+def _condition(question: Question, answer: int, cells: CellTable, radius: int) -> str:
+    first, second = slot_name(question.slot, radius), slot_name(question.other, radius)
+    attribute, name = question.attribute, cells.attributes[question.attribute].name
+    if question.test == Test.VALUE:
+        return f"{first} is {cells.word(attribute, answer)}"
+    if question.test == Test.EQUAL and answer:
+        return f"{second} is a {cells.word(KIND, answer)} of the {name} of {first}"
+    if question.test == Test.EQUAL:
+        return f"{second} has not the {name} of {first}"
+    both = (isqrt(8 * answer + 1) - 1) // 2
+    other = answer - both * (both + 1) // 2
+    one, two = cells.word(attribute, both - other), cells.word(attribute, other)
+    return f"{first} is {one} and {second} is {two}"
 
 
-def _effect(effect: Effect, radius: int) -> str:
+def _effect(effect: Effect, cells: CellTable, radius: int) -> str:
     motion = offset_name(effect.ahead, effect.right)
     parts = [motion and f"move {motion}", _TURNS[effect.turn]]
-    return ", ".join(filter(None, parts + [_write(write, radius) for write in effect.writes]))
+    return ", ".join(
+        filter(None, parts + [_write(write, cells, radius) for write in effect.writes])
+    )
 
 
-def _write(write: Write, radius: int) -> str:
+def _write(write: Write, cells: CellTable, radius: int) -> str:
+    target = slot_name(write.slot, radius)
     if write.source != write.slot:
-        return f"{slot_name(write.slot, radius)} ← {slot_name(write.source, radius)}"
-    given = [(write.colour, COLOURS), (write.kind, _KINDS)]
-    if write.kind == KINDS.index("empty"):
-        del given[0]
-    elif write.kind == KEEP or write.state:
-        given.append((write.state, STATES))
-    words = (names[value] for value, names in given if value != KEEP)
-    return f"{slot_name(write.slot, radius)} ← {' '.join(words)}"
+        return f"{target} ← {slot_name(write.source, radius)}"
+    given = dict(write.replaced)
+    if tuple(given.values()) == cells.cells[EMPTY]:
+        given = {KIND: given[KIND]}
+    elif KIND in given:
+        # Of a new object, an attribute at its usual value goes without saying.
+        usual = cells.cells[EMPTY]
+        given = {n: v for n, v in given.items() if n in (KIND, *cells.labels) or v != usual[n]}
+    words = (cells.attributes[index].word(given[index]) for index in sorted(given, reverse=True))
+    return f"{target} ← {' '.join(words)}"

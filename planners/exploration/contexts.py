@@ -1,178 +1,135 @@
-"""Exploration by planning towards contexts in which an action has seldom been tried."""
+"""Exploration by planning towards contexts in which an action has been tried too seldom."""
 
-from collections import deque
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from enum import IntEnum
+from math import inf
 
 import numpy as np
 
-from ...contracts.arrays import Observation
-from ...envs.minigrid.missions import Sought, read_mission
+from ...contracts.explorer import Situation
+from ...models.grid.confirmation import short_of, visits_of
 from ...models.grid.dynamics import LocalDynamics
-from ...models.grid.frame import frame_of
-from ...models.grid.model import NO_EFFECT
-from ...models.grid.outcomes import LocalOutcomes, Outcome
-from ..search.astar import USUAL, Cap, search
-from ..search.novelty import Novelty
-from ..search.stages import RARE
+from ...models.grid.effects import NOTHING
+from ...models.grid.frame import Context
+from ...models.grid.outcomes import LocalOutcomes, Prediction, Predictor
+from ...models.grid.perception import Percept
+from ...models.grid.visits import Standard
+from ..search.astar import USUAL
+from ..search.itinerary import Itinerary
+from ..search.stages import Cap, LayoutSearch
 
-_CAP = Cap(states=30_000)
-_CHANCE_FACTOR = 3
-_NO_CHANGE, _CHANGE, _ENDING = range(3)
-
-
-class _Standard(NamedTuple):
-    """When a context counts as familiar."""
-
-    episodes: float
-    """In how many an action must have been tried; more, where its effect is left to chance."""
-    coloured: bool
+DISCOVERY = (Standard(episodes=4), Standard(label_episodes=1))
+"""New shapes first, each in enough episodes to vary its surroundings; then new labels, once."""
+ONCE_MORE = Standard(episodes=inf, label_episodes=inf)
+"""Never met, so that everything is tried again in this episode."""
+_LEAST_SEARCH, _SEARCH_PER_POSE = 100_000, 8
+"""States for one search: enough to visit every pose with several inventories."""
 
 
-_STANDARDS = (_Standard(4, coloured=False), _Standard(1, coloured=True))
-_EVER = _Standard(1 / _CHANCE_FACTOR, coloured=False)
-_ONCE_MORE = _Standard(float("inf"), coloured=True)
+class _Upset(IntEnum):
+    """How much of the context an action is likely to use up."""
+
+    NONE = 0
+    CHANGE = 1
+    TERMINATION = 2
 
 
-class Itinerary:
-    """Actions to take for as long as each observation is the expected one."""
-
-    def __init__(self, radius: int) -> None:
-        self._radius = radius
-        self._steps: deque[tuple[tuple[bytes, int], int]] = deque()
-        self._certain = False
-
-    def set(
-        self, expected: Iterable[tuple[bytes, int]], actions: Iterable[int], certain: bool = False
-    ) -> None:
-        """Take these actions, each from the scene and pose expected for it."""
-        self._steps = deque(zip(expected, actions, strict=False))
-        self._certain = certain
-
-    @property
-    def foreseen(self) -> tuple[bytes, int] | None:
-        """The scene and pose for the next action, if nothing was left to chance."""
-        return self._steps[0][0] if self._steps and self._certain else None
-
-    def next(self, observation: Observation) -> int | None:
-        """The action for this observation; `None` at the end, or after a surprise."""
-        if self._steps:
-            expected, action = self._steps.popleft()
-            if expected == frame_of(observation, self._radius).encode(observation):
-                return action
-            self._steps.clear()
-        return None
-
-
-class Explorer:
-    """Goes to the nearest unfamiliar context, for one episode: new kinds first, then new colours.
+class ContextExplorer:
+    """For one episode, goes to the nearest action that falls short of each standard in turn.
 
     Args:
-        in_play: Avoid every ending that is known under this mission.
+        in_play: Avoid every termination that is known under this task.
     """
 
     def __init__(
-        self, outcomes: LocalOutcomes, rng: np.random.Generator, in_play: bool = False
+        self,
+        predictor: Predictor,
+        standards: Sequence[Standard],
+        rng: np.random.Generator,
+        in_play: bool = False,
     ) -> None:
-        self._outcomes, self._model, self._rng = outcomes, outcomes.model, rng
-        self._in_play = in_play
-        self._itinerary = Itinerary(self._model.radius)
-        self._met: dict[_Standard, int] = {}
+        self._predictor, self._model, self._rng = predictor, predictor.model, rng
+        self._standards, self._in_play = standards, in_play
+        self._itinerary = Itinerary()
+        self._met: dict[Standard, int] = {}
         """The model's count of discoveries when a standard was last met everywhere in reach."""
+        self._done: set[tuple[object, ...]] = set()
+        """The contexts that have nothing left to try in this episode."""
 
-    def act(self, observation: Observation, insist: bool = False) -> int | None:
-        """The next action, or `None` if nothing unfamiliar is within reach.
+    def actions(self, situation: Situation[Percept]) -> Iterator[int]:
+        while (action := self.act(situation.current)) is not None:
+            yield action
 
-        Args:
-            insist: When all is familiar, try whatever this episode has not.
-        """
-        if (action := self._itinerary.next(observation)) is not None:
+    def act(self, percept: Percept) -> int | None:
+        """The next action, or `None` if nothing within reach falls short."""
+        if (action := self._itinerary.next(percept)) is not None:
             return action
-        dynamics = LocalDynamics(self._outcomes, observation)
-        for standard in (*_STANDARDS, _ONCE_MORE) if insist else _STANDARDS:
-            if self._met.get(standard) != self._model.discoveries:
-                if self.set_out(dynamics, standard):
-                    return self._itinerary.next(observation)
-                self._met[standard] = self._model.discoveries
+        outcomes = self._predictor.under(percept.mission)
+        for standard in self._standards:
+            if self._met.get(standard) == self._model.discoveries:
+                continue
+            if untried := self._untried(outcomes, percept.context(), standard):
+                return self._mildest(untried)
+            if (action := self._set_out(percept, standard)) is not None:
+                return action
+            self._met[standard] = self._model.discoveries
         return None
 
-    def start_over(self, observation: Observation) -> int | None:
-        """Insist again, as if a new episode had begun."""
-        self._model.begin_episode()
-        self._met.clear()
-        return self.act(observation, insist=True)
+    def _set_out(self, percept: Percept, standard: Standard) -> int | None:
+        dynamics = LocalDynamics(self._predictor, percept)
+        outcomes = dynamics.outcomes
+        search = LayoutSearch(
+            dynamics, Cap(_LEAST_SEARCH + _SEARCH_PER_POSE * percept.frame.n_poses)
+        )
+        route = search.nearest(lambda each: bool(self._untried(outcomes, each, standard))).route
+        if route is None:
+            return None
+        expected = dynamics.percepts(route.states)
+        last = self._mildest(self._untried(outcomes, expected[-1].context(), standard))
+        self._itinerary = Itinerary(expected, [*route.actions, last])
+        return self._itinerary.next(percept)
 
-    def wander(self, observation: Observation, safely: bool = True) -> int:
-        """A random action; if `safely`, not one known to end the episode while there are others."""
-        dynamics = LocalDynamics(self._outcomes, observation)
-        outcomes = dynamics.outcomes(dynamics.start)
-        fatal = {each.action for each in outcomes if each.fatal and each.probability >= USUAL}
-        actions = range(self._model.n_actions)
-        safe = [action for action in actions if not (safely and action in fatal)]
-        return int(self._rng.choice(safe or actions))
+    def _mildest(self, untried: dict[int, _Upset]) -> int:
+        """Actions that leave the context as it is go first, so that one visit serves for all."""
+        least = min(untried.values())
+        mildest = [action for action, upset in untried.items() if upset == least]
+        return mildest[self._rng.integers(len(mildest))]
 
-    def set_out(self, dynamics: LocalDynamics, standard: _Standard) -> bool:
-        """Plan a way to the nearest action that falls short. Returns whether there is one."""
-        familiar = dynamics.by_context(lambda state: not self._untried(dynamics, state, standard))
-
-        def estimate(state: int) -> int:
-            return 1 if state & dynamics.ended_bit else int(familiar(state))
-
-        keep = Novelty(dynamics)
-        route = search(dynamics, dynamics.start, estimate, least=RARE, keep=keep, cap=_CAP).route
-        if route:
-            # Actions that leave the context as it is go first, so that one visit serves for all.
-            untried = self._untried(dynamics, route.states[-1], standard)
-            mildest = [action for action in untried if untried[action] == min(untried.values())]
-            actions = [*route.actions, int(self._rng.choice(mildest))]
-            self._itinerary.set(map(dynamics.parts, route.states), actions)
-        return route is not None
-
-    def _untried(self, dynamics: LocalDynamics, state: int, standard: _Standard) -> dict[int, int]:
-        """The actions that fall short of the standard, with how much each is likely to upset."""
-        model, context = self._model, dynamics.frame.context(*dynamics.parts(state))
-        if not self._in_play and self._unclaimed(dynamics, state):
-            standard = _ONCE_MORE
-        usual = {each.action: each for each in dynamics.outcomes(state) if each.probability > USUAL}
-        untried = {}
-        for action in range(model.n_actions):
-            upset = _upset(outcome := usual.get(action))
-            untested = outcome is not None and not model.endings.tested(
-                context, model.effects[outcome.effect], dynamics.mission
-            )
-            if self._in_play and upset == _ENDING:
-                # An ending learned under another mission is not the first thing to doubt.
-                wanted = untested and standard.coloured
+    def _untried(
+        self, outcomes: LocalOutcomes, context: Context, standard: Standard
+    ) -> dict[int, _Upset]:
+        predictions, episode = outcomes.predict(context), self._model.episode
+        untried: dict[int, _Upset] = {}
+        if (key := (self._model.version, standard, outcomes.task, id(predictions))) in self._done:
+            return untried
+        for action, prediction in enumerate(predictions):
+            visits, upset = visits_of(outcomes, context, action, prediction), _upset(prediction)
+            new_to_task = not visits.under_task.episodes and _has_usual_effect(prediction)
+            if self._in_play and upset == _Upset.TERMINATION:
+                # A termination learned under another task is not the first thing to doubt.
+                wanted = new_to_task and standard.label_episodes > 0
             else:
-                wanted = self._falls_short(context, action, standard)
-            if wanted or (untested and not self._in_play):
+                wanted = short_of(standard, prediction, visits, episode)
+            if wanted or (new_to_task and not self._in_play):
                 untried[action] = upset
+        if not untried:
+            self._done.add(key)
         return untried
 
-    def _unclaimed(self, dynamics: LocalDynamics, state: int) -> bool:
-        """Whether the mission is met here, with no known way to end the episode by saying so."""
-        goal = read_mission(dynamics.mission)
-        unknown = self._model.endings.closing_action(dynamics.mission) is None
-        if not (unknown and isinstance(goal, Sought) and goal.place == "ahead"):
-            return False
-        return goal(dynamics.observation(state))
 
-    def _falls_short(self, context: bytes, action: int, standard: _Standard) -> bool:
-        effects = len(self._model.counts(context, action))
-        needed = standard.episodes * (_CHANCE_FACTOR if effects > 1 else 1)
-        return not effects or any(
-            len(episodes) < needed and self._model.episode not in episodes
-            for episodes in self._model.tries(context, action, standard.coloured)
-        )
+def safe_random_action(predictor: Predictor, percept: Percept, rng: np.random.Generator) -> int:
+    """Any action, but none that usually terminates the episode while there are others."""
+    predictions = predictor.under(percept.mission).predict(percept.context())
+    safe = [action for action, each in enumerate(predictions) if _upset(each) != _Upset.TERMINATION]
+    return int(rng.choice(safe or len(predictions)))
 
 
-def anything_untried(outcomes: LocalOutcomes, observation: Observation) -> bool:
-    """Whether some context within reach has an action that was never tried in one like it."""
-    explorer = Explorer(outcomes, np.random.default_rng(0), in_play=True)
-    return explorer.set_out(LocalDynamics(outcomes, observation), _EVER)
+def _has_usual_effect(prediction: Prediction) -> bool:
+    counts = prediction.effect_counts.values()
+    return bool(prediction.outcomes) and max(counts) > USUAL * sum(counts)
 
 
-def _upset(outcome: Outcome | None) -> int:
-    if outcome and (outcome.fatal or outcome.fulfils):
-        return _ENDING
-    return _NO_CHANGE if outcome and outcome.effect == NO_EFFECT else _CHANGE
+def _upset(prediction: Prediction) -> _Upset:
+    if prediction.termination_probability > USUAL:
+        return _Upset.TERMINATION
+    return _Upset.NONE if prediction.outcomes and prediction.effect == NOTHING else _Upset.CHANGE

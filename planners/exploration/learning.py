@@ -1,145 +1,217 @@
-"""Learning a local model by reward-free play on one or several grids."""
+"""Teaching a local model by play on one or several grids: discover, rehearse, confirm."""
 
-from collections.abc import Callable, Sequence
-from itertools import cycle
-from typing import TypeAlias
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import cycle, islice
+from typing import cast
 
 import numpy as np
 
-from ...contracts.arrays import Observation
+from ...contracts.arrays import Action
+from ...contracts.errors import NotExploredError
+from ...contracts.explorer import RESET, Command, Explorer, Situation
 from ...contracts.monitor import Monitor
-from ...envs.codec import Codec
 from ...envs.recorder import Recorder
 from ...envs.spaces import Env
-from ...envs.transitions import Transitions
-from ...models.grid.dynamics import LocalDynamics
-from ...models.grid.effects import reach_between
+from ...envs.uniform import Uniform
+from ...models.grid.calibration import Calibration
 from ...models.grid.model import LocalInverseModel
-from ...models.grid.outcomes import LocalOutcomes
-from ..search.stages import mission_ruled_out
-from .contexts import Explorer
+from ...models.grid.outcomes import Predictor
+from ...models.grid.perception import Percept
+from ...models.grid.radius import RadiusCheck
+from ...models.grid.termination import SUCCESS
+from ...models.grid.visits import CONFIRMED, Standard
+from ...models.inverse.evidence import CONFIRMING_TRIES
+from ..search.planning import LayoutQuery, mission_ruled_out
+from ..search.stages import Cap
+from .contexts import DISCOVERY, ONCE_MORE, ContextExplorer, safe_random_action
 
 _PATIENCE = 10
-"""Learning ends once this many episodes in a row, on every env, have brought nothing new."""
-_BAFFLED_WEIGHT = 0.2
+"""A phase ends once this many episodes in a row, on every env, have had nothing new to try."""
+_RULED_OUT_WEIGHT = 0.2
 """An episode counts for less if the model rules its mission out: a rare effect may be missing."""
 _WANDER = 15
 """Random steps that end each episode: they can meet what no view of a context singles out."""
-_STILL_STEPS = 50
-"""A change far away is put down to the agent once this many more steps changed no cell than did."""
-
-_Policy: TypeAlias = Callable[[Observation], int | None]
-
-
-class OutreachedError(Exception):
-    """An effect reached past the model's radius, after `steps` steps."""
-
-    def __init__(self, reach: int, steps: int) -> None:
-        self.reach, self.steps = reach, steps
+_LONG_EPISODE = 1000
+"""The most random steps of one episode. Few envs allow more."""
+_CALIBRATING_TRIALS = 400
+"""Plans tried in a world that is not closed. Their success rate is then known to within 0.05."""
+_REHEARSAL_SHARE = 0.2
+"""The most of the budget that one rehearsal takes."""
+_RESERVE = 0.1
+"""The share of the budget that testing leaves for exploring in play."""
 
 
-class _Watch:
-    """Looks out for effects past `radius`, but within `widest`."""
+class _Teaching:
+    """One episode of another explorer, each of whose steps is taught to the model."""
 
-    def __init__(self, radius: int, widest: int) -> None:
-        self._radius, self._widest = radius, widest
-        self._steps = self._stillness = 0
+    def __init__(
+        self, model: LocalInverseModel, explorer: Explorer[Percept], check: RadiusCheck
+    ) -> None:
+        self._model, self._explorer, self._check = model, explorer, check
 
-    def __call__(self, before: Observation, after: Observation) -> None:
-        moved, changed = reach_between(before, after)
-        self._steps += 1
-        self._stillness += -1 if changed else 1
-        reach = max(moved, changed if self._stillness >= _STILL_STEPS else 0)
-        if self._radius < reach <= self._widest:
-            raise OutreachedError(reach, self._steps)
+    def actions(self, situation: Situation[Percept]) -> Iterator[Action | Command]:
+        self._model.begin_episode()
+        for action in self._explorer.actions(situation):
+            before = situation.current
+            yield action
+            self._check(before, (step := situation.last).observation)
+            self._model.observe(before, cast(int, action), step)
+            if step.terminated or step.truncated:
+                return
+        yield RESET
 
 
-def learn_local(
-    model: LocalInverseModel,
-    envs: Sequence[Env],
-    budget: int,
-    seed: int,
-    monitor: Monitor,
-    planned: bool = True,
-    widest: int = 0,
-) -> int:
-    """Teach `model` by exploring the envs in turn. Returns the number of steps that it took.
+class _Discovery:
+    """Tries what is new, between a few random steps.
 
-    Raises:
-        OutreachedError: A model of a larger radius, up to `widest`, is called for.
+    Args:
+        wait: If the model rules the mission out, go on for long enough to see if time opens a way.
     """
-    watch = _Watch(model.radius, widest)
-    rng, outcomes = np.random.default_rng(seed), LocalOutcomes(model)
-    # Seeds drawn at random keep the training layouts apart from those of small seeds.
-    recorders = [Recorder(env, _same, int(rng.integers(2**30, 2**31)), budget) for env in envs]
-    spent, quiet = 0, 0.0
-    model.inheritance.on_trial = True
-    for recorder in cycle(recorders):
-        if spent >= budget or (planned and quiet >= _PATIENCE * len(envs)):
-            break
-        known = model.discoveries
-        model.begin_episode()
-        baffled = mission_ruled_out(LocalDynamics(outcomes, recorder.reset()))
-        policy = _exploring(Explorer(outcomes, rng), baffled) if planned else _uniform(model, rng)
-        spent += _play(model, recorder, policy, watch, budget - spent)
-        quiet = quiet + (_BAFFLED_WEIGHT if baffled else 1) if model.discoveries == known else 0
-        monitor.progress("exploring", spent, budget)
-        monitor.log({"explore/steps": spent, "explore/discoveries": model.discoveries})
-    model.inheritance.on_trial = False
-    model.settle()
-    return spent
+
+    def __init__(self, predictor: Predictor, wait: bool) -> None:
+        self._predictor, self._wait = predictor, wait
+        self.ruled_out = False
+
+    def actions(self, situation: Situation[Percept]) -> Iterator[int]:
+        self.ruled_out = mission_ruled_out(self._predictor, situation.current)
+        standards = (*DISCOVERY, ONCE_MORE) if self.ruled_out else DISCOVERY
+        explorer = ContextExplorer(self._predictor, standards, situation.rng)
+        for _ in range(_LONG_EPISODE if self.ruled_out and self._wait else _WANDER):
+            yield from explorer.actions(situation)
+            yield safe_random_action(self._predictor, situation.current, situation.rng)
 
 
-def learn_from_data(model: LocalInverseModel, data: Transitions, codec: Codec) -> None:
-    """Teach `model` the saved transitions whose action is known."""
-    data.require_successors()
-    model.begin_episode()
-    for row in range(len(data.actions)):
-        if data.labelled[row]:
-            before = codec.observation(data.observations[row])
-            after = codec.observation(data.next_observations[row])
-            reward, terminated = float(data.rewards[row]), bool(data.terminated[row])
-            model.observe(before, int(data.actions[row]), after, reward, terminated)
-        if data.terminated[row] or data.truncated[row]:
-            model.begin_episode()
+class _Rehearsal:
+    """Takes the task's plan open-loop, as a user would."""
+
+    def __init__(self, predictor: Predictor, cap: Cap) -> None:
+        self._predictor, self._cap = predictor, cap
+        self.predicted = (0.0, 0)
+        """The plan's probability under the model, and its length."""
+
+    def actions(self, situation: Situation[Percept]) -> Iterator[int]:
+        with suppress(NotExploredError):
+            if course := LayoutQuery(self._predictor, situation.current, None, self._cap).course():
+                self.predicted = course.probability, len(course.route.actions)
+                yield from course.route.actions
 
 
-def _same(observation: Observation) -> Observation:
-    return observation
+class LocalExploration:
+    """Explores the envs in turn, an episode at a time.
 
+    Args:
+        widest: Up to this reach, an effect past the model's radius raises `RadiusTooSmallError`.
+    """
 
-def _exploring(explorer: Explorer, insist: bool) -> _Policy:
-    """Heads for what is unfamiliar. When nothing is, it wanders for a while, and then gives up."""
-    wanders = iter(range(_WANDER))
+    def __init__(
+        self,
+        model: LocalInverseModel,
+        envs: Sequence[Env],
+        budget: int,
+        seed: int,
+        monitor: Monitor,
+        widest: int = 0,
+    ) -> None:
+        self._model, self._predictor, self._monitor = model, Predictor(model), monitor
+        self._check, self._rng = RadiusCheck(model.radius, widest), np.random.default_rng(seed)
+        # Seeds drawn at random keep the training layouts apart from those of small seeds.
+        seeds = self._rng.integers(2**30, 2**31, len(envs)).tolist()
+        self._recorders = [
+            Recorder(env, model.perceive, seed, budget, keep=False)
+            for env, seed in zip(envs, seeds, strict=True)
+        ]
+        self._budget = self._until = budget
 
-    def choose(observation: Observation) -> int | None:
-        action = explorer.act(observation, insist)
-        if action is None and next(wanders, None) is not None:
-            return explorer.wander(observation)
-        return action
+    @property
+    def steps(self) -> int:
+        return sum(recorder.steps for recorder in self._recorders)
 
-    return choose
+    def uniform(self) -> None:
+        """Take uniformly random actions until the budget ends."""
+        for recorder in self._turns():
+            self._episode(recorder, Uniform(recorder.env.action_space, _LONG_EPISODE))
 
+    def planned(self, cap: Cap, whole_budget: bool) -> None:
+        """Find the rules, then put them to the test.
 
-def _uniform(model: LocalInverseModel, rng: np.random.Generator) -> _Policy:
-    return lambda observation: int(rng.integers(model.n_actions))
+        Args:
+            whole_budget: Go on testing, with twice the tries each time, while steps are left.
+        """
+        model, tries = self._model, CONFIRMING_TRIES
+        self._discover()
+        self._until = int(self._budget * (1 - _RESERVE))
+        while self.steps < self._until:
+            outline, steps = self._outline(), self.steps
+            self._rehearse(cap)
+            # Where the world is not closed no claim is certain, so confirming would buy nothing.
+            if model.closed or whole_budget:
+                self._confirm(CONFIRMED._replace(tries=tries))
+            if outline == self._outline():
+                if not whole_budget or steps == self.steps:
+                    return
+                tries *= 2
 
+    def _outline(self) -> object:
+        """What rehearsed plans rest on, but for what is left to chance."""
+        return self._model.closed, len(self._model.effects), len(self._model.terminations.trees)
 
-def _play(
-    model: LocalInverseModel,
-    recorder: Recorder[Observation],
-    policy: _Policy,
-    watch: _Watch,
-    budget: int,
-) -> int:
-    """Learn from the rest of an episode. Returns the number of steps."""
-    steps = 0
-    while not recorder.ended and steps < budget:
-        observation = recorder.current
-        if (action := policy(observation)) is None:
-            break
-        following, reward, terminated, _ = recorder.step(action)
-        watch(observation, following)
-        model.observe(observation, action, following, reward, terminated)
-        steps += 1
-    return steps
+    def _discover(self) -> None:
+        quiet, waited = 0.0, False
+        for recorder in self._turns():
+            known = self._model.discoveries
+            discovery = _Discovery(self._predictor, wait=quiet > 0 and not waited)
+            self._episode(recorder, discovery)
+            waited |= quiet > 0 and discovery.ruled_out
+            weight = _RULED_OUT_WEIGHT if discovery.ruled_out else 1
+            quiet = quiet + weight if self._model.discoveries == known else 0
+            if quiet >= _PATIENCE * len(self._recorders):
+                return
+
+    def _confirm(self, standard: Standard) -> None:
+        quiet = dict.fromkeys(self._recorders, 0)
+        for recorder in self._turns():
+            if min(quiet.values()) >= _PATIENCE:
+                return
+            if quiet[recorder] < _PATIENCE:
+                explorer = ContextExplorer(self._predictor, (standard,), self._rng)
+                quiet[recorder] = 0 if self._episode(recorder, explorer) else quiet[recorder] + 1
+
+    def _rehearse(self, cap: Cap) -> None:
+        """Try the task's plans on new layouts.
+
+        Exploration has a history of its own, which may always set some latch that a plan does not.
+        """
+        model, trials = self._model, list[tuple[float, int, bool]]()
+        wanted = CONFIRMING_TRIES * len(self._recorders) if model.closed else _CALIBRATING_TRIALS
+        until, planless = self.steps + _REHEARSAL_SHARE * self._budget, 0
+        for recorder in islice(self._turns(), wanted):
+            rehearsal = _Rehearsal(self._predictor, cap)
+            if self._episode(recorder, rehearsal) and self.steps < self._until:
+                trials.append(
+                    (*rehearsal.predicted, bool(model.terminations.statuses[-1] & SUCCESS))
+                )
+                planless = 0
+            else:
+                planless += 1
+            if self.steps >= until or planless >= _PATIENCE:
+                break
+        if trials and not model.closed:
+            model.calibration = Calibration(np.array(trials))
+
+    def _turns(self) -> Iterator[Recorder[Percept]]:
+        for recorder in cycle(self._recorders):
+            if self.steps >= self._until:
+                return
+            yield recorder
+
+    def _episode(self, recorder: Recorder[Percept], explorer: Explorer[Percept]) -> int:
+        """Returns the number of steps."""
+        before = recorder.steps
+        recorder.budget = before + self._until - self.steps
+        recorder.explore(_Teaching(self._model, explorer, self._check))
+        self._monitor.progress("exploring", self.steps, self._budget)
+        self._monitor.log(
+            {"explore/steps": self.steps, "explore/discoveries": self._model.discoveries}
+        )
+        return recorder.steps - before

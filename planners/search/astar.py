@@ -1,34 +1,44 @@
-"""A* over any `Dynamics` with integer states, exact or pruned, under a cap on states and time."""
+"""A* over any `Dynamics` with integer states (Hart, Nilsson and Raphael, 1968).
 
-from collections import defaultdict
-from collections.abc import Callable, Sequence
+It expands a batch of the best open nodes at a time, so that the dynamics, the heuristic and the
+search's own bookkeeping are each one compiled call. A node is a state together with the goal's
+progress before that state is read.
+"""
+
+from collections.abc import Callable
 from dataclasses import dataclass
-from time import process_time
-from typing import TypeAlias
+from typing import Protocol, TypeAlias
 
-from ...contracts.errors import require_at_least
+import numpy as np
+
+from ...contracts.arrays import Bools, Floats, Ints
+from ...contracts.compiled import compiled
+from ...models.grid.hashing import with_room
 from ...models.inference.dynamics import Dynamics
-from ...models.inference.edges import NEVER, graph_of
-
-Estimate: TypeAlias = Callable[[int], int]
-"""A consistent lower bound on a state's remaining cost: 0 at goals alone, `NEVER` at dead ends."""
-Filter: TypeAlias = Callable[[int], bool]
+from .open_list import OpenList
 
 USUAL = 0.5
 """An outcome at least this likely is what its action usually does."""
+FAILURE_COST = 1000
+"""What it costs, in steps, to terminate an episode by accident."""
+_SMALLEST_BATCH, _LARGEST_BATCH = 48, 4096
+"""Smaller batches are mostly overhead, and larger ones outgrow the processor's cache."""
+_BATCH_SHARE = 1 / 32
+"""Of the nodes so far. It bounds the work wasted beside a way that leads straight to the goal."""
+
+Pruning: TypeAlias = Callable[[Ints, Ints], Bools]
+"""From states and their progress, as they are about to be expanded, to which are kept."""
 
 
-@dataclass(frozen=True)
-class Cap:
-    """Where one search gives up."""
+class Heuristic(Protocol):
+    @property
+    def n_stages(self) -> int: ...
 
-    states: int = 300_000
-    seconds: float = 20.0
-    """Of processor time, so that a busy machine finds the same plans."""
+    def __call__(self, states: Ints, progress: Ints) -> tuple[Ints, Floats]:
+        """The progress once each state is read, and a lower bound on the steps that remain.
 
-    def __post_init__(self) -> None:
-        require_at_least("the search's cap on states", self.states, 1)
-        require_at_least("the search's cap on seconds", self.seconds, 0)
+        The bound is 0 where the goal is met and nowhere else, and infinite at dead ends.
+        """
 
 
 @dataclass(frozen=True)
@@ -44,61 +54,105 @@ class Found:
     route: Route | None
     exact: bool
     """Whether nothing was left out: then no route is cheaper, or without one, none exists."""
+    n_nodes: int = 0
 
 
 def search(
     dynamics: Dynamics,
     start: int,
-    estimate: Estimate,
+    heuristic: Heuristic,
+    give_up: Callable[[int], bool],
     *,
-    least: float = USUAL,
-    keep: Filter | None = None,
-    cap: Cap | None = None,
-    prices: Sequence[float] | None = None,
+    progress: int = 0,
+    min_probability: float = USUAL,
+    pruning: Pruning | None = None,
+    costs: Floats | None = None,
+    below: float = np.inf,
 ) -> Found:
-    """The cheapest route to a goal (Hart, Nilsson and Raphael, 1968).
+    """The cheapest route to a goal.
+
+    An outcome of probability p costs its action's cost times 1/p + `FAILURE_COST` × r, rounded,
+    where r is the probability that the action terminates the episode instead.
 
     Args:
-        least: Routes count only on outcomes of this probability or more.
-        keep: Asked once of each state as it is about to be expanded; the others are pruned.
-        prices: What each action costs; at least 1, so that an estimate in steps stays a bound.
+        give_up: Asked after each batch, with the number of nodes so far.
+        min_probability: Routes count only on outcomes at least this likely.
+        costs: `[k]`, each at least 1, so that a bound in steps stays a bound.
+        below: Only routes that cost less than this are looked for.
     """
-    cap, graph = cap or Cap(), graph_of(dynamics, least)
-    prices = prices or [1] * dynamics.n_actions
-    deadline, exact = process_time() + cap.seconds, True
-    costs: dict[int, float] = {start: 0}
-    parents: dict[int, tuple[int, int]] = {}
-    # Few bounds are distinct, so a stack for each replaces the heap, and favours depth.
-    stacks: dict[float, list[tuple[int, float]]] = defaultdict(list)
-    stacks[estimate(start)].append((start, 0))
-    while stacks and (bound := min(stacks)) < NEVER:
-        stack = stacks[bound]
-        while stack:
-            state, spent = stack.pop()
-            if spent == bound:
-                return Found(_route(parents, state, spent), exact)
-            if spent > costs[state]:
-                continue
-            if keep and not keep(state):
-                exact = False
-                continue
-            for action, successor, tries, ends in graph(state):
-                cost = spent + tries * prices[action]
-                if cost < costs.get(successor, NEVER):
-                    left = estimate(successor)
-                    if left < NEVER and not (ends and left):
-                        costs[successor], parents[successor] = cost, (state, action)
-                        stacks[cost + left].append((successor, cost))
-            if len(costs) > cap.states or (not len(costs) & 255 and process_time() > deadline):
-                return Found(None, False)
-        del stacks[bound]
-    return Found(None, exact)
+    n_stages, exact, n_nodes = heuristic.n_stages, True, 1
+    costs = np.ones(dynamics.n_actions) if costs is None else costs
+    nodes, opened = np.array([start * n_stages + progress]), OpenList(below)
+    spent = with_room(np.zeros(256, np.float32), nodes[0] + 1)
+    came_from = np.zeros((len(spent), 2), np.int32)
+    # Costs are counted from 1, so that 0 can stand for a node not yet reached.
+    spent[nodes[0]], terminal = 1, np.zeros(1, bool)
+    while True:
+        if n_stages == 1:
+            reached, bound = heuristic(nodes, np.zeros(len(nodes), np.int64))
+        else:
+            reached, bound = heuristic(*np.divmod(nodes, n_stages))
+        size = min(max(int(_BATCH_SHARE * n_nodes), _SMALLEST_BATCH), _LARGEST_BATCH)
+        parents, reached = opened.exchange(nodes, reached, bound, terminal, spent, size)
+        if not len(parents):
+            route = None if opened.goal is None else _route(opened.goal, spent, came_from, n_stages)
+            return Found(route, exact, n_nodes)
+        if give_up(n_nodes):
+            return Found(None, False, n_nodes)
+        states = parents if n_stages == 1 else parents // n_stages
+        if pruning is not None and not (kept := pruning(states, reached)).all():
+            parents, states, reached, exact = parents[kept], states[kept], reached[kept], False
+        found = dynamics.successors(states)
+        needed = (int(found.state.max(initial=0)) + 1) * n_stages
+        spent, came_from = with_room(spent, needed), with_room(came_from, needed)
+        edges = found.origin, found.action, found.state, found.probability, found.terminal
+        nodes, terminal, n_new = _relax(
+            edges, parents, reached, n_stages, costs, min_probability, spent, came_from
+        )
+        n_nodes += n_new
 
 
-def _route(parents: dict[int, tuple[int, int]], end: int, cost: float) -> Route:
-    actions, states = [], [end]
-    while states[-1] in parents:
-        state, action = parents[states[-1]]
-        states.append(state)
+@compiled
+def _relax(
+    edges: tuple[Ints, Ints, Ints, Floats, Bools],
+    parents: Ints,
+    progress: Ints,
+    n_stages: int,
+    costs: Floats,
+    min_probability: float,
+    spent: Floats,
+    came_from: Ints,
+) -> tuple[Ints, Bools, int]:
+    """The nodes to which an edge gives a cheaper way, which are terminal, and how many are new."""
+    origin, action, state, probability, terminal = edges
+    improved, ends = np.empty(len(origin), np.int64), np.empty(len(origin), np.bool_)
+    n = n_new = 0
+    for edge in range(len(origin)):
+        parent, node = parents[origin[edge]], state[edge] * n_stages + progress[origin[edge]]
+        if node == parent or probability[edge] < min_probability:
+            continue
+        tries = 1.0
+        if probability[edge] < 1:
+            risk = 0.0
+            for way in (-1, 1):
+                other = edge + way
+                while 0 <= other < len(origin) and origin[other] == origin[edge]:
+                    risk += probability[other] * (terminal[other] and action[other] == action[edge])
+                    other += way
+            tries = np.rint(1 / probability[edge] + FAILURE_COST * risk)
+        cost = np.float32(spent[parent] + tries * costs[action[edge]])
+        if spent[node] == 0 or cost < spent[node]:
+            n_new += spent[node] == 0
+            spent[node], came_from[node, 0], came_from[node, 1] = cost, parent, action[edge]
+            improved[n], ends[n] = node, terminal[edge]
+            n += 1
+    return improved[:n], ends[:n], n_new
+
+
+def _route(goal: int, spent: Floats, came_from: Ints, n_stages: int) -> Route:
+    actions, nodes = [], [goal]
+    while spent[nodes[-1]] > 1:
+        parent, action = came_from[nodes[-1]].tolist()
+        nodes.append(parent)
         actions.append(action)
-    return Route(actions[::-1], states[::-1], cost)
+    return Route(actions[::-1], [node // n_stages for node in nodes[::-1]], float(spent[goal]) - 1)

@@ -1,76 +1,164 @@
-"""From searches on a layout to a plan, or to the reason why there is none."""
+"""From searches on a layout to a plan, with no claim that the evidence does not support."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from math import prod
 
 import numpy as np
 
-from ...contracts.arrays import Observation
+from ...contracts.arrays import Floats
 from ...contracts.errors import InvmdpError, NotExploredError
-from ...envs.minigrid.missions import InOrder
+from ...contracts.goal import Goal, InOrder
+from ...contracts.grid import Mission
+from ...models.grid.confirmation import confirmed, repeat_probability, visits_of
 from ...models.grid.dynamics import LocalDynamics
-from ...models.grid.outcomes import LocalOutcomes
-from ..exploration.contexts import anything_untried
+from ...models.grid.frame import Context
+from ...models.grid.model import LocalInverseModel
+from ...models.grid.outcomes import Predictor
+from ...models.grid.perception import Percept
+from ..goals.kinds import TASK
 from ..plan import Plan, no_way
-from .astar import Cap, Route
-from .stages import Predicate, search_layout
+from .astar import Route
+from .heuristics import GoalHeuristic
+from .stages import RARE, Cap, LayoutSearch
+
+
+def task_goal(model: LocalInverseModel, mission: Mission) -> Goal:
+    """The env's own task: the mission, if it can be read, and a step that is a success."""
+    record = model.terminations.tasks.get(mission.task)
+    if mission.goal is not None and (record is None or record.needs_mission):
+        return InOrder((mission.goal, TASK))
+    advice = f"give `goal` as {model.perceive.grid.goal_examples}"
+    if mission.text and not model.terminations.explains_success(mission.task):
+        raise NotExploredError(
+            f"cannot read a goal from {mission.text!r}, nor tell from the cells near the agent "
+            f"what the env rewards; {advice}"
+        )
+    if record is None or not record.paid:
+        raise NotExploredError(
+            f"the goal was not found: no episode was a success; allow more `steps`, or {advice}"
+        )
+    return TASK
+
+
+def mission_ruled_out(predictor: Predictor, percept: Percept) -> bool:
+    """Whether the mission can be read, and even the relaxed world has no way to fulfil it."""
+    if (goal := percept.mission.goal) is None:
+        return False
+    dynamics, zero = LocalDynamics(predictor, percept), np.zeros(1, int)
+    return bool(np.isinf(GoalHeuristic(dynamics, goal, RARE)(zero + dynamics.start, zero)[1][0]))
+
+
+class LayoutQuery:
+    """One goal on one layout. The route is searched for at once, and the claims when asked for.
+
+    Args:
+        goal: `None` is the env's own task.
+    """
+
+    def __init__(
+        self,
+        predictor: Predictor,
+        percept: Percept,
+        goal: Goal | None,
+        cap: Cap,
+        costs: Floats | None = None,
+        progress: int = 0,
+    ) -> None:
+        self._model, self._cap, self._own_task = predictor.model, cap, goal is None
+        goal = task_goal(self._model, percept.mission) if goal is None else goal
+        self._dynamics = LocalDynamics(predictor, percept)
+        self._search = LayoutSearch(self._dynamics, cap, costs)
+        found = self._search.route(goal, min(progress, goal.n_stages - 1))
+        self.route, self._exact = found.route, found.exact
+
+    def plan(self) -> Plan:
+        """The route as a plan, whose `states` are poses.
+
+        Raises:
+            UnreachableError: There is no route, and nothing within reach is in doubt.
+            NotExploredError: None was found, but the model or the search is incomplete.
+        """
+        if (route := self.route) is None:
+            raise self.failure()
+        course = Course(self._dynamics, route)
+        probability = course.probability
+        if not self._model.closed:
+            probability = self._model.calibration.probability(probability, len(route.actions))
+        elif self._own_task and self._never_paid:
+            probability *= repeat_probability(0)
+        else:
+            probability *= course.support
+        # A cheaper plan would have to take a doubtful action before the last step.
+        certain = self._exact and probability == 1
+        shortest = certain and not self._doubt_below(route.cost - 1, deterministic=True)
+        poses = np.array([each.frame.place(each.pose) for each in course.percepts])
+        return Plan(tuple(route.actions), probability, shortest, poses)
+
+    def course(self) -> "Course | None":
+        return None if self.route is None else Course(self._dynamics, self.route)
+
+    def failure(self) -> InvmdpError:
+        """The error that says why there is no route."""
+        if not self._exact:
+            return NotExploredError(
+                f"no way to the goal was found within the search's cap of {self._cap.states:,} "
+                f"states and {self._cap.seconds:g} s; raise search_states and search_seconds in "
+                "`model_settings`"
+            )
+        if not self._model.closed:
+            return NotExploredError(
+                "no way to the goal is known from here, but things in this world change far from "
+                "the agent or by themselves; use `act`, which plans again when they do"
+            )
+        return no_way(self._doubt_below(np.inf, deterministic=False))
+
+    @property
+    def _never_paid(self) -> bool:
+        """Whether the mission has been met only in ways that the env did not reward."""
+        record = self._model.terminations.tasks.get(self._dynamics.mission.task)
+        return record is not None and bool(record.successes.any()) and not record.paid
+
+    def _doubt_below(self, cost: float, deterministic: bool) -> bool:
+        """Whether some action is unconfirmed, or else stochastic, in a context nearer than this."""
+        outcomes = self._dynamics.outcomes
+
+        def doubtful(context: Context) -> bool:
+            return any(
+                (deterministic and len(prediction.outcomes) > 1)
+                or not confirmed(outcomes, context, action)
+                for action, prediction in enumerate(outcomes.predict(context))
+            )
+
+        return self._search.nearest(doubtful, cost).route is not None or self._search.gave_up
 
 
 @dataclass(frozen=True)
-class LayoutPlan:
-    plan: Plan
-    """Its `states` are poses, and its `probability` is that of following them exactly."""
-    expected: list[tuple[bytes, int]]
-    """The scene and pose before each action, and after the last."""
+class Course:
+    """What the model expects along a route."""
 
+    dynamics: LocalDynamics
+    route: Route
 
-def plan_layout(
-    outcomes: LocalOutcomes,
-    observation: Observation,
-    goal: Predicate,
-    cap: Cap,
-    prices: Sequence[float] | None = None,
-) -> LayoutPlan:
-    """A plan from `observation`. It is marked shortest if no search was pruned or cut short,
-    none met an unknown action, and nothing is left to chance.
+    @cached_property
+    def percepts(self) -> list[Percept]:
+        """Before each action, and after the last."""
+        return self.dynamics.percepts(self.route.states)
 
-    Raises:
-        UnreachableError: No plan exists, and every context within reach has been tried.
-        NotExploredError: None was found, but the model or the search is incomplete.
-    """
-    stages = goal.stages if isinstance(goal, InOrder) else (goal,)
-    dynamics = LocalDynamics(outcomes, observation)
-    actions: list[int] = []
-    expected, chance, proven = [dynamics.parts(dynamics.start)], 1.0, len(stages) == 1
-    for stage in stages:
-        found = search_layout(dynamics, stage, cap, prices)
-        if found.route is None:
-            raise no_way(anything_untried(outcomes, observation)) if found.exact else _gave_up(cap)
-        proven &= found.exact and not dynamics.met_unknown and not outcomes.model.drift.kinds
-        chance *= _chance(dynamics, found.route)
-        actions += found.route.actions
-        expected += map(dynamics.parts, found.route.states[1:])
-        dynamics = LocalDynamics(outcomes, dynamics.observation(found.route.states[-1]))
-    poses = np.array([dynamics.frame.place(pose) for _, pose in expected])
-    return LayoutPlan(Plan(tuple(actions), chance, proven and chance == 1, poses), expected)
+    @cached_property
+    def probability(self) -> float:
+        """That every step goes as planned, by the counted frequencies."""
+        states, actions = np.array(self.route.states), np.array(self.route.actions, int)
+        found = self.dynamics.successors(states[:-1])
+        taken = (found.action == actions[found.origin]) & (found.state == states[found.origin + 1])
+        return float(found.probability[taken].prod())
 
-
-def _chance(dynamics: LocalDynamics, route: Route) -> float:
-    return prod(
-        sum(
-            outcome.probability
-            for outcome in dynamics.outcomes(state)
-            if outcome.action == action and dynamics.after(state, outcome) == successor
-        )
-        for state, action, successor in zip(
-            route.states, route.actions, route.states[1:], strict=False
-        )
-    )
-
-
-def _gave_up(cap: Cap) -> InvmdpError:
-    return NotExploredError(
-        f"no way to the goal was found within the search's cap of {cap.states:,} states and "
-        f"{cap.seconds:g} s; raise search_states and search_seconds in `model_settings`"
-    )
+    @property
+    def support(self) -> float:
+        """That no unconfirmed step has an outcome that was never seen. Like steps count once."""
+        outcomes, tries = self.dynamics.outcomes, {}
+        for percept, action in zip(self.percepts, self.route.actions, strict=False):
+            if not confirmed(outcomes, context := percept.context(), action):
+                visits = visits_of(outcomes, context, action, outcomes.predict(context)[action])
+                tries[id(visits)] = min(count.tries for count in visits.involved)
+        return prod(map(repeat_probability, tries.values()), start=1.0)

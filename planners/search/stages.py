@@ -1,118 +1,102 @@
-"""Planning on one layout: exact search while it is affordable, and novelty pruning beyond."""
+"""Searching one layout: exactly while that is affordable, and with novelty pruning beyond."""
 
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache, partial
 from time import process_time
-from typing import TypeAlias
+from typing import NamedTuple
 
-from ...contracts.arrays import Observation
-from ...contracts.errors import InvmdpError
-from ...envs.minigrid.missions import Position, Sought, read_mission
+from ...contracts.arrays import Floats
+from ...contracts.goal import Goal
 from ...models.grid.dynamics import LocalDynamics
-from ...models.grid.frame import AHEAD, LOAD, UNDERFOOT
-from ...models.grid.outcomes import fitting
-from ...models.inference.edges import NEVER
-from .astar import USUAL, Cap, Estimate, Found, search
+from ...models.grid.frame import Context
+from .astar import USUAL, Found, Heuristic, Pruning, search
+from .heuristics import ContextHeuristic, GoalHeuristic
 from .novelty import Novelty
-from .relaxation import Relaxation
-
-Predicate: TypeAlias = Callable[[Observation], bool]
 
 RARE = 0.02
-"""Outcomes less likely than this are never counted on."""
+"""Outcomes less likely than this are counted on only when nothing else is left."""
 MAX_SEARCH_BYTES = 2**30
-"""Reckoned as if each state had a scene of its own, with those of earlier searches still kept."""
-_STATE_BYTES = 400
-_SCHEDULE = (
-    (USUAL, None, 0.1),
-    (USUAL, False, 1.0),
-    (RARE, False, 1.0),
-    (USUAL, True, 0.3),
-    (RARE, True, 0.3),
-    (RARE, None, 1.0),
+"""The most that a layout's states may take. Only scenes with very many changes come near it."""
+
+
+@dataclass(frozen=True)
+class Cap:
+    """Where the searches for one plan give up."""
+
+    states: int = 5_000_000
+    seconds: float = 20.0
+    """Of processor time, so that a busy machine finds the same plans."""
+
+
+class Stage(NamedTuple):
+    min_probability: float
+    pruning: Callable[[LocalDynamics], Pruning] | None
+    budget_share: float
+
+
+_novel_changes, _novel_placements = Novelty, partial(Novelty, placements=True)
+_STAGES = (
+    Stage(min_probability=USUAL, pruning=None, budget_share=0.02),
+    Stage(min_probability=USUAL, pruning=_novel_changes, budget_share=1.0),
+    Stage(min_probability=RARE, pruning=_novel_changes, budget_share=1.0),
+    Stage(min_probability=USUAL, pruning=_novel_placements, budget_share=0.1),
+    Stage(min_probability=RARE, pruning=_novel_placements, budget_share=0.1),
+    Stage(min_probability=0.0, pruning=None, budget_share=1.0),
 )
-"""The searches to try: the least probability counted on, the pruning, and the share of the cap."""
+"""From cheap to dear. The first to find a route wins."""
+_PROOF = Stage(min_probability=USUAL, pruning=None, budget_share=1.0)
+_NEAREST = Stage(min_probability=RARE, pruning=_novel_changes, budget_share=1.0)
 
 
-def search_layout(
-    dynamics: LocalDynamics, goal: Predicate, cap: Cap, prices: Sequence[float] | None = None
-) -> Found:
-    """A route from the start. It counts on luck, such as a box's contents, only if it must."""
-    searcher = _Searcher(dynamics, goal, cap, prices)
-    found = Found(None, False)
-    for least, found in searcher.attempts():
-        if found.route:
-            if least == USUAL and not found.exact:
-                proof = searcher.run(USUAL)
-                return proof if proof.route else found
-            return Found(found.route, found.exact and least == USUAL)
-    return found
+class LayoutSearch:
+    """The searches from one observation, which share a deadline."""
 
-
-class _Searcher:
-    def __init__(
-        self, dynamics: LocalDynamics, goal: Predicate, cap: Cap, prices: Sequence[float] | None
-    ) -> None:
-        self._dynamics, self._cap, self._prices = dynamics, cap, prices
+    def __init__(self, dynamics: LocalDynamics, cap: Cap, costs: Floats | None = None) -> None:
+        self.dynamics, self._cap, self._costs = dynamics, cap, costs
         self._deadline = process_time() + cap.seconds
-        self._estimate = cache(lambda least: estimate_for(dynamics, goal, least))
+        self.gave_up = False
+        """Whether the latest search ran into the cap."""
 
-    def attempts(self) -> Iterator[tuple[float, Found]]:
-        """Searches from cheap to dear, less those that an exact failure has made needless."""
-        hopeless = 1.0
-        for least, placements, share in _SCHEDULE:
-            if least < hopeless:
-                found = self.run(least, placements, share)
-                yield least, found
-                hopeless = least if found.exact else hopeless
+    def route(self, goal: Goal, progress: int = 0) -> Found:
+        """A route to the goal. It counts on luck, such as a box's contents, only if it must."""
+        heuristic = cache(partial(GoalHeuristic, self.dynamics, goal))
+        hopeless, found = 1.0, Found(None, False)
+        for stage in _STAGES:
+            if (least := stage.min_probability) >= hopeless:
+                continue
+            found = self._run(stage, heuristic(least), progress)
+            if found.route and least == USUAL and not found.exact:
+                cheaper = self._run(_PROOF, heuristic(least), progress, found.route.cost)
+                return Found(cheaper.route or found.route, cheaper.exact)
+            if found.route:
+                return Found(found.route, found.exact and least == USUAL)
+            hopeless = least if found.exact else hopeless
+        return found
 
-    def run(self, least: float, placements: bool | None = None, share: float = 1.0) -> Found:
-        """One search: exact, unless `placements` says which kind of novelty prunes it."""
-        dynamics, seconds = self._dynamics, max(self._deadline - process_time(), 0)
-        room = MAX_SEARCH_BYTES // (dynamics.frame.n_cells + _STATE_BYTES) - len(dynamics.scenes)
-        cap = Cap(max(min(round(share * self._cap.states), room), 1), seconds)
-        keep = None if placements is None else Novelty(dynamics, placements)
-        estimate = self._estimate(least)
+    def nearest(self, wanted: Callable[[Context], bool], below: float = float("inf")) -> Found:
+        """A route to the nearest context that passes the test."""
+        return self._run(_NEAREST, ContextHeuristic(self.dynamics, wanted), 0, below)
+
+    def _run(
+        self, stage: Stage, heuristic: Heuristic, progress: int, below: float = float("inf")
+    ) -> Found:
+        dynamics, most = self.dynamics, stage.budget_share * self._cap.states
+
+        def give_up(n_nodes: int) -> bool:
+            too_large = n_nodes > most or dynamics.n_bytes > MAX_SEARCH_BYTES
+            self.gave_up = too_large or process_time() > self._deadline
+            return self.gave_up
+
+        self.gave_up = False
         return search(
-            dynamics, dynamics.start, estimate, least=least, keep=keep, cap=cap, prices=self._prices
+            dynamics,
+            dynamics.start,
+            heuristic,
+            give_up,
+            progress=progress,
+            min_probability=stage.min_probability,
+            pruning=stage.pruning and stage.pruning(dynamics),
+            costs=self._costs,
+            below=below,
         )
-
-
-def mission_ruled_out(dynamics: LocalDynamics) -> bool:
-    """Whether the mission can be read, and even the relaxed world has no way to fulfil it."""
-    goal = read_mission(dynamics.mission)
-    return isinstance(goal, Sought) and estimate_for(dynamics, goal, RARE)(dynamics.start) >= NEVER
-
-
-def estimate_for(dynamics: LocalDynamics, goal: Predicate, least: float) -> Estimate:
-    """The relaxed distance to a described goal. Any other predicate gets a blind search."""
-    if not isinstance(goal, Sought | Position):
-        return lambda state: 0 if goal(dynamics.observation(state)) else 1
-    holds = _test_for(dynamics, goal)
-    distances = Relaxation(dynamics, goal, least).distances()
-    scenes, scene_shift, pose_mask = dynamics.scenes, dynamics.scene_shift, dynamics.pose_mask
-
-    def estimate(state: int) -> int:
-        pose = state & pose_mask
-        return 0 if holds(scenes[state >> scene_shift], pose) else distances[pose]
-
-    return estimate
-
-
-def _test_for(dynamics: LocalDynamics, goal: Sought | Position) -> Callable[[bytes, int], bool]:
-    """The goal's predicate, on a scene and a pose."""
-    frame = dynamics.frame
-    if isinstance(goal, Position):
-        if not (0 <= goal.row < frame.rows and 0 <= goal.column < frame.columns):
-            raise InvmdpError(
-                f"the goal {goal.row},{goal.column} is off the grid; give a row below "
-                f"{frame.rows} and a column below {frame.columns}, counted from 0"
-            )
-        cell = frame.pose(goal.row, goal.column, 0) >> 2
-        return lambda scene, pose: pose >> 2 == cell
-    wanted, indices = fitting(goal), frame.indices
-    if goal.place == "anywhere":
-        shown = cache(lambda scene: any(scene.find(value, 0, -1) >= 0 for value in wanted))
-        return lambda scene, pose: shown(scene)
-    slot = {"carried": LOAD, "underfoot": UNDERFOOT, "ahead": AHEAD}[goal.place]
-    return lambda scene, pose: scene[indices[pose][slot]] in wanted

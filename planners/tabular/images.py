@@ -9,7 +9,7 @@ import numpy as np
 from ...contracts.arrays import Floats, Ints, Tree
 from ...contracts.errors import InvmdpError, NotExploredError, UnreachableError
 from ...contracts.settings import Bounds, Discount
-from ...envs.factory import is_grid_space
+from ...envs.success import Criterion
 from ...models.abstraction.homomorphism import (
     Evidence,
     FiniteMDP,
@@ -129,7 +129,7 @@ def pays_only_goals(world: World) -> bool:
     paid = counts.mean_reward[counts.reward != 0]
     if not len(paid):
         return True
-    timed = is_grid_space(world.abstraction.codec.space)
+    timed = terminations.criterion == Criterion.MISSION
     return terminations.evident and (timed or bool(np.allclose(paid, paid[:1], atol=0)))
 
 

@@ -14,7 +14,8 @@ from ....agents.planner.table import TableNavigator
 from ....contracts.arrays import Bools
 from ....contracts.errors import InvmdpError, UnreachableError
 from ....envs.codec import Codec
-from ....envs.factory import is_grid_space, make
+from ....envs.factory import make
+from ....envs.minigrid.grid import is_full_view
 from ....envs.spaces import Env
 from ....envs.transitions import Transitions
 from ....models.inference.one_step import infer
@@ -36,7 +37,7 @@ class Referee:
     def __init__(self, name: str, seed: int) -> None:
         self.layout = seed if name.startswith("MiniGrid") else None
         self.env: Env = make(name, self.layout)
-        grid = is_grid_space(self.env.observation_space)
+        grid = is_full_view(self.env.observation_space)
         self.truth: Truth = enumerate_layout(self.env) if grid else true_dynamics(self.env)
         self._codec = Codec(self.env.observation_space)
         starts = np.flatnonzero(self.truth.starts)

@@ -8,7 +8,6 @@ import numpy as np
 
 from ....agents.skills.agent import SkillAgent
 from ....envs.factory import make
-from ....envs.minigrid.missions import Sought
 from ....skills.information import mutual_information
 from ...cases import Row, Seeds
 from ...oracles.tables import Truth, true_dynamics
@@ -59,8 +58,10 @@ def truly_effective(agent: SkillAgent, truth: Truth) -> float:
 
 def _past_the_door(trial: Trial) -> int:
     """How many skills really ended beyond the door's column, which begins locked."""
+    from minigrid.core.constants import OBJECT_TO_IDX
+
     rollouts, codec = trial.evaluation.rollouts[0], trial.agent.feature.codec
     grid = codec.observation(rollouts.start)["grid"]
-    door = np.argwhere(Sought("anywhere", "door", state="locked").matches(grid))[0, 1]
+    door = np.argwhere(grid[..., 0] == OBJECT_TO_IDX["door"])[0, 1]
     beyond = [codec.observation(end)["pose"][1] > door for end in rollouts.ends]
     return len(set(rollouts.played[beyond]))

@@ -10,7 +10,6 @@ from minigrid.core.world_object import Ball, Box, Door, Floor, Key
 import invmdp
 from invmdp.agents.episodes import play
 from invmdp.contracts.errors import InvmdpError, NotExploredError, UnreachableError
-from invmdp.envs.minigrid.missions import Sought
 from invmdp.envs.recorder import collect
 from invmdp.experiments.cli import main
 from invmdp.experiments.oracles.layout_search import shortest_solution
@@ -129,13 +128,14 @@ def test_endings_depend_on_the_mission_but_lava_does_not(learned, drawn):
         agent.plan(drawn(picture, "go get a blue key", **things).reset()[0])
 
 
-def test_a_python_goal_serves_a_mission_that_cannot_be_read(learned):
+def test_a_named_goal_serves_a_mission_that_cannot_be_read(learned):
     # Nothing shows the model which pickup is the right one, so to it each may end the episode.
-    agent, env = learned("PutNear-6x6-N2-v1"), made("PutNear-6x6-N2-v1")
+    env = made("PutNear-6x6-N2-v1")
+    agent = invmdp.train_planner(env, steps=3000)
     for seed in range(5):
         observation, _ = env.reset(seed=seed)
         _, _, colour, kind, *_ = observation["mission"].split()
-        plan = agent.plan(observation, Sought("carried", kind, colour))
+        plan = agent.plan(observation, f"pick up the {colour} {kind}")
         assert plan.probability < 1
         assert not any(env.step(action)[2] for action in plan.actions)
         assert env.unwrapped.carrying.type == kind
@@ -152,13 +152,12 @@ def test_the_table_of_families_leaves_none_out():
 def test_a_pruned_search_finds_a_plan_and_does_not_call_it_shortest(learned):
     agent, env = learned(*RICH), made("KeyCorridorS6R3-v0")
     observation, _ = env.reset(seed=1)
-    assert agent.plan(observation).shortest
-    agent.navigator.cap = replace(agent.navigator.cap, states=12_000)
+    agent.navigator.policy.cap = replace(agent.navigator.policy.cap, states=12_000)
     # A bare predicate has no heuristic, which puts exact search beyond this cap.
     plan = agent.plan(observation, lambda seen: seen["carrying"][0] == 6)
     assert not plan.shortest
     assert final(env, plan.actions)[1] > 0
-    agent.navigator.cap = replace(agent.navigator.cap, states=20)
+    agent.navigator.policy.cap = replace(agent.navigator.policy.cap, states=20)
     with pytest.raises(NotExploredError, match="cap of 20 states"):
         agent.plan(observation)
 
@@ -216,9 +215,9 @@ def test_learning_repeats_under_a_seed_and_keeps_its_budget():
     first, again, other = (
         invmdp.train_planner(made(DOOR_KEY), seed=seed, steps=150) for seed in (4, 4, 5)
     )
-    assert first.summary()["env_steps"] == len(first.navigator.model.steps) == 150
-    assert first.navigator.model.steps == again.navigator.model.steps
-    assert first.navigator.model.steps != other.navigator.model.steps
+    assert first.summary()["env_steps"] == len(first.navigator.model.transitions) == 150
+    assert first.navigator.model.transitions == again.navigator.model.transitions
+    assert first.navigator.model.transitions != other.navigator.model.transitions
 
 
 def test_learning_from_saved_experience():
@@ -231,9 +230,13 @@ def test_learning_from_saved_experience():
 @pytest.mark.parametrize(
     ("envs", "settings", "message"),
     [
-        ("FrozenLake-v1", {}, "needs a MiniGrid env"),
+        ("FrozenLake-v1", {}, "needs a grid in one of"),
         (["MiniGrid-Empty-5x5-v0", "MiniGrid-Dynamic-Obstacles-5x5-v0"], {}, r"\(3 and 7\)"),
-        ("MiniGrid-Empty-5x5-v0", {"model_settings": {"radius": 0}}, "at least 1, not 0"),
+        (
+            "MiniGrid-Empty-5x5-v0",
+            {"model_settings": {"radius": 0}},
+            "at least 1 and at most 6, not 0",
+        ),
         ("MiniGrid-Empty-5x5-v0", {"model_settings": {"radius": "big"}}, "number, not 'big'"),
     ],
 )

@@ -1,44 +1,47 @@
 import gymnasium as gym
 import pytest
-from minigrid.core import constants
+from minigrid.core.constants import DIR_TO_VEC
 
-from invmdp.contracts.errors import InvmdpError
-from invmdp.envs.minigrid import missions
-from invmdp.envs.minigrid.missions import InOrder, Position, Sought, goal_from_text, task_of
+import invmdp
+from invmdp.contracts.cells import HEADINGS, CellPattern
+from invmdp.contracts.goal import Matching
+from invmdp.envs.minigrid.missions import mission_reader
+from invmdp.planners.goals.parsing import GoalParser
+
+KEY, BALL, BOX, DOOR, GOAL = ((0, kind) for kind in (5, 6, 7, 4, 8))
+RED, BLUE, GREY, OPEN = (1, 0), (1, 2), (1, 5), (2, 0)
 
 
-def test_codes_are_minigrids():
-    assert all(constants.OBJECT_TO_IDX[name] == i for i, name in enumerate(missions.KINDS))
-    assert list(constants.COLOR_TO_IDX) == list(missions.COLOURS)
-    assert list(constants.STATE_TO_IDX) == list(missions.STATES)
-    assert [(y, x) for x, y in constants.DIR_TO_VEC] == list(missions.HEADINGS)
+def parse(text):
+    return GoalParser(invmdp.make("MiniGrid-Empty-5x5-v0").observation_space)(text)
+
+
+def test_headings_are_minigrids():
+    assert [(y, x) for x, y in DIR_TO_VEC] == list(HEADINGS)
 
 
 @pytest.mark.parametrize(
-    ("text", "goal"),
+    ("text", "pattern"),
     [
-        ("  Pick up the GRAY  ball. ", Sought("carried", "ball", "grey")),
-        ("you must fetch a red key", Sought("carried", "key", "red")),
-        ("open the door", Sought("anywhere", "door", None, "open")),
-        ("go to the blue box", Sought("ahead", "box", "blue")),
-        ("(3, 4)", Position(3, 4)),
-        (
-            "open the red door then the blue door",
-            InOrder(tuple(Sought("anywhere", "door", hue, "open") for hue in ("red", "blue"))),
-        ),
+        ("  Pick up the GRAY  ball. ", CellPattern("inventory", (BALL, GREY))),
+        ("you must fetch a red key", CellPattern("inventory", (KEY, RED))),
+        ("open the door", CellPattern("anywhere", (DOOR, OPEN))),
+        ("go to the blue box", CellPattern("ahead", (BOX, BLUE))),
+        ("(3, 4)", CellPattern("underfoot", position=(3, 4))),
     ],
 )
-def test_goals_are_read(text, goal):
-    assert goal_from_text(text) == goal
+def test_goals_are_read(text, pattern):
+    assert parse(text) == Matching((pattern,))
 
 
 @pytest.mark.parametrize(
     "level", ["DoorKey-5x5", "FourRooms", "LavaGapS5", "LockedRoom", "MultiRoom-N6", "MazeS9"]
 )
 def test_missions_to_the_goal_square(level):
-    mission = gym.make(f"MiniGrid-{level}-v0").reset(seed=0)[0]["mission"]
-    goal = goal_from_text(mission)
-    assert (goal.place, goal.kind) == ("underfoot", "goal")
+    final = (
+        mission_reader().read(gym.make(f"MiniGrid-{level}-v0").reset(seed=0)[0]["mission"]).final
+    )
+    assert (final.place, final.attributes[0]) == ("underfoot", GOAL)
 
 
 @pytest.mark.parametrize(
@@ -46,10 +49,11 @@ def test_missions_to_the_goal_square(level):
     ["", "do not pick up the red key", "pick up the pink key", "get to the goal and come back"],
 )
 def test_a_near_miss_is_not_guessed_at(text):
-    with pytest.raises(InvmdpError, match=f"cannot read a goal from '{text}'"):
-        goal_from_text(text)
+    with pytest.raises(invmdp.InvmdpError, match=f"cannot read a goal from '{text}'"):
+        parse(text)
 
 
 def test_a_task_ignores_its_objects_only():
-    assert task_of("pick up the red key") == task_of("pick up the blue ball")
-    assert task_of("pick up the red key") != task_of("fetch a red key")
+    texts = ("pick up the red key", "pick up the blue ball", "fetch a red key")
+    first, alike, other = (mission_reader().read(text).task for text in texts)
+    assert first == alike != other

@@ -8,50 +8,61 @@ from minigrid.wrappers import StochasticActionWrapper
 
 import invmdp
 from invmdp.contracts.errors import InvmdpError
-from invmdp.envs.minigrid.missions import goal_from_text
-from invmdp.models.grid.cells import Attribute, pack
-from invmdp.models.grid.induction import induce, questions_within
+from invmdp.contracts.step import Step
+from invmdp.envs.minigrid.grid import FullViewGrid
+from invmdp.models.grid.cells import KIND, CellTable
+from invmdp.models.grid.induction import induce
 from invmdp.models.grid.model import LocalInverseModel
-from invmdp.planners.search.relaxation import Relaxation
-from invmdp.planners.tabular.shortest_path import Routes
+from invmdp.models.grid.outcomes import inverse_table
+from invmdp.models.grid.questions import questions_within
 
 DOOR_KEY = "DoorKey-6x6-v0"
 RICH = (DOOR_KEY, "LavaGapS5-v0", "KeyCorridorS3R1-v0", "ObstructedMaze-1Dlhb-v0")
 PICK_UP, TOGGLE = 3, 5
 
 
-def random_contexts(rng, n):
-    codes = np.stack([rng.choice([2, 5, 6], (n, 26)), rng.integers(6, size=(n, 26))], axis=-1)
-    return np.pad(codes, ((0, 0), (0, 0), (0, 1)))
+def random_contexts(rng, n, colours=6):
+    kinds = rng.choice([2, 5, 6], (n, 26))
+    return np.stack([kinds, rng.integers(colours, size=(n, 26)), 0 * kinds], axis=-1)
 
 
 def rule_for(codes, outcomes):
-    samples = Counter(zip(map(bytes, pack(codes)), map(int, outcomes), strict=True))
-    return induce(samples, questions_within(2))
+    """The induced rule, and a function that gives its outcomes for some codes."""
+    cells = CellTable(FullViewGrid().attributes, FullViewGrid().empty)
+
+    def contexts(given):
+        return map(tuple, cells.ids(given.reshape(-1, 3)).reshape(len(given), -1).tolist())
+
+    samples = Counter(zip(contexts(codes), map(int, outcomes), strict=True))
+    rule = induce(samples, questions_within(2, cells), cells)
+    return rule, lambda given: [list(rule.leaf(each, cells).counts) for each in contexts(given)]
 
 
 @pytest.mark.parametrize("noise", [0.0, 0.1])
 def test_induction_finds_a_far_cell_and_ignores_the_rest(noise):
     rng = np.random.default_rng(0)
     codes = random_contexts(rng, 600)
-    outcomes = (codes[:, 20, 0] == 5) ^ (rng.random(600) < noise)
-    rule = rule_for(codes, outcomes)
+    rule, _ = rule_for(codes, (codes[:, 20, 0] == 5) ^ (rng.random(600) < noise))
     assert rule.slots() == {20}
-    assert rule.question.attribute == Attribute.KIND
+    assert rule.question.attribute == KIND
 
 
 def test_pure_noise_gets_no_question():
     rng = np.random.default_rng(1)
-    assert rule_for(random_contexts(rng, 500), rng.integers(3, size=500)).question is None
+    assert rule_for(random_contexts(rng, 500), rng.integers(3, size=500))[0].question is None
 
 
-def test_equality_of_colours_carries_to_a_colour_never_seen():
-    codes = random_contexts(np.random.default_rng(2), 900)
-    same = codes[:, 0, 1] == codes[:, 2, 1]
+@pytest.mark.parametrize("colours", [6, 20])
+def test_equality_of_colours_carries_to_a_colour_never_seen(colours):
+    codes = random_contexts(np.random.default_rng(2), 150 * colours, colours)
+    same = (codes[:, 0, 1] == codes[:, 2, 1]) & (codes[:, 2, 0] == 5)
     held_out = (codes[:, [0, 2], 1] == 3).any(axis=1)
-    rule = rule_for(codes[~held_out], same[~held_out])
-    predicted = [list(rule.outcomes(bytes(context))) for context in pack(codes[held_out])]
-    assert predicted == [[int(truth)] for truth in same[held_out]]
+    _, predict = rule_for(codes[~held_out], same[~held_out])
+    assert predict(codes[held_out]) == [[int(truth)] for truth in same[held_out]]
+
+
+def context_of(model, observation):
+    return model.perceive(observation).context()
 
 
 @pytest.mark.parametrize("level", ["KeyCorridorS3R3-v0", "DoorKey-8x8-v0", "LavaCrossingS9N2-v0"])
@@ -73,7 +84,7 @@ def test_generated_states_are_those_of_the_true_env(learned, level):
     assert checked > 490
 
 
-def test_inferred_chances_are_the_true_ones():
+def test_inferred_probabilities_are_the_true_ones():
     env = invmdp.make(StochasticActionWrapper(gym.make("MiniGrid-Empty-Random-6x6-v0"), 0.72))
     agent = invmdp.train_planner(env, steps=3000, exploration="uniform")
     observation = env.reset(seed=0)[0] | {"pose": np.array([2, 2, 0])}
@@ -90,7 +101,11 @@ def test_inferred_chances_are_the_true_ones():
 def test_the_inverse_model_names_the_cause(learned, drawn):
     model = learned(DOOR_KEY).navigator.model
     observation, _ = drawn("##### #>.G# #####").reset()
-    table = model.table([model.context(observation)])
+    counts = np.zeros((len(model.effects), 7))
+    for action in range(7):
+        for effect, count in model.counts(context_of(model, observation), action).items():
+            counts[effect, action] = count
+    table = inverse_table(counts)
     by_effect = {
         model.effects[e][:3]: row for e, row in zip(table.successor, table.inverse, strict=True)
     }
@@ -103,37 +118,25 @@ def test_it_knows_what_it_has_not_seen(learned, drawn):
     for thing, seen in [(lambda: Key("red"), True), (Ball, False), (Floor, False)]:
         observation, _ = drawn("##### #>xG# #####", x=thing).reset()
         dynamics = navigator.dynamics(observation)
-        assert navigator.model.familiar(navigator.model.context(observation), 2) == seen
         assert dynamics.successors(np.array([dynamics.start])).known[0, 2] == seen
 
 
 def test_an_effect_is_not_predicted_on_objects_that_it_never_touched(learned, drawn):
-    # DoorKey has one key, so the rule for picking up has had no cause to ask about the load.
+    # DoorKey has one key, so the rule for picking up has had no cause to ask about the inventory.
     model = learned(DOOR_KEY).navigator.model
     observation, _ = drawn("##### #>kG# #####", k=Key).reset()
-    assert model.counts(model.context(observation), PICK_UP)
+    assert model.counts(context_of(model, observation), PICK_UP)
     laden = observation | {"carrying": np.array([5, 0, 0])}
-    assert not model.counts(model.context(laden), PICK_UP)
+    assert not model.counts(context_of(model, laden), PICK_UP)
 
 
 def test_a_key_of_another_colour_is_unknown_if_none_was_ever_tried(learned, drawn):
     model = learned(DOOR_KEY).navigator.model
     observation, _ = drawn("##### #>DG# #####", D=lambda: Door("red", is_locked=True)).reset()
-    contexts = [model.context(observation | {"carrying": np.array([5, hue, 0])}) for hue in (0, 2)]
+    contexts = [
+        context_of(model, observation | {"carrying": np.array([5, hue, 0])}) for hue in (0, 2)
+    ]
     assert [bool(model.counts(context, TOGGLE)) for context in contexts] == [True, False]
-
-
-@pytest.mark.parametrize("level", ["DoorKey-5x5-v0", "KeyCorridorS3R1-v0", "UnlockPickup-v0"])
-def test_the_relaxed_distance_never_exceeds_the_tabulated_one(learned, level):
-    observation, _ = invmdp.make(f"MiniGrid-{level}").reset(seed=1)
-    dynamics = learned(*RICH).navigator.dynamics(observation)
-    goal = goal_from_text(observation["mission"])
-    bounds = Relaxation(dynamics, goal, 0.5).distances()
-    table, states = dynamics.tabulate(depth=18)
-    goals = np.array([goal(dynamics.observation(state)) for state in states.tolist()])
-    true, _ = Routes(table).distances_to(goals)
-    assert np.isfinite(true[0])
-    assert (np.array(bounds)[states & dynamics.pose_mask] <= true)[~goals].all()
 
 
 def test_a_table_is_bounded(learned):
@@ -148,8 +151,9 @@ def test_a_table_is_bounded(learned):
 
 def test_a_step_beyond_the_radius_is_refused(drawn):
     before, _ = drawn("####### #>...G# #######").reset()
+    model = LocalInverseModel(FullViewGrid(), 7)
     with pytest.raises(InvmdpError, match="moved the agent 3 cells"):
-        LocalInverseModel(7).observe(before, 0, before | {"pose": np.array([1, 4, 0])})
+        model.observe(model.perceive(before), 0, Step(model.perceive(before | {"pose": [1, 4, 0]})))
 
 
 def test_rules_in_words(learned):

@@ -1,0 +1,68 @@
+"""A gridworld's state as cells with attributes, and patterns that describe such states."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, TypeAlias
+
+import numpy as np
+
+from .arrays import Bools, Ints
+
+Cell: TypeAlias = tuple[int, ...]
+"""A value for each attribute. The first attribute is the cell's kind."""
+Place: TypeAlias = Literal["underfoot", "ahead", "inventory", "anywhere"]
+
+HEADINGS = ((0, 1), (1, 0), (0, -1), (-1, 0))
+"""The (row, column) step straight ahead, for each heading: right, down, left and up."""
+
+
+@dataclass(frozen=True)
+class Attribute:
+    name: str
+    value_names: Mapping[int, str] = field(default_factory=dict)
+    comparable: bool = False
+    """Whether it is a label, such as colour, that rules may compare between two objects."""
+
+    def word(self, value: int) -> str:
+        return self.value_names.get(value, f"{self.name} {value}")
+
+
+class GridState(NamedTuple):
+    cells: Ints
+    """`[row, column, attribute]`. The agent is not drawn in it."""
+    pose: tuple[int, int, int]
+    """Row, column and heading."""
+    inventory: Cell
+
+    def key(self) -> bytes:
+        """Equal for equal states."""
+        return np.concatenate([self.cells.ravel(), self.pose, self.inventory], dtype=int).tobytes()
+
+
+@dataclass(frozen=True)
+class CellPattern:
+    """Holds where a cell with these attributes is in `place`."""
+
+    place: Place
+    attributes: tuple[tuple[int, int], ...] = ()
+    """Pairs of an attribute's index and the value that it must have."""
+    position: tuple[int, int] | None = None
+    """The row and column at which the agent must stand, if that matters."""
+
+    def fits(self, cells: Ints) -> Bools:
+        """Which of `cells`, shaped `[..., attribute]`, have the attributes."""
+        fitting = np.ones(cells.shape[:-1], bool)
+        for attribute, value in self.attributes:
+            fitting &= cells[..., attribute] == value
+        return fitting
+
+    def holds(self, state: GridState) -> bool:
+        row, column, heading = state.pose
+        if self.position not in (None, (row, column)):
+            return False
+        cells = np.array(state.inventory) if self.place == "inventory" else state.cells
+        if self.place == "ahead":
+            row, column = row + HEADINGS[heading][0], column + HEADINGS[heading][1]
+        if self.place in ("underfoot", "ahead"):
+            cells = cells[max(row, 0) : row + 1, max(column, 0) : column + 1]
+        return bool(self.fits(cells).any())

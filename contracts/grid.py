@@ -1,0 +1,60 @@
+"""The contract of a grid observation format."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple, Self
+
+from .arrays import Observation
+from .cells import Attribute, Cell, CellPattern, GridState
+from .goal import Goal
+
+
+class Mission(NamedTuple):
+    """What an observation says of its episode's task."""
+
+    text: str = ""
+    task: str = ""
+    """The text without its particular objects. Episodes of one task terminate in the same ways."""
+    goal: Goal | None = None
+    """`None` if there is no text, or it cannot be read."""
+    final: CellPattern | None = None
+    """What the step that completes the goal brings about."""
+
+
+class Grid(ABC):
+    """Reads one format of observation as cells, a pose and an inventory, at any size of grid."""
+
+    attributes: tuple[Attribute, ...]
+    empty: Cell
+    """A cell with nothing in it. An empty inventory holds it too."""
+    goal_examples = "ROW,COLUMN"
+    """The goals that can be given as text, for messages."""
+    position_key: str | None = None
+    """The part of a Dict observation that begins with the agent's row and column, if one does."""
+
+    @classmethod
+    @abstractmethod
+    def of(cls, space: Any) -> Self | None:
+        """The reader for this Gymnasium observation space, or `None` if it has another format."""
+
+    @abstractmethod
+    def read(self, observation: Observation) -> GridState:
+        """May raise `LookupError`, `TypeError` or `ValueError` on what is no such observation."""
+
+    @abstractmethod
+    def write(self, state: GridState, mission: Mission) -> Observation:
+        """The observation of a state. Predicates are tested on it."""
+
+    def draws_new_layouts(self, env: Any) -> bool:
+        """Whether this env is known to draw a layout at each reset. Then `local` is the default."""
+        return False
+
+    def step_limit(self, env: Any) -> int | None:
+        """The episode length, where such envs declare it outside their spec."""
+        return None
+
+    def mission(self, observation: Observation) -> Mission:
+        return Mission()
+
+    def goal(self, words: str) -> Goal | None:
+        """The goal that a sentence states, or `None` if this format cannot read it."""
+        return None

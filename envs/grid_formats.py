@@ -1,0 +1,16 @@
+"""The observation formats that can be read as grids."""
+
+from ..contracts.grid import Grid
+from ..contracts.registry import Registry
+from .spaces import Space
+
+GRIDS: Registry[type[Grid]] = Registry(
+    "grid format",
+    __package__,
+    {"minigrid": ".minigrid.grid:FullViewGrid", "codes": ".coded_grid:CodedGrid"},
+)
+
+
+def grid_of(space: Space) -> Grid | None:
+    """The reader of the first format that this observation space has."""
+    return next(filter(None, (GRIDS[name].of(space) for name in GRIDS)), None)

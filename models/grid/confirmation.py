@@ -1,0 +1,53 @@
+"""How well the evidence supports a prediction."""
+
+from .frame import Context
+from .induction import DETERMINISTIC_PRIOR
+from .outcomes import LocalOutcomes, Prediction
+from .visits import CONFIRMED, Standard, Visits
+
+STOCHASTIC_FACTOR = 3
+"""A stochastic outcome gets this many times the tries, to tell its causes from noise."""
+
+
+def visits_of(
+    outcomes: LocalOutcomes, context: Context, action: int, prediction: Prediction
+) -> Visits:
+    """While saved rules are retested, only the new tries count."""
+    model = outcomes.model
+    counts = (model.new_visit_counts if model.retesting else model.visit_counts)[action]
+    return counts.of(context, prediction.effect, prediction.completes, outcomes.task)
+
+
+def short_of(
+    standard: Standard, prediction: Prediction, visits: Visits, episode: int | None = None
+) -> bool:
+    """Whether more tries are needed. With `episode`, only if one would count in that."""
+    if not prediction.outcomes:
+        return True
+    if len(prediction.effect_counts) > 1 and episode is not None:
+        standard = standard._replace(episodes=standard.episodes * STOCHASTIC_FACTOR)
+    if visits.short_of(standard, episode):
+        return True
+    # A rule can explain away one counterexample by a coincidence, which leaves a small leaf.
+    factor = STOCHASTIC_FACTOR if len(prediction.status_counts) > 1 else 1
+    thin = (
+        sum(prediction.effect_counts.values()) < standard.tries
+        or sum(prediction.status_counts.values()) < standard.tries * factor
+    )
+    return thin and all(count.can_grow(episode, visits.repeats) for count in visits.involved)
+
+
+def confirmed(outcomes: LocalOutcomes, context: Context, action: int) -> bool:
+    prediction = outcomes.predict(context)[action]
+    return not short_of(CONFIRMED, prediction, visits_of(outcomes, context, action, prediction))
+
+
+def repeat_probability(tries: int) -> float:
+    """The probability that an outcome follows again, if it has followed in all of n tries.
+
+    It is deterministic with the prior w, and otherwise its probability is uniform on [0, 1]:
+
+        (w + (1 − w) / (n + 2)) / (w + (1 − w) / (n + 1))
+    """
+    w = DETERMINISTIC_PRIOR
+    return (w + (1 - w) / (tries + 2)) / (w + (1 - w) / (tries + 1))

@@ -1,0 +1,221 @@
+"""The states of one layout, numbered as they are generated, and the compiled loops over them.
+
+A scene is stored as its *changes*: the cells in which it differs from the first scene. Its hash is
+the XOR of theirs (Zobrist hashing), so a step updates it in constant time. A *site* is a scene, the
+agent's cell and a status, and is looked up by their hash. A state is 4 × its site + the heading,
+so turning needs no look-up.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from ...contracts.arrays import Bools, Floats, Ints
+from ...contracts.compiled import compiled, inlined
+from .frame import AHEAD, INVENTORY
+from .hashing import mix, new_table, probe, table_with_room, with_room
+from .outcomes import OutcomeArrays
+from .perception import Percept
+from .termination import TERMINAL
+
+SCENE, CELL, STATUS = range(3)
+_HASH, BEGIN, END = range(3)
+NO_ROW = -1
+
+
+class StateArrays(NamedTuple):
+    first_scene: Ints
+    offsets: Ints
+    """`Frame.offsets`."""
+    sizes: Ints
+    """How many sites, scenes and changes there are."""
+    sites: Ints
+    """`[site, 3]`: scene, cell and status."""
+    site_index: Ints
+    scenes: Ints
+    """`[scene, 3]`: its hash, and its range of `changes`."""
+    changes: Ints
+    """`[change, 2]`: an index into the scene, and the cell there."""
+
+
+def first_state(percept: Percept) -> tuple[StateArrays, int]:
+    arrays = StateArrays(
+        np.frombuffer(percept.scene, np.int32).copy(),
+        percept.frame.offsets,
+        np.array([1, 1, 0]),
+        np.zeros((256, 3), np.int32),
+        new_table(),
+        np.zeros((256, 3), np.int64),
+        np.zeros((256, 2), np.int32),
+    )
+    arrays.sites[0, CELL] = percept.pose >> 2
+    key = mix(0, percept.pose & ~3)
+    arrays.site_index[probe(arrays.site_index, key), 0] = key
+    return arrays, percept.pose & 3
+
+
+def make_room(
+    arrays: StateArrays, new_sites: int, new_scenes: int, new_changes: int
+) -> StateArrays:
+    n_sites, n_scenes, n_changes = arrays.sizes.tolist()
+    return StateArrays(
+        *arrays[:3],
+        with_room(arrays.sites, n_sites + new_sites),
+        table_with_room(arrays.site_index, n_sites + new_sites),
+        with_room(arrays.scenes, n_scenes + new_scenes),
+        with_room(arrays.changes, n_changes + new_changes),
+    )
+
+
+def scene_of(arrays: StateArrays, number: int) -> bytes:
+    _, begin, end = arrays.scenes[number].tolist()
+    scene, changes = arrays.first_scene.copy(), arrays.changes[begin:end]
+    scene[changes[:, 0]] = changes[:, 1]
+    return scene.tobytes()
+
+
+@inlined
+def index_of(first_scene: Ints, offsets: Ints, cell: int, heading: int, slot: int) -> int:
+    """Where in a scene a slot lies, for an agent in this cell."""
+    return len(first_scene) - 1 if slot == INVENTORY else cell + offsets[heading, slot]
+
+
+@inlined
+def cell_at(first_scene: Ints, changes: Ints, begin: int, end: int, index: int) -> int:
+    """What a scene, whose changes lie in this range, holds at an index."""
+    for change in range(begin, end):
+        if changes[change, 0] == index:
+            return int(changes[change, 1])
+    return int(first_scene[index])
+
+
+@compiled
+def context_rows(
+    arrays: StateArrays, index: Ints, slots: Ints, states: Ints
+) -> tuple[Ints, Ints, int]:
+    """Each state's row in `index` and its context's hash, and how many changes they have in all.
+
+    The row is `NO_ROW` for a terminal state, and for a context that is not yet listed. The hash is
+    0 for a terminal state.
+    """
+    first_scene, offsets, _, sites, _, scenes, changes = arrays
+    rows, keys, n_changes = np.full(len(states), NO_ROW), np.zeros(len(states), np.int64), 0
+    for position, state in enumerate(states):
+        site, key = state >> 2, 0
+        if sites[site, STATUS] & TERMINAL:
+            continue
+        begin, end = scenes[sites[site, SCENE], BEGIN], scenes[sites[site, SCENE], END]
+        for slot in slots:
+            at = index_of(first_scene, offsets, sites[site, CELL], state & 3, slot)
+            key = mix(key, cell_at(first_scene, changes, begin, end, at))
+        keys[position] = key
+        row, n_changes = probe(index, key), n_changes + end - begin
+        if index[row, 0] == key:
+            rows[position] = index[row, 1]
+    return rows, keys, n_changes
+
+
+@compiled
+def expand(
+    arrays: StateArrays, listed: OutcomeArrays, states: Ints, rows: Ints, most: int, k: int
+) -> tuple[Ints, Ints, Ints, Floats, Bools, Bools]:
+    """The fields of `Successors`. There must be room for every state that this may add."""
+    first_scene, offsets, sizes, sites, site_index, scenes, changes = arrays
+    _, first, outcomes, probabilities, writes = listed
+    origin, action = np.empty(most, np.int32), np.empty(most, np.int32)
+    successor, probability = np.empty(most, np.int64), np.empty(most)
+    terminal, known = np.empty(most, np.bool_), np.zeros((len(states), k), np.bool_)
+    (n_sites, n_scenes, n_changes), n = sizes, 0
+    for position in range(len(states)):
+        row, site, heading = rows[position], states[position] >> 2, states[position] & 3
+        if row == NO_ROW:
+            continue
+        scene, cell = sites[site, SCENE], sites[site, CELL]
+        begin, end = scenes[scene, BEGIN], scenes[scene, END]
+        ahead, right = offsets[heading, AHEAD], offsets[(heading + 1) & 3, AHEAD]
+        for each in range(first[row], first[row + 1]):
+            outcome, to_site = outcomes[each], site
+            to_cell = cell + outcome["ahead"] * ahead + outcome["right"] * right
+            written = range(outcome["first_write"], outcome["end_write"])
+            if to_cell != cell or len(written) or outcome["status"] != sites[site, STATUS]:
+                scene_hash = scenes[scene, _HASH]
+                for write in written:
+                    at = index_of(first_scene, offsets, cell, heading, writes[write, 0])
+                    old = cell_at(first_scene, changes, begin, end, at)
+                    scene_hash ^= mix(at, old) ^ mix(at, writes[write, 1])
+                key = mix(scene_hash, 4 * to_cell + outcome["status"])
+                place = probe(site_index, key)
+                if site_index[place, 0] != key:
+                    site_index[place, 0], site_index[place, 1] = key, n_sites
+                    sites[n_sites, SCENE] = n_scenes if len(written) else scene
+                    sites[n_sites, CELL], sites[n_sites, STATUS] = to_cell, outcome["status"]
+                    n_sites += 1
+                    if len(written):
+                        new_end = _copy(changes, begin, end, n_changes)
+                        for write in written:
+                            at = index_of(first_scene, offsets, cell, heading, writes[write, 0])
+                            new_end = _change(
+                                first_scene, changes, n_changes, new_end, at, writes[write, 1]
+                            )
+                        scenes[n_scenes, _HASH] = scene_hash
+                        scenes[n_scenes, BEGIN], scenes[n_scenes, END] = n_changes, new_end
+                        n_scenes, n_changes = n_scenes + 1, new_end
+                to_site = site_index[place, 1]
+            origin[n], action[n], probability[n] = position, outcome["action"], probabilities[each]
+            successor[n] = 4 * to_site + ((heading + outcome["turn"]) & 3)
+            terminal[n], known[position, outcome["action"]] = outcome["status"] & TERMINAL, True
+            n += 1
+    sizes[0], sizes[1], sizes[2] = n_sites, n_scenes, n_changes
+    return origin[:n], action[:n], successor[:n], probability[:n], terminal[:n], known
+
+
+@inlined
+def _copy(changes: Ints, begin: int, end: int, to: int) -> int:
+    """Copy a scene's changes. Returns where the copy ends."""
+    for change in range(begin, end):
+        changes[to, 0], changes[to, 1] = changes[change, 0], changes[change, 1]
+        to += 1
+    return to
+
+
+@inlined
+def _change(first_scene: Ints, changes: Ints, begin: int, end: int, index: int, cell: int) -> int:
+    """Put another cell at an index of the last scene. Returns where its changes then end."""
+    change = begin
+    while change < end and changes[change, 0] != index:
+        change += 1
+    if cell == first_scene[index]:
+        changes[change, 0], changes[change, 1] = changes[end - 1, 0], changes[end - 1, 1]
+        return end - 1
+    changes[change, 0], changes[change, 1] = index, cell
+    return max(end, change + 1)
+
+
+@compiled
+def fitting_in_slot(arrays: StateArrays, states: Ints, slot: int, fitting: Bools) -> Bools:
+    """Whether each state has, in this slot, a cell whose id is marked in `fitting`."""
+    first_scene, offsets, _, sites, _, scenes, changes = arrays
+    found = np.empty(len(states), np.bool_)
+    for position, state in enumerate(states):
+        scene = sites[state >> 2, SCENE]
+        at = index_of(first_scene, offsets, sites[state >> 2, CELL], state & 3, slot)
+        cell = cell_at(first_scene, changes, scenes[scene, BEGIN], scenes[scene, END], at)
+        found[position] = fitting[cell]
+    return found
+
+
+@compiled
+def fitting_anywhere(arrays: StateArrays, states: Ints, fitting: Bools) -> Bools:
+    """Whether each state's grid has a cell whose id is marked in `fitting`."""
+    first_scene, _, _, sites, _, scenes, changes = arrays
+    found, at_first = np.empty(len(states), np.bool_), 0
+    for at in range(len(first_scene) - 1):
+        at_first += fitting[first_scene[at]]
+    for position, state in enumerate(states):
+        scene, count = sites[state >> 2, SCENE], at_first
+        for change in range(scenes[scene, BEGIN], scenes[scene, END]):
+            at = changes[change, 0]
+            if at < len(first_scene) - 1:
+                count += int(fitting[changes[change, 1]]) - int(fitting[first_scene[at]])
+        found[position] = count > 0
+    return found

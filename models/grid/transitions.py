@@ -1,0 +1,84 @@
+"""The transitions from which a local model has learned. Its rules are induced anew from them."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ...contracts.arrays import Tree
+from .effects import Effect, Write
+from .frame import Context
+
+_UNKNOWN = -1
+_TRUTHS = {0: False, 1: True, _UNKNOWN: None}
+
+
+class LocalTransition(NamedTuple):
+    context: Context
+    action: int
+    effect: Effect
+    episode: int
+    task: str
+    completes: bool
+    """Whether the context shows that it brings about the last thing that the mission asks."""
+    mission_met: bool | None
+    """`None` if there is no mission that can be read."""
+    terminated: bool
+    flagged: bool | None
+    """The env's own success flag."""
+    reward: float | None
+    """`None` if the learner was not told."""
+
+
+def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) -> Tree:
+    effects: dict[Effect, int] = {}
+    tasks: dict[str, int] = {}
+    rows = [
+        (
+            each.action,
+            effects.setdefault(each.effect, len(effects)),
+            each.episode,
+            tasks.setdefault(each.task, len(tasks)),
+            each.completes,
+            _UNKNOWN if each.mission_met is None else each.mission_met,
+            each.terminated,
+            _UNKNOWN if each.flagged is None else each.flagged,
+        )
+        for each in transitions
+    ]
+    contexts = np.array([each.context for each in transitions], int).reshape(-1, n_slots)
+    return {
+        "contexts": contexts.astype(np.min_scalar_type(contexts.max(initial=0))),
+        "rows": np.array(rows, np.int32),
+        "rewards": np.array([each.reward for each in transitions], float),
+        "effects": [
+            [
+                *effect[:3],
+                [[*write[:2], list(map(list, write.replaced))] for write in effect.writes],
+            ]
+            for effect in effects
+        ],
+        "tasks": list(tasks),
+    }
+
+
+def transitions_from_tree(tree: Tree) -> Iterator[LocalTransition]:
+    effects = [
+        Effect(ahead, right, turn, tuple(Write(a, b, tuple(map(tuple, c))) for a, b, c in writes))
+        for ahead, right, turn, writes in tree["effects"]
+    ]
+    columns = (tree[name].tolist() for name in ("contexts", "rows", "rewards"))
+    for context, row, reward in zip(*columns, strict=True):
+        action, effect, episode, task, completes, met, terminated, flagged = row
+        yield LocalTransition(
+            tuple(context),
+            action,
+            effects[effect],
+            episode,
+            tree["tasks"][task],
+            bool(completes),
+            _TRUTHS[met],
+            bool(terminated),
+            _TRUTHS[flagged],
+            None if np.isnan(reward) else reward,
+        )

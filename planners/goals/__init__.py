@@ -1,0 +1,1 @@
+"""The kinds of goal, and the one parser of what a user names as a goal."""

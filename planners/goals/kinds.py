@@ -1,0 +1,47 @@
+"""Goals that any world can have: observations, a predicate, and the env's own task."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from ...contracts.arrays import Ints, Observation
+from ...contracts.goal import Arrivals, Goal
+
+
+@dataclass(frozen=True)
+class Showing(Goal):
+    """Met at any of some observations."""
+
+    observations: Sequence[Observation] = field(compare=False, repr=False)
+    keys: frozenset[bytes]
+    """Equal for equal observations."""
+
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
+        return arrivals.showing(self.observations).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Satisfying(Goal):
+    """Met where a predicate on the observation holds. If it gives an array, all of that must."""
+
+    predicate: Callable[[Observation], Any]
+
+    def __hash__(self) -> int:
+        """A callable object need not be hashable."""
+        return hash(type(self.predicate))
+
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
+        return np.array([np.all(self.predicate(each)) for each in arrivals.observations()], int)
+
+
+@dataclass(frozen=True)
+class Success(Goal):
+    """The env's own task, as `envs.success` defines it."""
+
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
+        return arrivals.successful().astype(np.int64)
+
+
+TASK = Success()

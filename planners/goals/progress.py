@@ -1,0 +1,21 @@
+"""Following a goal's automaton through one episode."""
+
+import numpy as np
+
+from ...contracts.goal import Arrivals, Goal
+
+
+class Progress:
+    def __init__(self) -> None:
+        self._goal: Goal | None = None
+        self._stage = 0
+
+    def of(self, goal: Goal) -> int:
+        """The stage reached so far. Once a goal is met, its last stage must be met anew."""
+        return self._stage if goal == self._goal else 0
+
+    def read(self, goal: Goal, arrival: Arrivals) -> bool:
+        """Advance by one transition. Returns whether the goal is met there."""
+        stage = int(goal.advance(np.array([self.of(goal)]), arrival)[0])
+        self._goal, self._stage = goal, min(stage, goal.n_stages - 1)
+        return stage == goal.n_stages

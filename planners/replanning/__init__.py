@@ -1,0 +1,1 @@
+"""Acting on a local model: follow a plan, and after a surprise learn and plan again."""

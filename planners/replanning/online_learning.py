@@ -1,0 +1,83 @@
+"""Learning from the steps of an episode in play, of which an agent is told only indirectly."""
+
+from collections import Counter
+from typing import NamedTuple
+
+from ...contracts.step import Step
+from ...models.grid.effects import effect_between, reach_between
+from ...models.grid.outcomes import Predictor
+from ...models.grid.perception import Percept
+from ...models.grid.visits import Standard
+
+_REPEATS = 3
+"""A caller who overrides the agent seldom does so alike this often in one episode."""
+
+
+class Choice(NamedTuple):
+    observation: object
+    percept: Percept
+    action: int
+    foreseen: Percept | None
+    """What is sure to follow. If it does, there is nothing to learn."""
+    exploring: bool
+    """The model is known to lack something, so any step is believed."""
+
+
+class OnlineLearner:
+    """Pairs each action that was chosen with the next observation, and teaches the model.
+
+    The caller may have taken another action, or none, or have reset the env. So a step that
+    contradicts what the model has seen for itself is believed only when it keeps happening.
+    """
+
+    def __init__(self, predictor: Predictor) -> None:
+        self._predictor, self._model = predictor, predictor.model
+        self.choice: Choice | None = None
+        """The latest, until its result is seen."""
+        self.surprised = False
+        """Whether the last step had an outcome that was not certain."""
+        self._contradictions: Counter[object] = Counter()
+
+    def saw(self, observation: object, step: Step[Percept]) -> None:
+        choice, self.choice = self.choice, None
+        if choice is None:
+            return
+        now, ended = step.observation, step.terminated or bool(step.success)
+        self.surprised = now != choice.foreseen or ended
+        asked_twice = observation is choice.observation and now == choice.percept
+        if not self.surprised or asked_twice:
+            return
+        if self._believable(choice, now, ended):
+            uncertain = self._model.observe(choice.percept, choice.action, step)
+            self.surprised = uncertain or (
+                not self._model.closed and now.scene != choice.percept.scene
+            )
+
+    def _believable(self, choice: Choice, now: Percept, ended: bool) -> bool:
+        model, before, action = self._model, choice.percept, choice.action
+        moved = changed = model.radius + 1
+        if (before.frame, before.mission) == (now.frame, now.mission):
+            moved, changed = reach_between(before, now)
+        if moved > model.radius:
+            self._contradictions.clear()
+            return False
+        context, outcomes = before.context(), self._predictor.under(before.mission)
+        prediction, effect = (
+            outcomes.predict(context)[action],
+            effect_between(before, now, model.cells),
+        )
+        expected = [model.effects[index] for index in model.counts(context, action)]
+        may_end = prediction.termination_probability > 0 and not ended
+        if changed > model.radius and (may_end or effect not in expected):
+            # A new layout, unannounced. A distant change leaves the agent's own step as expected.
+            return False
+        if may_end and effect not in model.effects:
+            self._contradictions.clear()
+            return False
+        visits = model.visit_counts[action].of(context, effect, False, outcomes.task)
+        settled = len(expected) == 1 and not visits.short_of(Standard(label_episodes=1))
+        if choice.exploring or not settled or effect in expected:
+            return True
+        contradiction = (action, effect, *(context[slot] for slot in model.slots))
+        self._contradictions[contradiction] += 1
+        return self._contradictions[contradiction] >= _REPEATS

@@ -1,0 +1,157 @@
+"""A closed-loop policy on a local model, by planning again after each surprise."""
+
+from collections import Counter
+from dataclasses import replace
+from math import nan
+
+import numpy as np
+
+from ...contracts.arrays import Floats, Observation
+from ...contracts.errors import InvmdpError, NotExploredError
+from ...contracts.goal import Goal
+from ...contracts.step import Step
+from ...envs.arrivals import ObservedArrivals, mission_met
+from ...models.grid.model import LocalInverseModel
+from ...models.grid.outcomes import Predictor
+from ...models.grid.perception import Percept
+from ...models.grid.success import TaskRecord
+from ...models.grid.termination import CONTINUES
+from ..exploration.contexts import DISCOVERY, ONCE_MORE, ContextExplorer
+from ..goals.progress import Progress
+from ..search.itinerary import Itinerary
+from ..search.planning import LayoutQuery
+from ..search.stages import Cap
+from .online_learning import Choice, OnlineLearner
+
+_SECOND_LOOK = 10
+"""After a search has failed, the episode's later ones get this many times fewer states."""
+_ROUNDS = 5
+"""A mission is presumably possible, so everything is tried this often before giving it up."""
+
+
+class ReplanningPolicy:
+    """Goes on learning from the episodes that it plays. A goal of `None` is the env's own task.
+
+    Args:
+        spare_steps: With no plan it explores, for this many steps in all.
+    """
+
+    def __init__(self, model: LocalInverseModel, cap: Cap, seed: int, spare_steps: int) -> None:
+        self.model, self.predictor, self.cap = model, Predictor(model), cap
+        self.spare_steps, self._rng = spare_steps, np.random.default_rng(seed)
+        self.events = Counter(plans=0, steps_exploring_in_play=0)
+        self.reset()
+
+    def reset(self) -> None:
+        self.model.begin_episode()
+        self._learner, self._progress = OnlineLearner(self.predictor), Progress()
+        self._aim_at(None, None)
+
+    def _aim_at(self, goal: Goal | None, costs: list[float] | None) -> None:
+        self._goal, self._costs, self._rounds = goal, costs, 0
+        self._failure: InvmdpError | None = None
+        self._itinerary = Itinerary()
+        self._explorer: ContextExplorer | None = None
+
+    def act(
+        self, observation: Observation, goal: Goal | None, step: int, costs: Floats | None
+    ) -> int:
+        percept, listed = (
+            self.model.perceive(observation),
+            None if costs is None else costs.tolist(),
+        )
+        if step > 0:
+            self._learner.saw(observation, Step(percept, nan))
+        if step == 0 or goal != self._goal or listed != self._costs:
+            self._aim_at(goal, listed)
+        tracked, stage = goal or percept.mission.goal, 0
+        if tracked is not None and tracked.n_stages > 1:
+            self._progress.read(tracked, self._arrival(observation))
+            stage = self._progress.of(tracked)
+        action = self._itinerary.next(percept)
+        if action is None:
+            action = self._choose(percept, stage, costs)
+        exploring = self._failure is not None
+        self._learner.choice = Choice(
+            observation, percept, action, self._itinerary.foreseen, exploring
+        )
+        return action
+
+    def arrived(self, step: Step[Observation], goal: Goal | None) -> bool:
+        percept = self.model.perceive(step.observation)
+        told = step.reward if step.terminated else nan
+        self._learner.saw(step.observation, step._replace(observation=percept, reward=told))
+        success = bool(step.success)
+        if step.terminated and step.success is None:
+            record = self.model.terminations.tasks.get(percept.mission.task) or TaskRecord()
+            success = record.would_succeed(
+                told, mission_met(step.observation, self.model.perceive.grid)
+            )
+        if goal is None:
+            return success
+        return self._progress.read(goal, self._arrival(step.observation, success))
+
+    def _arrival(self, observation: Observation, success: bool = False) -> ObservedArrivals:
+        return ObservedArrivals.of(observation, self.model.perceive.grid, success)
+
+    def _choose(self, percept: Percept, stage: int, costs: Floats | None) -> int:
+        drifting = bool(self.model.drift.kinds)
+        if self._failure is None or self._learner.surprised or drifting:
+            self._replan(percept, stage, costs)
+        if self._failure is None:
+            action = self._itinerary.next(percept)
+            return self._stay(percept) if action is None else action
+        if (action := self._explore(percept)) is not None:
+            return action
+        if drifting:
+            # What blocks the way may move on.
+            return self._stay(percept)
+        if self.spare_steps <= 0 and self.model.saved.overturned:
+            raise NotExploredError(
+                "this env contradicts the saved model's rules; learn it for more `steps`"
+            )
+        failure = self._failure
+        self._aim_at(self._goal, self._costs)
+        raise failure
+
+    def _replan(self, percept: Percept, stage: int, costs: Floats | None) -> None:
+        cap = self.cap
+        if self._failure is not None:
+            cap = replace(cap, states=max(cap.states // _SECOND_LOOK, 1))
+        query = LayoutQuery(self.predictor, percept, self._goal, cap, costs, stage)
+        if (course := query.course()) is None:
+            self._failure = self._failure or query.failure()
+            return
+        self._failure = None
+        self.events.update(plans=1)
+        self._itinerary = Itinerary(course.percepts, course.route.actions, course.probability == 1)
+
+    def _stay(self, percept: Percept) -> int:
+        predictions = self.predictor.under(percept.mission).predict(percept.context())
+        staying = [
+            sum(
+                outcome.probability
+                * (1 + (not any(outcome.motion[:2])) + (not any(outcome.motion)))
+                for outcome in prediction.outcomes
+                if outcome.status == CONTINUES and not outcome.writes
+            )
+            for prediction in predictions
+        ]
+        return int(np.argmax(staying))
+
+    def _explore(self, percept: Percept) -> int | None:
+        """Look for what the model lacks. Such a step is a learning step, in play as anywhere."""
+        own_task = self._goal is None
+        while self.spare_steps > 0:
+            if self._explorer and (action := self._explorer.act(percept)) is not None:
+                self.spare_steps -= 1
+                self.events.update(steps_exploring_in_play=1)
+                return action
+            if self._rounds == (_ROUNDS if own_task else 1):
+                break
+            if self._rounds:
+                self.model.begin_episode()
+            standards = (*DISCOVERY, ONCE_MORE) if own_task else DISCOVERY
+            self._explorer = ContextExplorer(self.predictor, standards, self._rng, in_play=True)
+            self._rounds += 1
+        return None
