@@ -86,7 +86,7 @@ class ControlAgent(Agent):
         return cls(Networks.from_tree(tree["networks"]), tree["report"])
 
 
-Watcher = Callable[[ControlAgent, int], bool | None]
+StopCallback = Callable[[ControlAgent, int], bool | None]
 
 
 def train_controller(
@@ -94,7 +94,7 @@ def train_controller(
     *,
     data: DataLike | Sequence[DataLike] | None = None,
     monitor: Monitor | None = None,
-    watch: Watcher | None = None,
+    watch: StopCallback | None = None,
     **settings: Any,
 ) -> ControlAgent:
     """Train the homomorphic actor-critic, DHPG, on an env with Box actions.
@@ -115,7 +115,7 @@ def learn_control(
     source: Source,
     settings: ControlSettings,
     monitor: Monitor,
-    watch: Watcher | None = None,
+    watch: StopCallback | None = None,
     keep: bool = False,
 ) -> ControlAgent:
     """`train_controller` on a `Source`. With `keep`, each checkpoint has an agent beside it."""
@@ -128,10 +128,10 @@ def learn_control(
         networks = _initial_networks(source, settings)
         learner = DHPG(vectorise(envs), networks, steps + len(source.data or ()), settings.seed)
         if source.data is not None:
-            learner.rehearse(source.data)
+            learner.load_offline_data(source.data)
         if watch is not None:
             learner.watch = lambda done: bool(watch(ControlAgent(networks, {}), done))
-        rounds = learner.rehearsals + learner.rounds(steps)
+        rounds = learner.offline_updates + learner.rounds(steps)
         saving = (lambda folder: _agent_of(learner, source).save(folder)) if keep else None
         fit(learner, rounds, "control", monitor, settings.trainer, saving)
     if not learner.gradient_steps and (steps or settings.start_from is None):

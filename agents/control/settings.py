@@ -6,6 +6,7 @@ from ...models.abstraction.dhpg.settings import DHPGSettings
 from ..settings import LearningSettings
 
 DEFAULT_STEPS = 20_000
+"""Several times what a small task such as Pendulum needs."""
 
 
 @dataclass(frozen=True, kw_only=True)

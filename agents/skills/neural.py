@@ -114,9 +114,9 @@ def _train(
     request: SkillRequest, learner: SkillLearner, found: Callable[[], Discovery]
 ) -> Discovery:
     settings, steps, watcher = request.settings, learner.settings.steps, request.watcher
-    if steps < 2 * learner.pace.warm_up and (steps or settings.start_from is None):
+    if steps < 2 * learner.schedule.warm_up and (steps or settings.start_from is None):
         raise InvmdpError(
-            f"{steps:,} steps are too few to learn from, as the first {learner.pace.warm_up:,} "
+            f"{steps:,} steps are too few to learn from, as the first {learner.schedule.warm_up:,} "
             "only fill the replay buffer; allow many times more"
         )
     if watcher is not None:

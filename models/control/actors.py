@@ -8,6 +8,11 @@ from torch.nn import functional
 
 from ..networks.encoders import mlp
 
+_LOG_SPREAD_RANGE = (-10, 2)
+"""Keeps log-densities finite, and draws from saturating tanh every time."""
+_OUTPUT_SCALE = 0.1
+"""Starts an output well inside the linear range of a tanh or a softmax."""
+
 
 class DeterministicActor(nn.Module):
     """π(s) = tanh(net(s)), with two hidden layers, the first of them normalised."""
@@ -26,7 +31,10 @@ class DeterministicActor(nn.Module):
 
 
 class GaussianActor(nn.Module):
-    """a = tanh(u), u ~ N(μ(s), σ(s)²): the policy of soft actor-critic (Haarnoja et al., 2018)."""
+    """a = tanh(u), u ~ N(μ(s), σ(s)²): the policy of soft actor-critic.
+
+    See Haarnoja et al., 2018, https://arxiv.org/abs/1801.01290.
+    """
 
     def __init__(self, features: int, actions: int, width: int) -> None:
         super().__init__()
@@ -35,7 +43,7 @@ class GaussianActor(nn.Module):
     def sample(self, features: Tensor) -> tuple[Tensor, Tensor]:
         """Reparameterised actions `[n, actions]` and their log-densities `[n]`."""
         mean, log_spread = self.net(features).float().chunk(2, dim=-1)
-        log_spread = log_spread.clamp(-10, 2)
+        log_spread = log_spread.clamp(*_LOG_SPREAD_RANGE)
         noise = torch.randn_like(mean)
         raw = mean + log_spread.exp() * noise
         log_density = -0.5 * noise.square() - log_spread - 0.5 * math.log(2 * math.pi)
@@ -52,5 +60,5 @@ def small_output(net: nn.Sequential) -> nn.Sequential:
     """Shrink the last layer, so that the net starts near zero everywhere."""
     with torch.no_grad():
         for weights in net[-1].parameters():
-            weights.mul_(0.1)
+            weights.mul_(_OUTPUT_SCALE)
     return net

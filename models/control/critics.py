@@ -1,4 +1,4 @@
-"""Action-value ensembles, and slowly moving copies of networks."""
+"""Action-value ensembles, and target networks."""
 
 import copy
 from typing import Generic, TypeVar
@@ -35,6 +35,8 @@ class Critics(nn.Module):
 
 
 class _Stacked(nn.Module):
+    """Several linear layers of one shape, on inputs `[members, n, inputs]`."""
+
     def __init__(self, members: int, inputs: int, outputs: int) -> None:
         super().__init__()
         bound = inputs**-0.5
@@ -48,8 +50,8 @@ class _Stacked(nn.Module):
         return torch.baddbmm(self.bias[:members], inputs, self.weight[:members])
 
 
-class SlowCopy(nn.Module, Generic[Net]):
-    """A target network: `.net` is a frozen copy of `source` that follows it when asked to."""
+class TargetNetwork(nn.Module, Generic[Net]):
+    """`.net` is a frozen copy of `source`, which `soft_update` moves towards it."""
 
     def __init__(self, source: Net) -> None:
         super().__init__()
@@ -58,7 +60,7 @@ class SlowCopy(nn.Module, Generic[Net]):
         self._followed: list[Tensor] = list(source.parameters())
 
     @torch.no_grad()
-    def follow(self, rate: float) -> None:
+    def soft_update(self, rate: float) -> None:
         """Polyak averaging: θ' ← θ' + rate · (θ − θ')."""
         if self._own:
             torch._foreach_lerp_(self._own, self._followed, rate)

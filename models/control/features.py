@@ -11,10 +11,12 @@ from ...envs.spaces import Space, is_image
 from ..networks.encoders import ObservationEncoder
 
 _ENCODED_SIZE = 50
+"""Features of an image or of categories, as is usual in pixel-based control."""
 _CLIP = 10.0
+"""In standard deviations. An entry that was constant must not explode when it first moves."""
 
 
-class Features(nn.Module):
+class ObservationFeatures(nn.Module):
     """`Codec` rows → `[n, size]`.
 
     Vectors are standardised by what `observe` has been shown, since declared bounds are often

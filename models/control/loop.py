@@ -26,11 +26,11 @@ Metrics: TypeAlias = Mapping[str, Tensor | float]
 
 def vectorise(envs: Sequence[Env]) -> Envs:
     """Step these envs together; an env whose episode ends is reset in the same step."""
-    makers = [partial(_CopiedEndings, env) for env in envs]
+    makers = [partial(_CopiedFinalObservation, env) for env in envs]
     return SyncVectorEnv(makers, autoreset_mode=AutoresetMode.SAME_STEP)
 
 
-class _CopiedEndings(gym.Wrapper[Any, Any, Any, Any]):
+class _CopiedFinalObservation(gym.Wrapper[Any, Any, Any, Any]):
     """An env that reuses its buffer would overwrite its final observation as it resets."""
 
     def step(self, action: Any) -> tuple[Any, Any, bool, bool, Tree]:
@@ -49,7 +49,7 @@ class IdleEnv(gym.Env[Any, Any]):
         return self.observation_space.sample(), {}
 
 
-class Rollout:
+class VectorStepper:
     """Steps a vector env and gives true transitions, as `Codec` rows."""
 
     def __init__(self, envs: Envs, seed: int) -> None:
@@ -69,7 +69,7 @@ class Rollout:
         self._running = np.zeros(self.envs.num_envs)
 
     def step(self, actions: Array) -> Transitions:
-        """One transition for each env. At an ending the successor is the final observation."""
+        """One transition for each env. An episode's last successor is its final observation."""
         # An env may edit its action in place, and the replay must keep the one that was chosen.
         observations, rewards, terminated, truncated, info = self.envs.step(actions.copy())
         before, self.observations = self.observations, np.array(self.codec.rows(observations))
@@ -87,7 +87,7 @@ class Rollout:
 
 
 @dataclass(frozen=True)
-class Pace:
+class UpdateSchedule:
     """When to learn. Steps are counted over all envs."""
 
     warm_up: int
@@ -105,12 +105,12 @@ class OffPolicyLearner(Learner):
     `fit(learner, learner.rounds(steps), …)` never takes more than `steps` environment steps.
     """
 
-    def __init__(self, envs: Envs, pace: Pace, seed: int) -> None:
+    def __init__(self, envs: Envs, schedule: UpdateSchedule, seed: int) -> None:
         super().__init__()
-        self.pace = pace
+        self.schedule = schedule
         self.rng = np.random.default_rng(seed).spawn(1)[0]  # Not the stream that seeds the env.
-        self.rollout = Rollout(envs, seed)
-        self.replay = ReplayBuffer(pace.capacity)
+        self.stepper = VectorStepper(envs, seed)
+        self.replay = ReplayBuffer(schedule.capacity)
         self.env_steps = 0
         self.gradient_steps = 0
         self._latest: Metrics = {}
@@ -131,13 +131,13 @@ class OffPolicyLearner(Learner):
         """A resumed run has reset every env: forget whatever belonged to the open episodes."""
 
     def rounds(self, steps: int) -> int:
-        return steps // self.rollout.envs.num_envs
+        return steps // self.stepper.envs.num_envs
 
     def update(self) -> Metrics:
-        step = self.rollout.step(self.choose(self.rollout.observations))
+        step = self.stepper.step(self.choose(self.stepper.observations))
         self.env_steps += len(step)
         self.remember(step)
-        due = (self.env_steps - self.pace.warm_up) * self.pace.updates_per_step
+        due = (self.env_steps - self.schedule.warm_up) * self.schedule.updates_per_step
         while self.gradient_steps + 1 <= due:
             self._latest = self.learn()
             self.gradient_steps += 1
@@ -148,16 +148,16 @@ class OffPolicyLearner(Learner):
             "replay": self.replay.to_tree(),
             "rng": self.rng.bit_generator.state,
             "steps": [self.env_steps, self.gradient_steps],
-            "returns": np.array(self.rollout.returns),
+            "returns": np.array(self.stepper.returns),
         }
 
     def load_memory(self, tree: Tree) -> None:
-        self.replay = ReplayBuffer.from_tree(tree["replay"], self.pace.capacity)
+        self.replay = ReplayBuffer.from_tree(tree["replay"], self.schedule.capacity)
         self.rng.bit_generator.state = tree["rng"]
         self.env_steps, self.gradient_steps = tree["steps"]
-        self.rollout.returns = tree["returns"].tolist()
+        self.stepper.returns = tree["returns"].tolist()
         # An env's state cannot be saved, so its episode is cut and a new one begins.
-        self.rollout.reset(int(self.rng.integers(2**31)))
+        self.stepper.reset(int(self.rng.integers(2**31)))
         if "truncated" in tree["replay"]["columns"]:
-            self.replay.write("truncated", self.replay.numbers(self.rollout.envs.num_envs), True)
+            self.replay.write("truncated", self.replay.numbers(self.stepper.envs.num_envs), True)
         self.episodes_restarted()

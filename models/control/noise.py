@@ -5,13 +5,14 @@ import numpy as np
 from ...contracts.arrays import Bools, Floats
 
 _CORRELATION = 0.9
+"""Between the noise of two successive steps, which makes it last for about ten."""
 
 
 class PersistentNoise:
     """Correlated Gaussian noise, with bursts in which a random action replaces the actor's.
 
-    White noise averages out before a system with inertia moves. Bursts are the temporally
-    extended ε-greedy of Dabney et al. (2021), with log-uniform lengths.
+    White noise averages out before a system with inertia moves. Bursts are temporally extended
+    ε-greedy (Dabney et al., 2021, https://arxiv.org/abs/2006.01782), with log-uniform lengths.
     """
 
     def __init__(self, envs: int, actions: int, spread: float, longest_burst: int) -> None:
@@ -25,8 +26,8 @@ class PersistentNoise:
         """Exploring actions in [−1, 1], about `share` of them in bursts."""
         shock = rng.standard_normal(actions.shape)
         self._drift = _CORRELATION * self._drift + (1 - _CORRELATION**2) ** 0.5 * shock
-        chance = share / (share + (1 - share) * self._mean_burst)
-        begins = (self._left < 1) & (rng.random(len(actions)) < chance)
+        start_probability = share / (share + (1 - share) * self._mean_burst)
+        begins = (self._left < 1) & (rng.random(len(actions)) < start_probability)
         if begins.any():
             self._left[begins] = np.exp(rng.uniform(0, self._log_longest, begins.sum()))
             # Half of the held actions lie on a bound, where control is strongest.

@@ -84,7 +84,7 @@ class ReplayBuffer:
 
 
 @dataclass(frozen=True)
-class Lookahead:
+class NStepReturns:
     """Up to n steps on from each of some rows: the target is `returns + discounts · V(s_last')`."""
 
     returns: Floats
@@ -95,9 +95,9 @@ class Lookahead:
     """The row whose successor is bootstrapped from."""
 
 
-def look_ahead(
+def n_step_returns(
     replay: ReplayBuffer, numbers: Ints, steps: int, discount: float, stride: int = 1
-) -> Lookahead:
+) -> NStepReturns:
     """n-step returns from the columns `rewards`, `terminated` and `truncated`.
 
     Args:
@@ -110,7 +110,7 @@ def look_ahead(
     further = stops.argmax(axis=0)
     counted = np.arange(steps)[:, None] <= further
     last = numbers + stride * further
-    return Lookahead(
+    return NStepReturns(
         returns=discount ** np.arange(steps) @ (replay.read("rewards", ahead) * counted),
         discounts=discount ** (further + 1) * ~replay.read("terminated", last),
         last=last,

@@ -11,7 +11,7 @@ from torch.nn import functional
 from ...contracts.arrays import Array
 from ...models.control.actions import ActionScale
 from ...models.control.actors import GaussianActor
-from ...models.control.critics import Critics, SlowCopy
+from ...models.control.critics import Critics, TargetNetwork
 from .policy import TARGET_RATE, Policy, PolicyInput, SkillBatch, StateEncoder
 from .spec import SkillSpec
 
@@ -27,7 +27,7 @@ class ContinuousPolicy(Policy):
         self.encoder = StateEncoder(spec)
         self.actor = GaussianActor(features, self.scale.size, spec.width)
         self.critics = Critics(features, self.scale.size, spec.width)
-        self.target_encoder, self.target = SlowCopy(self.encoder), SlowCopy(self.critics)
+        self.target_encoder, self.target = TargetNetwork(self.encoder), TargetNetwork(self.critics)
 
     @torch.no_grad()
     def best(self, now: PolicyInput) -> Array:
@@ -38,8 +38,8 @@ class ContinuousPolicy(Policy):
         return self.scale.to_env(self.actor.sample(self._features(now))[0].cpu().numpy())
 
     def loss(self, batch: SkillBatch) -> Tensor:
-        self.target_encoder.follow(TARGET_RATE)
-        self.target.follow(TARGET_RATE)
+        self.target_encoder.soft_update(TARGET_RATE)
+        self.target.soft_update(TARGET_RATE)
         now = batch.before if self.spec.published else self._relabelled(batch.before)
         taken = torch.as_tensor(self.scale.to_unit(batch.actions.cpu().numpy())).to(self.weights)
         values = self.critics(self._features(now, self.encoder), taken)

@@ -12,7 +12,7 @@ from torch.nn import functional
 from ...contracts.arrays import Array
 from ...contracts.errors import InvmdpError
 from ...envs.spaces import discrete_actions
-from ...models.control.critics import SlowCopy
+from ...models.control.critics import TargetNetwork
 from ...models.networks.encoders import mlp
 from .policy import TARGET_RATE, Policy, PolicyInput, SkillBatch, StateEncoder
 from .spec import SkillSpec
@@ -43,7 +43,7 @@ class DiscretePolicy(Policy):
     def __init__(self, spec: SkillSpec) -> None:
         super().__init__(spec)
         self.values = _Values(spec)
-        self.target = SlowCopy(self.values)
+        self.target = TargetNetwork(self.values)
 
     def best(self, now: PolicyInput) -> Array:
         return self._own_values(now).argmax(dim=1).cpu().numpy()
@@ -55,7 +55,7 @@ class DiscretePolicy(Policy):
 
     def loss(self, batch: SkillBatch) -> Tensor:
         now, rows = batch.before, torch.arange(len(batch.actions))
-        self.target.follow(TARGET_RATE)
+        self.target.soft_update(TARGET_RATE)
         values: Tensor = self.values(now.starts, now.observations)[rows, batch.actions]
         targets = self._targets(batch)
         if self.spec.published:

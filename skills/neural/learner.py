@@ -14,7 +14,7 @@ from torch.optim import Adam, Optimizer
 from ...contracts.arrays import Array, Bools, Tree
 from ...envs.spaces import discrete_actions
 from ...envs.transitions import Transitions
-from ...models.control.loop import Envs, Metrics, OffPolicyLearner, Pace
+from ...models.control.loop import Envs, Metrics, OffPolicyLearner, UpdateSchedule
 from ...models.control.replay import ReplayBuffer
 from ..features import Feature
 from .balanced_replay import BalancedReplay
@@ -71,7 +71,9 @@ class SkillLearner(OffPolicyLearner):
         room = REPLAY_BYTES // (3 * codec.size * codec.dtype.itemsize + _ROW_OVERHEAD)
         capacity = max(min(settings.steps, room), envs.num_envs)
         warm_up = max(spec.n_skills, envs.num_envs) * spec.horizon
-        super().__init__(envs, Pace(warm_up, settings.updates_per_step, capacity), settings.seed)
+        super().__init__(
+            envs, UpdateSchedule(warm_up, settings.updates_per_step, capacity), settings.seed
+        )
         self.skills, self._spec, self.settings = skills, spec, settings
         self.add_module(_DISCRIMINATOR_KEY, discriminator)
         self.updates_per_step = max(
@@ -99,7 +101,7 @@ class SkillLearner(OffPolicyLearner):
         return [Adam(weights, self.settings.learning_rate, fused=True)]
 
     def episodes_restarted(self) -> None:
-        self._starts = self.rollout.observations.copy()
+        self._starts = self.stepper.observations.copy()
         self._skills, self._steps = np.zeros((2, len(self._starts)), int)
         self._begin(np.ones(len(self._starts), bool))
 
@@ -189,7 +191,7 @@ class SkillLearner(OffPolicyLearner):
     @torch.no_grad()
     def _begin(self, ended: Bools) -> None:
         """Give each new episode a skill: in turn, so that all are practised, or from the prior."""
-        self._starts[ended], self._steps[ended] = self.rollout.observations[ended], 0
+        self._starts[ended], self._steps[ended] = self.stepper.observations[ended], 0
         turns = self._episodes + np.arange(ended.sum())
         self._episodes += len(turns)
         self._skills[ended] = turns % self._spec.n_skills

@@ -1,4 +1,4 @@
-"""How nearly (f, g) is a homomorphism. A good return does not show that."""
+"""Measuring how nearly (f, g) is a homomorphism, which a good return does not show."""
 
 from dataclasses import dataclass
 
@@ -6,7 +6,7 @@ import torch
 
 from ....contracts.arrays import Floats
 from ....envs.transitions import Transitions
-from .model import SIGNALS
+from .model import N_SIGNALS
 from .networks import Networks
 
 
@@ -38,15 +38,15 @@ def diagnose(networks: Networks, transitions: Transitions) -> Diagnosis | None:
     """The value gap and the two homomorphism errors, or None if no abstraction is learned."""
     if (image := networks.image) is None:
         return None
-    steps = networks.steps(transitions)
+    steps = networks.batch_of(transitions)
     mapped = image.map(steps)
     predicted = image.model(mapped.whitened).mean(mapped.action_map.apply(steps.actions))
-    misses = mapped.outcomes - predicted
-    mean_move = mapped.outcomes[:, :-SIGNALS].norm(dim=1).mean().clamp(min=1e-8)
+    residuals = mapped.outcomes - predicted
+    mean_move = mapped.outcomes[:, :-N_SIGNALS].norm(dim=1).mean().clamp(min=1e-8)
     columns = (
         networks.critics(steps.features, steps.actions).mean(dim=0).double() * networks.reward_unit,
         image.value(mapped, steps.actions).double() * networks.reward_unit,
-        misses[:, -SIGNALS].abs().double() * networks.reward_unit,
-        misses[:, :-SIGNALS].norm(dim=1) / mean_move,
+        residuals[:, -N_SIGNALS].abs().double() * networks.reward_unit,
+        residuals[:, :-N_SIGNALS].norm(dim=1) / mean_move,
     )
     return Diagnosis(*(column.cpu().numpy() for column in columns))

@@ -1,4 +1,4 @@
-"""DHPG on the off-policy loop."""
+"""DHPG's training loop: TD3, with the losses of the homomorphism added."""
 
 from collections.abc import Callable
 from dataclasses import fields, replace
@@ -9,20 +9,28 @@ from torch.optim import Adam, Optimizer
 
 from ....contracts.arrays import Array, Ints, Tree
 from ....envs.transitions import Transitions
-from ...control.critics import SlowCopy
-from ...control.curiosity import flatness
-from ...control.loop import Envs, Metrics, OffPolicyLearner, Pace
+from ...control.critics import TargetNetwork
+from ...control.curiosity import reward_sparsity
+from ...control.loop import Envs, Metrics, OffPolicyLearner, UpdateSchedule
 from ...control.noise import PersistentNoise
 from .diagnostics import diagnose
 from .networks import Networks
 from .objectives import actor_loss, critic_losses, read_batch, value_targets
 
 _ACTOR_DELAY = 2
+"""Critic updates for each of the actor's, as in TD3."""
 _TARGET_RATE = 0.04
+"""Polyak's rate. It is eight times TD3's, so that values spread within a few thousand steps."""
 _LONGEST_BURST = 100
-_CALIBRATE_EVERY = 100
+"""The most steps for which a random action is held: long enough to build up a swing."""
+_STATISTICS_EVERY = 100
+"""Steps between updates of the running statistics."""
 _REVIEWED_ROWS = 512
+"""The sample behind one point of the diagnostics' curves."""
 _MAX_ROWS, _MAX_REPLAY_BYTES = 1_000_000, 2 * 2**30
+"""Limits on the default replay buffer."""
+_RECENT_EPISODES = 5
+"""The curve of exploring returns is a mean over this many."""
 
 
 class DHPG(OffPolicyLearner):
@@ -36,17 +44,19 @@ class DHPG(OffPolicyLearner):
         settings, codec = networks.settings, networks.codec
         fitting = _MAX_REPLAY_BYTES // (2 * codec.size * codec.dtype.itemsize)
         capacity = settings.replay or min(max(rows, 2), _MAX_ROWS, fitting)
-        super().__init__(envs, Pace(settings.warm_up, settings.updates_per_step, capacity), seed)
+        super().__init__(
+            envs, UpdateSchedule(settings.warm_up, settings.updates_per_step, capacity), seed
+        )
         self.networks, self.settings = networks, settings
-        self.slow_critics = SlowCopy(networks.critics)
+        self.slow_critics = TargetNetwork(networks.critics)
         self.noise = PersistentNoise(
             envs.num_envs, networks.actions.size, settings.noise, _LONGEST_BURST
         )
         self.watch: Callable[[int], bool] = lambda _: False
         """Given the steps so far after every 100 rounds; training stops when it returns True."""
-        self.rehearsals = 0
+        self.offline_updates = 0
         """Rounds at the start that learn from saved experience and step no env."""
-        self._calibrated = 0
+        self._rows_observed = 0
         self._curiosity = settings.curiosity
         self._untrained = not networks.features.count
         self._actor_weights = list(networks.actor.parameters())
@@ -60,20 +70,20 @@ class DHPG(OffPolicyLearner):
         groups: list[Tree] = [{"params": critics}, {"params": others, "lr": rate / 2}]
         return [Adam(groups, rate, fused=True), Adam(self._actor_weights, rate / 2, fused=True)]
 
-    def rehearse(self, data: Transitions) -> None:
+    def load_offline_data(self, data: Transitions) -> None:
         """Begin with saved experience, and the updates that so many steps would have earned."""
-        data = replace(data, truncated=~data.continues())[-self.pace.capacity :]
+        data = replace(data, truncated=~data.continues())[-self.schedule.capacity :]
         self.replay.add(
             replace(
                 data, rewards=data.rewards.astype(float), success=None, successor_known=None
             ).columns()
         )
-        self._calibrate(data.rewards, at_once=True)
-        self.rehearsals = int(len(data) * self.pace.updates_per_step)
-        self.pace = replace(self.pace, warm_up=-len(data))
+        self._update_statistics(data.rewards, at_once=True)
+        self.offline_updates = int(len(data) * self.schedule.updates_per_step)
+        self.schedule = replace(self.schedule, warm_up=-len(data))
 
     def update(self) -> Metrics:
-        if self.updates_done >= self.rehearsals:
+        if self.updates_done >= self.offline_updates:
             return super().update()
         metrics = self.learn()
         self.gradient_steps += 1
@@ -81,7 +91,7 @@ class DHPG(OffPolicyLearner):
 
     def choose(self, observations: Array) -> Array:
         unit: Array
-        if self._untrained and self.env_steps < self.pace.warm_up:
+        if self._untrained and self.env_steps < self.schedule.warm_up:
             unit = self.rng.uniform(-1, 1, (len(observations), self.networks.actions.size))
         else:
             unit = self.networks.policy(observations)
@@ -92,13 +102,13 @@ class DHPG(OffPolicyLearner):
     def remember(self, step: Transitions) -> None:
         super().remember(step)
         self.noise.end_bursts(step.terminated | step.truncated)
-        self._calibrate(step.rewards, at_once=not self.gradient_steps)
+        self._update_statistics(step.rewards, at_once=not self.gradient_steps)
 
     def learn(self) -> Metrics:
         networks, image = self.networks, self.networks.image
         numbers = self.replay.draw(self.settings.batch, self.rng)
         with self._precision():
-            batch = read_batch(networks, self.replay, numbers, self.rollout.envs.num_envs)
+            batch = read_batch(networks, self.replay, numbers, self.stepper.envs.num_envs)
             mapped = None if image is None else image.map(batch.steps)
             targets = value_targets(networks, self.slow_critics.net, batch, self._curiosity)
             losses = critic_losses(networks, batch, mapped, targets)
@@ -108,13 +118,13 @@ class DHPG(OffPolicyLearner):
                 loss = actor_loss(networks, batch.steps.features, mapped)
             self._improve_actor(loss)
         if image is not None and mapped is not None:
-            image.follow(mapped, self.gradient_steps)
+            image.soft_update(mapped, self.gradient_steps)
         return losses
 
     def review(self) -> Metrics:
         metrics = self.diagnostics()
-        if self.rollout.returns:
-            metrics["exploring_return"] = float(np.mean(self.rollout.returns[-5:]))
+        if self.stepper.returns:
+            metrics["exploring_return"] = float(np.mean(self.stepper.returns[-_RECENT_EPISODES:]))
         self.finished = self.watch(self.env_steps)
         return metrics
 
@@ -139,34 +149,34 @@ class DHPG(OffPolicyLearner):
 
     def memory_to_tree(self) -> Tree:
         return super().memory_to_tree() | {
-            "calibrated": self._calibrated,
+            "calibrated": self._rows_observed,
             "curiosity": self._curiosity,
         }
 
     def load_memory(self, tree: Tree) -> None:
         super().load_memory(tree)
-        self._calibrated, self._curiosity = tree["calibrated"], tree["curiosity"]
+        self._rows_observed, self._curiosity = tree["calibrated"], tree["curiosity"]
 
-    def _calibrate(self, rewards: Array, at_once: bool) -> None:
-        """Keep the units of rewards and features, and curiosity, up with what has been seen."""
+    def _update_statistics(self, rewards: Array, at_once: bool) -> None:
+        """Update the reward scale, the features' moments and the weight of curiosity."""
         if (largest := float(abs(rewards).max())) > float(self.networks.reward_scale):
             self.networks.reward_scale.fill_(largest)
-        fresh = self.replay.added - self._calibrated
-        if at_once or fresh >= _CALIBRATE_EVERY:
+        fresh = self.replay.added - self._rows_observed
+        if at_once or fresh >= _STATISTICS_EVERY:
             rows = self.replay.read("observations", self.replay.numbers(fresh))
             self.networks.features.observe(rows)
-            self._calibrated = self.replay.added
+            self._rows_observed = self.replay.added
             if self._curiosity:
                 seen = (
                     self.replay.read(n, self.replay.numbers()) for n in ("rewards", "terminated")
                 )
-                self._curiosity = self.settings.curiosity * flatness(*seen)
+                self._curiosity = self.settings.curiosity * reward_sparsity(*seen)
 
     def _improve_actor(self, loss: torch.Tensor) -> None:
         self.optimisers[1].zero_grad()
         loss.backward(inputs=self._actor_weights)  # Spares the critics' weight gradients.
         self.optimisers[1].step()
-        self.slow_critics.follow(_TARGET_RATE)
+        self.slow_critics.soft_update(_TARGET_RATE)
 
     def _precision(self) -> torch.autocast:
         enabled = self.settings.precision == "bfloat16"

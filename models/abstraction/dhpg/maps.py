@@ -7,7 +7,8 @@ from ...control.actors import small_output
 from ...networks.encoders import mlp
 from .action_map import ActionMap
 
-_MAX_BEND = 0.5
+_MAX_SHIFT = 0.5
+"""Bounds |b|, which keeps the slope of g between ⅓ and 3."""
 _FLOOR = 0.01
 """Whitening treats a variance below this share of the largest as noise, and leaves it small."""
 
@@ -21,8 +22,8 @@ class Maps(nn.Module):
         self._parts = [size, actions, actions]
 
     def forward(self, features: Tensor) -> tuple[Tensor, ActionMap]:
-        states, sign_logits, bend = self.net(features).float().split(self._parts, dim=1)
-        return states, ActionMap(sign_logits, _MAX_BEND * bend.tanh())
+        states, sign_logits, shift = self.net(features).float().split(self._parts, dim=1)
+        return states, ActionMap(sign_logits, _MAX_SHIFT * shift.tanh())
 
 
 class Whitening(nn.Module):

@@ -8,11 +8,15 @@ from torch import Tensor, nn
 from ...control.actors import small_output
 from ...networks.encoders import mlp
 
-SIGNALS = 2
-"""An outcome is the move f(s') − f(s), followed by two signals: the reward and the ending."""
+N_SIGNALS = 2
+"""An outcome is the move f(s') − f(s), followed by two signals: the reward and the termination."""
 
 _BLUR = 0.6
+"""Noise on the blurred model's input, against a total variance of 1. It hides asymmetries."""
 _EFFECT_WIDTH = 32
+"""Hidden units for each action axis in the blurred model: few, so that it stays smooth."""
+_LOG_SPREAD_RANGE = (-4, 3)
+"""Outcomes are of about unit scale. The floor keeps a deterministic one's likelihood finite."""
 
 
 @dataclass(frozen=True)
@@ -24,9 +28,9 @@ class Prediction:
     log_spread: Tensor
     """`[n, outcomes]`"""
     effect: Tensor
-    """U, `[n, actions, outcomes]`: the part that mirroring an action reverses."""
+    """U, `[n, actions, outcomes]`: the odd part, which mirroring an action reverses."""
     curvature: Tensor
-    """C, `[n, actions, outcomes]`: the part that it leaves alone, such as the cost of effort."""
+    """C, `[n, actions, outcomes]`: the even part, such as the cost of effort."""
 
     def mean(self, abstract_actions: Tensor) -> Tensor:
         actions = abstract_actions.unsqueeze(-1)
@@ -38,20 +42,23 @@ class AbstractModel(nn.Module):
 
     def __init__(self, size: int, actions: int, width: int) -> None:
         super().__init__()
-        self._parts, self._outcomes = [1, 1, actions, actions], size + SIGNALS
+        self._parts, self._outcomes = [1, 1, actions, actions], size + N_SIGNALS
         self.net = small_output(mlp(size, width, width, sum(self._parts) * self._outcomes))
         self.blurred_effect = mlp(size, _EFFECT_WIDTH * actions, actions * self._outcomes)
 
     def forward(self, states: Tensor) -> Prediction:
         outputs = self.net(states).float().view(len(states), -1, self._outcomes)
         drift, log_spread, effect, curvature = outputs.split(self._parts, dim=1)
-        return Prediction(drift.squeeze(1), log_spread.squeeze(1).clamp(-4, 3), effect, curvature)
+        return Prediction(
+            drift.squeeze(1), log_spread.squeeze(1).clamp(*_LOG_SPREAD_RANGE), effect, curvature
+        )
 
     def blurred(self, states: Tensor, sharp: Prediction) -> Prediction:
-        """`sharp` with the effect that an abstract action has in the whole neighbourhood.
+        """`sharp`, with U replaced by an estimate from a noisy copy of the state.
 
-        g is trained to agree with this one. The sharp model can read the side of a mirror from
-        what little asymmetry f has left, and then any sign would do.
+        That is the effect which an abstract action has in the whole neighbourhood, and g is trained
+        to agree with it. The sharp model can tell the two sides of a mirror apart by what little
+        asymmetry f has left, and then either sign would fit.
 
         Args:
             states: Scaled but not whitened, as whitening magnifies that asymmetry.

@@ -13,14 +13,19 @@ from ....envs.transitions import Transitions
 from ...control.actions import ActionScale
 from ...control.actors import DeterministicActor
 from ...control.critics import Critics
-from ...control.features import Features
+from ...control.features import ObservationFeatures
 from ...networks.learner import seeded
 from ...networks.tensors import load_weights, weights_to_tree
 from .action_map import ActionMap
-from .image import AbstractImage, Steps
+from .image import AbstractImage, TransitionBatch
 from .settings import DHPGSettings
 
 _CHUNK = 1024
+"""Rows encoded at once, which bounds the memory."""
+_SMALL_TASK, _SMALL_WIDTH, _LARGE_WIDTH = 8, 64, 256
+"""With at most this many features and actions in all, narrow networks do, and are faster."""
+_LEAST_SIZE, _MOST_SIZE = 8, 32
+"""f has twice as many entries as the features, within these, to leave room to embed the metric."""
 
 
 class Networks(nn.Module):
@@ -33,12 +38,12 @@ class Networks(nn.Module):
         super().__init__()
         self.settings = settings
         self.codec, self.actions = Codec(observations), ActionScale(actions)
-        self.features = Features(observations)
+        self.features = ObservationFeatures(observations)
         sizes = (self.features.size, self.actions.size)
-        width = settings.width or (64 if sum(sizes) <= 8 else 256)
+        width = settings.width or (_SMALL_WIDTH if sum(sizes) <= _SMALL_TASK else _LARGE_WIDTH)
         self.actor = DeterministicActor(*sizes, width)
         self.critics = Critics(*sizes, width)
-        size = settings.abstract_size or min(max(2 * self.features.size, 8), 32)
+        size = settings.abstract_size or min(max(2 * self.features.size, _LEAST_SIZE), _MOST_SIZE)
         self.image = None if settings.gradient == "none" else AbstractImage(*sizes, size, width)
         self.register_buffer("reward_scale", torch.zeros((), dtype=torch.float64))
 
@@ -56,7 +61,7 @@ class Networks(nn.Module):
         return actions
 
     @torch.no_grad()
-    def read(self, rows: Array) -> Tensor:
+    def featurise(self, rows: Array) -> Tensor:
         """Features of any number of rows, in bounded memory."""
         if len(rows) == 0:
             return self.tensor(np.zeros((0, self.features.size)))
@@ -66,19 +71,20 @@ class Networks(nn.Module):
     @torch.no_grad()
     def homomorphism(self, rows: Array) -> tuple[Tensor, ActionMap]:
         """(f(s), g_s). With no abstraction they are the features and the identity."""
-        features = self.read(rows)
+        features = self.featurise(rows)
         if self.image is None:
             zeros = features.new_zeros(len(rows), self.actions.size)
             return features, ActionMap(zeros, zeros)
         mapped: tuple[Tensor, ActionMap] = self.image.slow.net(features)
         return mapped
 
-    def steps(self, transitions: Transitions) -> Steps:
+    def batch_of(self, transitions: Transitions) -> TransitionBatch:
+        """Transitions in the networks' units."""
         signals = np.stack([transitions.rewards / self.reward_unit, transitions.terminated], 1)
-        return Steps(
-            self.read(transitions.observations),
+        return TransitionBatch(
+            self.featurise(transitions.observations),
             self.tensor(self.actions.to_unit(transitions.actions)),
-            self.read(transitions.next_observations),
+            self.featurise(transitions.next_observations),
             self.tensor(signals),
         )
 

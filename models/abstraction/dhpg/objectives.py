@@ -9,18 +9,20 @@ from torch.nn import functional
 
 from ....contracts.arrays import Ints
 from ...control.critics import Critics
-from ...control.curiosity import familiarity
-from ...control.replay import ReplayBuffer, look_ahead
-from .image import Mapped, Steps
+from ...control.curiosity import crowding_penalty
+from ...control.replay import ReplayBuffer, n_step_returns
+from .image import AbstractBatch, TransitionBatch
 from .networks import Networks
 
 _SMOOTHING, _SMOOTHING_CLIP = 0.1, 0.3
+"""The standard deviation and the bound of TD3's noise on the target action."""
 _SATURATION_PENALTY = 1e-3
+"""On the actor's output before tanh, whose gradient would otherwise vanish at a bound."""
 
 
 @dataclass(frozen=True)
 class Batch:
-    steps: Steps
+    steps: TransitionBatch
     features: Tensor
     """`steps.features` with their gradient: the critics alone train an image encoder."""
     returns: Tensor
@@ -31,14 +33,16 @@ class Batch:
 
 def read_batch(networks: Networks, replay: ReplayBuffer, numbers: Ints, envs: int) -> Batch:
     settings, unit = networks.settings, networks.reward_unit
-    ahead = look_ahead(replay, numbers, settings.lookahead, settings.discount, envs)
+    ahead = n_step_returns(replay, numbers, settings.lookahead, settings.discount, envs)
     features = networks.features(networks.tensor(replay.read("observations", numbers)))
-    successors = networks.read(replay.read("next_observations", np.append(numbers, ahead.last)))
+    successors = networks.featurise(
+        replay.read("next_observations", np.append(numbers, ahead.last))
+    )
     rewards, terminated = replay.read("rewards", numbers), replay.read("terminated", numbers)
     columns = [rewards / unit, terminated, ahead.returns / unit, ahead.discounts]
     scalars = networks.tensor(np.stack(columns, axis=1))
     actions = networks.tensor(networks.actions.to_unit(replay.read("actions", numbers)))
-    steps = Steps(features.detach(), actions, successors[: len(numbers)], scalars[:, :2])
+    steps = TransitionBatch(features.detach(), actions, successors[: len(numbers)], scalars[:, :2])
     return Batch(steps, features, scalars[:, 2], scalars[:, 3], successors[len(numbers) :])
 
 
@@ -46,17 +50,23 @@ def read_batch(networks: Networks, replay: ReplayBuffer, numbers: Ints, envs: in
 def value_targets(
     networks: Networks, slow_critics: Critics, batch: Batch, curiosity: float
 ) -> Tensor:
-    """R + γⁿ min Q'(s', π(s') + ε): TD3's target (Fujimoto et al., 2018) over n steps."""
+    """R + γⁿ min Q'(s', π(s') + ε), the n-step form of TD3's target.
+
+    See Fujimoto et al., 2018, https://arxiv.org/abs/1802.09477. While rewards are sparse, crowded
+    states are also penalised, with the weight `curiosity`.
+    """
     actions = networks.actor(batch.later_features)
     noise = (_SMOOTHING * torch.randn_like(actions)).clamp(-_SMOOTHING_CLIP, _SMOOTHING_CLIP)
     later: Tensor = slow_critics(batch.later_features, (actions + noise).clamp(-1, 1))
     if curiosity:
-        later = later - curiosity * networks.settings.lookahead * familiarity(batch.later_features)
+        later = later - curiosity * networks.settings.lookahead * crowding_penalty(
+            batch.later_features
+        )
     return batch.returns + batch.discounts * later.amin(dim=0)
 
 
 def critic_losses(
-    networks: Networks, batch: Batch, mapped: Mapped | None, targets: Tensor
+    networks: Networks, batch: Batch, mapped: AbstractBatch | None, targets: Tensor
 ) -> dict[str, Tensor]:
     """Q's and Q̄'s errors and the losses of (f, g).
 
@@ -72,7 +82,7 @@ def critic_losses(
     return losses
 
 
-def actor_loss(networks: Networks, features: Tensor, mapped: Mapped | None) -> Tensor:
+def actor_loss(networks: Networks, features: Tensor, mapped: AbstractBatch | None) -> Tensor:
     """−mean [Q(s, π(s)) + Q̄(f(s), g_s(π(s)))], or the one term that the settings choose."""
     unsquashed = networks.actor.unsquashed(features)
     actions = unsquashed.tanh()
@@ -80,7 +90,7 @@ def actor_loss(networks: Networks, features: Tensor, mapped: Mapped | None) -> T
     if networks.settings.gradient != "abstract":
         loss = loss - networks.critics(features, actions, members=1).mean()
     if networks.image is not None and mapped is not None:
-        # In expectation over the sign, Q̄'s slope shrinks by |E σ|: a guess teaches nothing.
+        # In expectation over the sign, Q̄'s slope shrinks by |E σ|, to 0 at even odds.
         trusted = actions.detach().lerp(actions, mapped.action_map.certainty)
         loss = loss - networks.image.value(mapped, trusted).mean()
     return loss

@@ -13,8 +13,11 @@ from ..protocol import Abstraction
 from .networks import Networks
 
 _MOST_GRID_AXES = 3
+"""A full grid of actions has 3ⁿ codes: 27 at this many axes."""
 _FLOOR = 1e-3
+"""A direction whose moves vary less than this share of the largest is noise."""
 _EXAMPLES = 4
+"""Observations kept of each state: enough for both sides of two mirrors."""
 _KMEANS_ROUNDS = 4
 """Enough to draw the centres in from the edges. More would crowd them where the visits are."""
 
@@ -72,7 +75,9 @@ class Quantised(Abstraction):
         for step, action in enumerate(actions):
             if step:
                 candidates = self._examples[states[step]]
-                gaps = (self.networks.read(candidates) - self.networks.read(row)).norm(dim=1)
+                gaps = (self.networks.featurise(candidates) - self.networks.featurise(row)).norm(
+                    dim=1
+                )
                 row = candidates[[int(gaps.argmin())]]
             lifted.append(self.lift_action(self.codec.observation(row[0]), action))
         return lifted
@@ -108,7 +113,7 @@ def quantise(networks: Networks, rows: Array, next_rows: Array, cells: int) -> Q
     points = states @ metric
     clusters = _nearest(points, points[farthest_first(points, cells)])
     centres = class_means(kmeans(points, clusters, _KMEANS_ROUNDS, _nearest), points)
-    features, cell = networks.read(rows).numpy(), _nearest(points, centres)
+    features, cell = networks.featurise(rows).numpy(), _nearest(points, centres)
     typical = _nearest(centres, points)
     members = [np.r_[row, np.flatnonzero(cell == state)] for state, row in enumerate(typical)]
     shown = [np.resize(m[farthest_first(features[m], _EXAMPLES)], _EXAMPLES) for m in members]

@@ -7,12 +7,12 @@ from gymnasium import spaces
 from invmdp import InvmdpError
 from invmdp.models.control.actions import ActionScale
 from invmdp.models.control.actors import GaussianActor
-from invmdp.models.control.critics import Critics, SlowCopy
-from invmdp.models.control.curiosity import familiarity, flatness
-from invmdp.models.control.features import Features
-from invmdp.models.control.loop import Rollout, vectorise
+from invmdp.models.control.critics import Critics, TargetNetwork
+from invmdp.models.control.curiosity import crowding_penalty, reward_sparsity
+from invmdp.models.control.features import ObservationFeatures
+from invmdp.models.control.loop import VectorStepper, vectorise
 from invmdp.models.control.noise import PersistentNoise
-from invmdp.models.control.replay import ReplayBuffer, look_ahead
+from invmdp.models.control.replay import ReplayBuffer, n_step_returns
 
 
 class Counter(gym.Env):
@@ -34,18 +34,18 @@ class Counter(gym.Env):
 
 
 def test_a_rollout_invents_no_edge_across_a_reset():
-    rollout = Rollout(vectorise([Counter(), Counter()]), 0)
-    steps = [rollout.step(np.zeros((2, 1), np.float32)) for _ in range(4)]
+    stepper = VectorStepper(vectorise([Counter(), Counter()]), 0)
+    steps = [stepper.step(np.zeros((2, 1), np.float32)) for _ in range(4)]
     edges = [(s.observations[1, 0], s.next_observations[1, 0], s.terminated[1]) for s in steps]
     assert edges == [(0, 1, False), (1, 2, False), (2, 3, True), (0, 1, False)]
-    assert rollout.returns == [3, 3]
+    assert stepper.returns == [3, 3]
 
 
 def test_a_rollout_refuses_next_step_resets_and_broken_rewards():
     with pytest.raises(InvmdpError, match="SAME_STEP"):
-        Rollout(gym.vector.SyncVectorEnv([Counter]), 0)
+        VectorStepper(gym.vector.SyncVectorEnv([Counter]), 0)
     with pytest.raises(InvmdpError, match="not finite"):
-        Rollout(vectorise([Counter(np.nan)]), 0).step(np.zeros((1, 1), np.float32))
+        VectorStepper(vectorise([Counter(np.nan)]), 0).step(np.zeros((1, 1), np.float32))
 
 
 @pytest.mark.parametrize("envs", [1, 3])
@@ -57,7 +57,7 @@ def test_n_step_returns_match_a_plain_loop_after_the_ring_turns(envs):
         replay.add(
             {"rewards": rewards[rows], "terminated": terminated[rows], "truncated": truncated[rows]}
         )
-    found = look_ahead(replay, replay.numbers(), steps, discount, envs)
+    found = n_step_returns(replay, replay.numbers(), steps, discount, envs)
     for place, first in enumerate(range(70, total)):
         expected, weight = 0.0, 1.0
         for row in range(first, total, envs)[:steps]:
@@ -102,15 +102,15 @@ def test_the_gaussian_actor_gives_the_density_of_its_samples():
 
 def test_a_slow_copy_moves_by_its_rate():
     critics = Critics(2, 1, 4)
-    slow, before = SlowCopy(critics), critics.last.bias.detach().clone()
+    slow, before = TargetNetwork(critics), critics.last.bias.detach().clone()
     critics.last.bias.data += 1
-    slow.follow(0.25)
+    slow.soft_update(0.25)
     torch.testing.assert_close(slow.net.last.bias, before + 0.25)
 
 
 def test_features_are_standardised_whatever_the_units():
     rows = np.random.default_rng(0).normal([1e4, 0, 7], [10, 1e-4, 0], (300, 3))
-    features = Features(spaces.Box(-np.inf, np.inf, (3,), np.float64))
+    features = ObservationFeatures(spaces.Box(-np.inf, np.inf, (3,), np.float64))
     for part in np.split(rows, [1, 100]):
         features.observe(part)
     scaled = features(torch.tensor(rows)).numpy()
@@ -124,8 +124,8 @@ def test_bursts_take_their_share_of_the_steps():
 
 
 def test_curiosity_favours_rare_states_until_rewards_speak():
-    crowding = familiarity(torch.cat([torch.linspace(0, 1, 20), torch.tensor([9.0])])[:, None])
+    crowding = crowding_penalty(torch.cat([torch.linspace(0, 1, 20), torch.tensor([9.0])])[:, None])
     assert crowding.argmin() == 20
     going_on = np.zeros(400, bool)
-    assert flatness(np.full(400, -1.0), going_on) == 1
-    assert flatness(np.arange(400.0), going_on) == 0
+    assert reward_sparsity(np.full(400, -1.0), going_on) == 1
+    assert reward_sparsity(np.arange(400.0), going_on) == 0

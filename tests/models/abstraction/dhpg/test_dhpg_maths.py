@@ -5,7 +5,7 @@ from gymnasium import spaces
 
 from invmdp.models.abstraction.dhpg import losses
 from invmdp.models.abstraction.dhpg.action_map import ActionMap
-from invmdp.models.abstraction.dhpg.image import Steps
+from invmdp.models.abstraction.dhpg.image import TransitionBatch
 from invmdp.models.abstraction.dhpg.model import Prediction
 from invmdp.models.abstraction.dhpg.networks import Networks
 from invmdp.models.abstraction.dhpg.objectives import actor_loss
@@ -72,7 +72,7 @@ def test_the_two_policy_gradients_agree_under_an_exact_homomorphism():
         return exact_map(x).lift(abstract(x.abs(), w))
 
     def unmirrored(x, w):
-        return ActionMap(x.abs(), exact_map(x).bend).lift(abstract(x.abs(), w))
+        return ActionMap(x.abs(), exact_map(x).shift).lift(abstract(x.abs(), w))
 
     in_image = policy_gradient(image_step, abstract, starts.abs(), weights)
     assert in_image[0].abs().min() > 0.01
@@ -92,7 +92,7 @@ def test_the_sign_posterior_is_bayes_rule_on_each_axis():
         scores = []
         for sign in (1, -1):
             logits = g.sign_logits.index_fill(1, torch.tensor(axis), sign)
-            mean = prediction.mean(ActionMap(logits, g.bend).apply(actions))
+            mean = prediction.mean(ActionMap(logits, g.shift).apply(actions))
             law = torch.distributions.Normal(mean, prediction.log_spread.exp())
             scores.append(law.log_prob(seen).sum(1))
         torch.testing.assert_close(found[:, axis], torch.stack(scores).softmax(0)[0])
@@ -114,7 +114,7 @@ def test_lax_distance_compares_states_under_one_abstract_action():
 def test_each_switch_lets_its_own_critics_teach_the_actor(gradient, critics):
     box = spaces.Box(-1, 1, (2,), np.float32)
     networks = Networks(box, box, DHPGSettings(gradient=gradient))
-    steps, image = Steps(*torch.rand(4, 16, 2)), networks.image
+    steps, image = TransitionBatch(*torch.rand(4, 16, 2)), networks.image
     actor_loss(networks, steps.features, image and image.map(steps)).backward()
     nets = {"Q": networks.critics, "Q̄": image and image.critic}
     assert {name for name, net in nets.items() if net and net.last.bias.grad is not None} == critics
