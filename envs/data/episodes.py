@@ -18,7 +18,7 @@ import numpy as np
 from ...contracts.arrays import Bools
 from ...contracts.errors import InvmdpError
 from ..transitions import Transitions
-from .moves import Moves, mostly
+from .moves import Moves, mostly, terminations_lead_on
 
 _LONGEST_USUAL_EPISODE = 200
 """Equally long walks of more steps than this may be a vector env's lanes, not single episodes."""
@@ -58,7 +58,9 @@ def without_resets(
     """Rows that have their own successors, which at an episode's end may still be a reset's."""
     ended, linked = rows.terminated | rows.truncated, rows.linked()
     if not mostly(linked[:-1][~ended[:-1]]) and not ended[:-1].all():
-        if ended.any() and Moves.of(rows).ends_hold_resets():
+        if terminations_lead_on(rows) or (
+            rows.truncated.any() and Moves.sample(rows).timeouts_stray()
+        ):
             raise InvmdpError(
                 "its rows are shuffled or interleaved, and those that end an episode seem to hold "
                 "the next reset; keep each env's rows together and in order, or save each "
@@ -111,7 +113,9 @@ def _autoreset(rows: Transitions, ends: Bools) -> Autoreset:
     # A reset pays nothing and ends nothing. The last row may have been cut short.
     if not after.any() or rows.rewards[after].any() or (after & ended)[:-1].any():
         return Autoreset.SAME_STEP
-    moves, ordinary = Moves.of(rows), ~after & ~ended
+    moves = Moves.sample(rows)
+    rows, after, ended = moves.rows, after[: len(moves.rows)], ended[: len(moves.rows)]
+    ordinary = ~after & ~ended
     start = moves.state[0]
     from_start, to_start = moves.state[after] == start, moves.successor[after] == start
     if (
@@ -159,7 +163,11 @@ def _require_no_unflagged_resets(rows: Transitions, columns: Collection[str]) ->
     if not (missing := [flag for flag in ("terminated", "truncated") if flag not in columns]):
         return
     moves = Moves.sample(rows)
-    if moves.scattered() or moves.jump_to_a_start(rare_only="terminated" in columns):
+    if (
+        moves.scattered()
+        or moves.leap()
+        or moves.jump_to_a_start(rare_only="terminated" in columns)
+    ):
         raise InvmdpError(
             f"it has no {' or '.join(missing)} flags, and some of its moves look like resets; "
             "add the flags (all 0 if no episode ended so)"

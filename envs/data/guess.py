@@ -11,9 +11,11 @@ from ..spaces import Space, as_guess
 from .columns import Parts, Recording
 
 MAX_ACTIONS = 65_536
+"""Whole numbers that span more are ids or measurements, and would make huge tables."""
 _MAX_CATEGORIES = 4096
 """A vector's entry with more values than this is a quantity, not a category."""
 _TEXT_LENGTH = 256
+"""Room for longer texts than the data holds, when the model later acts in its env."""
 
 
 def guess_spaces(recordings: Sequence[Recording]) -> tuple[Space, Space]:

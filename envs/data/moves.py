@@ -1,7 +1,4 @@
-"""Recorded moves (s, a, s′) as numbers, and the signs in them of resets or of a lost order.
-
-Each sign needs observations that repeat. Where none do, no sign shows.
-"""
+"""Recorded moves (s, a, s′) as numbers, and the signs in them of resets or of a lost order."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,6 +12,8 @@ _CLEAR_MAJORITY = 0.75
 """Above what coincidence gives, and low enough to pass over the seams of joined recordings."""
 _SAMPLE_ROWS = 200_000
 """A recorder's habits show in this many rows, so a larger file costs no more to check."""
+_SAMPLE_ENDS = 20
+"""Likewise for terminations, each of which costs a pass over all rows."""
 _MIN_REPEATS = 100
 """Fewer pairs of equal moves cannot tell an order from chance."""
 _ORDERED_EXCESS = 1.25
@@ -23,6 +22,8 @@ _STANDARD_ERRORS = 3
 """Allowed on top, since few repeats vary much by chance."""
 _RARE = 0.1
 """An outcome with a greater share of its (s, a) is taken for the world's own doing."""
+_LEAP = 5
+"""Times the length of a usual step. Smooth dynamics stay below it, and resets go far beyond."""
 _HUB_FACTOR = 2
 """Resets give a start over this many times the one-way entries of the median state."""
 
@@ -41,15 +42,13 @@ class Moves:
     """`[n]`: a number for each distinct (s, a). Unknown actions count as one more action."""
 
     @classmethod
-    def of(cls, rows: Transitions) -> "Moves":
+    def sample(cls, rows: Transitions) -> "Moves":
+        """The first `_SAMPLE_ROWS` rows."""
+        rows = rows[:_SAMPLE_ROWS]
         hashes = np.append(_hashes(rows.observations), _hashes(rows.next_observations))
         state, successor = _numbered(hashes).reshape(2, -1)
         action = np.where(rows.labelled, _numbered(_hashes(rows.actions)) + 1, 0)
         return cls(rows, state, successor, _joined(state, action))
-
-    @classmethod
-    def sample(cls, rows: Transitions) -> "Moves":
-        return cls.of(rows[:_SAMPLE_ROWS])
 
     @cached_property
     def move(self) -> Ints:
@@ -71,20 +70,10 @@ class Moves:
         most = _ORDERED_EXCESS * by_chance + _STANDARD_ERRORS * np.sqrt(by_chance)
         return bool(varied and by_chance[0] >= _MIN_REPEATS and (found < most).all())
 
-    def ends_hold_resets(self) -> bool:
-        """Whether, in any order, the rows that end an episode seem to lead to the next one.
-
-        Either every final observation is one that some row sets out from, or timeouts go where
-        their (s, a) goes at no other time, although other moves repeat.
-        """
-        terminated, truncated = self.rows.terminated, self.rows.truncated & ~self.rows.terminated
-        going = ~terminated & ~truncated
-        moved = terminated & (self.state != self.successor) & self.rows.has_successor()
-        if (
-            np.isin(self.successor[terminated], self.state).all()
-            and not self.also_among(moved, going).all()
-        ):
-            return True
+    def timeouts_stray(self) -> bool:
+        """Whether timeouts go where their (s, a) goes at no other time, though moves repeat."""
+        truncated = self.rows.truncated & ~self.rows.terminated
+        going = ~self.rows.terminated & ~truncated
         comparable = truncated & np.isin(self.pair, self.pair[going])
         repeated = np.bincount(self.move[going], minlength=len(going))[self.move[going]] > 1
         return mostly(repeated) and mostly(~self.also_among(comparable, going))
@@ -96,6 +85,18 @@ class Moves:
         outcomes = np.bincount(self.pair[going][np.unique(self.move[going], return_index=True)[1]])
         single = outcomes[tries > 1] == 1
         return mostly(single) and not single.all()
+
+    def leap(self) -> bool:
+        """Whether a few steps go far further than the rest, among real-valued observations."""
+        before, after = self.rows.observations, self.rows.next_observations
+        repeat = mostly(np.bincount(self.state)[self.state] > 1)
+        if repeat or before.dtype.kind != "f" or before.ndim > 2:
+            return False
+        spread = before.std(axis=0, dtype=float)
+        steps = ((after - before) / np.where(spread > 0, spread, 1)).reshape(len(before), -1)
+        # A reset moves most entries. A collision or a wrapped angle moves one.
+        lengths = np.quantile(np.abs(steps), 0.5, axis=1, method="lower")
+        return bool(lengths.max() > _LEAP * np.quantile(lengths, _CLEAR_MAJORITY))
 
     def jump_to_a_start(self, rare_only: bool) -> bool:
         """Whether a start is entered one way, from far more states than other states are.
@@ -113,6 +114,23 @@ class Moves:
         starts = self.state[self.rows.episode_starts()]
         starts = starts[tried[starts] == tried.max()]
         return bool((entries[starts] > _HUB_FACTOR * np.median(entries)).any())
+
+
+def terminations_lead_on(rows: Transitions) -> bool:
+    """Whether every final observation is one that some row sets out from, as a start is.
+
+    It is no sign if they all repeat their observation, or make a move that also occurs mid-episode.
+    """
+    before, after = (x.reshape(len(rows), -1) for x in (rows.observations, rows.next_observations))
+    going, novel = ~rows.terminated & ~rows.truncated, False
+    for row in np.flatnonzero(rows.terminated & rows.has_successor())[:_SAMPLE_ENDS]:
+        if not (before == after[row]).all(1).any():
+            return False
+        if not novel and (before[row] != after[row]).any():
+            novel = not (
+                going & (before == before[row]).all(1) & (after == after[row]).all(1)
+            ).any()
+    return novel
 
 
 def _hashes(rows: Array) -> Ints:

@@ -19,6 +19,7 @@ from .columns import Recording, wanted
 FORMAT_VERSION = 1
 _MARK = b"invmdp"
 _LONGEST_COMMENT = 65_535
+"""The zip format's limit."""
 
 
 def write(path: str | Path, experience: Transitions, declared: tuple[Space, Space] | None) -> None:

@@ -5,6 +5,7 @@ import signal
 import time
 
 _SAVING_SECONDS = 5.0
+"""Time for a checkpoint to be written. A signal after that is meant, and stops at once."""
 
 
 def interrupt_on(*numbers: signal.Signals) -> None:

@@ -31,7 +31,9 @@ MAX_SEEDS = 10_000
 _MINUTES = {"local": 365 * 24 * 60, "slurm": 24 * 60}
 """submitit's own default would end a job after a few minutes."""
 _POLL_SECONDS = 0.2
+"""Short beside the seconds that a job takes to start."""
 _OWN_WANDB = ("WANDB_RUN_ID", "WANDB_SWEEP_ID", "WANDB_SWEEP_PARAM_PATH", "WANDB_SERVICE")
+"""Inherited from a sweep or the parent, these would make every seed write to one wandb run."""
 _FAN_OUT = ("seeds", "cluster", "cluster_settings")
 _SUCCESSES = ("success_rate", "goal_reached")
 """A seed that failed before it reported one of these has reached no goal, and counts as 0."""

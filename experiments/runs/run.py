@@ -27,6 +27,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _FLUSH_SECONDS = 5.0
+"""metrics.csv is rewritten whole, so not at every point."""
 _BAD_INPUT_SECONDS = 60.0
 """A run that fails later than this has curves worth keeping, even if it saved nothing else."""
 

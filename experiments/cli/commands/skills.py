@@ -19,6 +19,7 @@ from ...runs.run import Run
 from ..options import EnvOptions
 
 _MOST_MAPPED = 50_000
+"""The map needs a search from every state, so a larger world gets one only if it is asked for."""
 
 
 @dataclass(frozen=True, kw_only=True)

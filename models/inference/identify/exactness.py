@@ -10,15 +10,15 @@ import numpy as np
 
 from ....contracts.arrays import Bools
 from . import refutation
-from .granularity import denominators
+from .granularity import common_denominator, denominators
 from .inputs import Inputs
 from .solutions import SolutionSet
 
 _UNITS_APART = 4
 """Columns of B that are fewer last places apart give round dynamics by chance."""
 _DENOMINATOR_GROWTH = 2
-"""An exact world's denominators are within this factor of the sum of B's at one state. Solving
-with frequencies multiplies theirs together."""
+"""Cancelling hides about this factor in B's denominators. Solving with frequencies in place of
+exact models gives far larger ones."""
 _BEYOND_ROUNDING = 1e-3
 """Rounded models agree to about their last place, and not to this share of it."""
 _PLENTY = 1e8
@@ -56,12 +56,16 @@ def _plain_dynamics(inputs: Inputs, solutions: SolutionSet, states: Bools) -> bo
         return False
     rows = np.nan_to_num(solutions.maximum_entropy().transition[:, states])
     errors = np.tile(solutions.error_bounds[states] + inputs.precision.rounding, k)[:, None]
-    largest = denominators(rows.reshape(len(errors), -1), errors).max()
+    found = denominators(rows.reshape(len(errors), -1), errors)
+    if np.isinf(largest := found.max()):
+        return False
     if unit := model.granularity.unit:
         values = np.linalg.svd(model.probability[states], compute_uv=False)
         weakest = values[np.arange(len(values)), inputs.support[states].sum(1) - 1].min()
         return bool(round(largest * unit, 6) <= 1 and round(weakest / unit, 6) >= _UNITS_APART)
-    return bool(largest <= _DENOMINATOR_GROWTH * model.implied_counts().sum(1).max())
+    # Rows over one denominator keep B's as small as theirs. Rows over several multiply them.
+    given = _DENOMINATOR_GROWTH * model.implied_counts().sum(1).max()
+    return bool(common_denominator(found) <= given or largest**2 <= k * given)
 
 
 def with_shown_error(inputs: Inputs) -> Inputs:

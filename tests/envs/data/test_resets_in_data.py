@@ -100,6 +100,14 @@ def test_shuffled_rows_need_their_own_final_observations(world):
         invmdp.load_transitions(shuffled(without(clean, "next_observations")))
 
 
+def test_shuffled_timeouts_that_hold_a_reset_are_refused():
+    env = invmdp.make("invmdp/SmallRooms-v0", max_episode_steps=30)
+    columns = invmdp.collect_experience(env, steps=ROWS).columns()
+    columns["next_observations"] = np.roll(columns["observations"], -1, axis=0)
+    with pytest.raises(invmdp.InvmdpError, match="seem to hold the next reset"):
+        invmdp.load_transitions(shuffled(columns))
+
+
 def test_interleaved_lanes_under_autoreset_are_refused():
     columns = recorded("lake", "next step")[0]
     lanes = np.arange(ROWS).reshape(4, -1).T.ravel()
@@ -119,6 +127,18 @@ def test_an_unbroken_walk_needs_no_flags(name):
     for steps in (300, 5000):
         columns = invmdp.collect_experience(env, steps=steps).columns()
         assert len(invmdp.load_transitions(without(columns, *FLAGS))) == steps
+
+
+@pytest.mark.parametrize("name", ["CartPole-v1", "Pendulum-v1", "MountainCar-v0"])
+def test_unflagged_resets_show_among_real_valued_observations(name):
+    experience = invmdp.collect_experience(name, steps=2000)
+    columns = without(experience.columns(), *FLAGS)
+    overwritten = columns | {"next_observations": np.roll(experience.observations, -1, axis=0)}
+    with pytest.raises(invmdp.InvmdpError, match="look like resets"):
+        invmdp.load_transitions({name: column[:-1] for name, column in overwritten.items()})
+    first_episode = np.flatnonzero(experience.episode_starts())[1]
+    for rows in (first_episode, 2000):
+        assert len(invmdp.load_transitions({k: v[:rows] for k, v in columns.items()})) == rows
 
 
 @cache
