@@ -16,6 +16,7 @@ from ...models.inverse.transition_counts import TransitionCounts
 from ...planners.exploration.repeats import SELDOM_REPEATS, require_repeats, seldom_repeat
 from ...planners.exploration.running_counts import RunningCounts, StateTable
 from ...planners.exploration.tabular import DEFAULT_BUDGET, PlannedExplorer, UniformExplorer
+from ...planners.tabular.unknown_successors import without_unknown_pairs
 from ..gathering import Gathered, Request
 from ..missions import mission_test
 
@@ -36,15 +37,18 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
     if earlier is not None and isinstance(earlier.abstraction, Identity):
         identity = earlier.abstraction
     gathered = Gathered(identity, TransitionCounts.empty(n_states := identity.n_states, k), 0)
+    budget = source.budget(settings.steps, DEFAULT_BUDGET)
     if source.data is not None:
         data = source.data.encoded(identity.add)
         counts = TransitionCounts.of(data, identity.n_states, k)
+        if budget:
+            counts = without_unknown_pairs(counts, data)
         if not isinstance(identity, Numbered):
             require_repeats(identity.n_states - n_states, len(data))
         gathered = Gathered(identity, counts, 0, markov=not depends_on_history(data, k))
-    if budget := source.budget(settings.steps, DEFAULT_BUDGET):
+    if budget:
         gathered = _explore(request, identity, gathered, budget, earlier.tally if earlier else None)
-    if source.data is not None and (unknown := int((~source.data.has_successor()).sum())):
+    elif source.data is not None and (unknown := int((~source.data.has_successor()).sum())):
         gathered.report["unknown_successors"] = unknown
     obstacle = SELDOM_REPEATS if seldom_repeat(gathered.tally) else None
     return replace(gathered, alike=state_table(identity).alike(), obstacle=obstacle)

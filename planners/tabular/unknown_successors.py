@@ -1,4 +1,4 @@
-"""What may still be claimed about a named goal if the data lacks final observations.
+"""Planning from data that lacks final observations.
 
 Such a termination leads to a terminal copy of the state that it left. It may really have led to any
 observation, the goal included.
@@ -11,8 +11,21 @@ from dataclasses import replace
 import numpy as np
 
 from ...contracts.errors import NotExploredError, UnreachableError
+from ...envs.transitions import Transitions
+from ...models.inverse.transition_counts import UNLABELLED, TransitionCounts
 from ..plan import Plan
 from .world import World
+
+
+def without_unknown_pairs(counts: TransitionCounts, data: Transitions) -> TransitionCounts:
+    """The data's counts without any (s, a) that has an unknown successor, so that it is tried.
+
+    Its other outcomes go too, since alone they would understate the risk of termination.
+    """
+    unknown, width = data[~data.has_successor()], counts.n_actions + 1
+    actions = np.where(unknown.labelled, unknown.actions, UNLABELLED)
+    pairs = unknown.observations.astype(np.int64) * width + actions
+    return counts.select(~np.isin(counts.state * width + counts.action, pairs))
 
 
 @contextmanager

@@ -165,6 +165,13 @@ def test_an_unknown_successor_supports_no_claim(form, abstraction, tmp_path):
         learn_inverse_models(data, env)
 
 
+def test_steps_in_the_env_find_the_unknown_successors():
+    data = without(covering_walk(), "next_observations")
+    agent = invmdp.train_planner(WORLDS["lake"](), data=data, steps=3000)
+    assert agent.summary()["deterministic"]
+    assert [len(agent.plan(0, goal=goal)) for goal in (None, 15, 5)] == [6, 6, 2]
+
+
 def test_without_final_observations_a_table_learns_a_mission_and_a_local_model_refuses():
     pinned, free = (invmdp.make("MiniGrid-Empty-Random-5x5-v0", layout=n) for n in (0, None))
     data = without(invmdp.collect_experience(pinned, steps=3000).columns(), "next_observations")
