@@ -13,7 +13,7 @@ from ..envs.playing import Played, play_policy
 from ..envs.spaces import Env
 from ..envs.success import Criterion
 from ..models.inverse.rewards import judge_episode
-from .goals import Goal
+from ..planners.goals.parsing import GoalLike
 from .planner.agent import PlannerAgent
 
 if TYPE_CHECKING:
@@ -43,7 +43,7 @@ def play(
     agent: "PlannerAgent | ControlAgent",
     env: Env,
     seed: int | None = None,
-    goal: Goal = None,
+    goal: GoalLike = None,
     film: bool = False,
 ) -> Episode:
     """Play one episode. A planner stops at its goal; a controller plays on to the end.
@@ -78,7 +78,7 @@ def _recorded(played: Played, episode: Episode, env: Env) -> Played:
         yield step, info
 
 
-def _play_to_goal(agent: PlannerAgent, goal: Goal, played: Played, episode: Episode) -> None:
+def _play_to_goal(agent: PlannerAgent, goal: GoalLike, played: Played, episode: Episode) -> None:
     try:
         episode.success = any(_arrived(agent, goal, step, info) for step, info in played)
     except (NotExploredError, UnreachableError) as error:
@@ -86,7 +86,7 @@ def _play_to_goal(agent: PlannerAgent, goal: Goal, played: Played, episode: Epis
 
 
 def _arrived(
-    agent: PlannerAgent, goal: Goal, step: Step[Observation], info: Mapping[str, Any]
+    agent: PlannerAgent, goal: GoalLike, step: Step[Observation], info: Mapping[str, Any]
 ) -> bool:
     """The agent hears of every step, the last included, since a local model learns from them."""
     return agent.arrived(step.observation, goal, step.reward if step.terminated else None, info)

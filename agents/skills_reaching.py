@@ -6,13 +6,19 @@ from functools import partial
 from ..contracts.arrays import Observation
 from ..contracts.step import Step
 from ..envs.spaces import Env
+from ..planners.goals.parsing import GoalLike
+from ..planners.tabular.goals import goal_states
+from ..planners.tabular.task import task_met
 from ..skills.reaching import Attempt, follow_chains
-from .goals import Goal, goal_states, task_met
 from .skills.agent import SkillAgent, observations_of
 
 
 def reach(
-    agent: SkillAgent, env: Env, observation: Observation, goal: Goal = None, most_skills: int = 50
+    agent: SkillAgent,
+    env: Env,
+    observation: Observation,
+    goal: GoalLike = None,
+    most_skills: int = 50,
 ) -> Attempt:
     """From `observation`, play the first skill of the best chain, and again, until the goal is met.
 
@@ -22,7 +28,7 @@ def reach(
     return follow_chains(agent, env, observation, chain, _goal_test(agent, goal), most_skills)
 
 
-def _goal_test(agent: SkillAgent, goal: Goal) -> Callable[[Step[Observation]], bool]:
+def _goal_test(agent: SkillAgent, goal: GoalLike) -> Callable[[Step[Observation]], bool]:
     codec = agent.feature.codec
     if (world := agent.world) is None:
         label, wanted = agent.feature.cells, agent.feature.cells(observations_of(goal, codec))

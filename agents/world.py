@@ -12,11 +12,11 @@ from ..models.inverse.evidence import Confidence, doubt
 from ..models.inverse.markov import NOT_MARKOV
 from ..models.inverse.pairs import PairCounts
 from ..models.inverse.protocol import INVERSE_MODELS, FitContext
+from ..planners.tabular.task import mission_test
 from ..planners.tabular.world import World
 from .abstraction import identity
 from .gathering import GATHERERS, Gathered, Request
 from .loading import load
-from .missions import mission_test
 
 
 def restore_world(tree: Tree) -> World:

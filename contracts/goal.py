@@ -1,7 +1,7 @@
 """Goals as automata over transitions, and the two kinds of which missions are built."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Protocol
 
@@ -14,10 +14,15 @@ from .cells import CellPattern
 class Arrivals(Protocol):
     """The ends of n transitions, real or predicted: all that a goal may ask about."""
 
-    def observations(self) -> Iterable[Observation]: ...
+    def satisfying(
+        self, predicate: Callable[[Observation], bool], examples: Sequence[Observation] = ()
+    ) -> Bools:
+        """`[n]`: whether the predicate holds of each one's observation.
 
-    def showing(self, observations: Sequence[Observation]) -> Bools:
-        """`[n]`: whether each is in the state that one of these shows."""
+        Args:
+            examples: All the observations of which it holds, if they are known. An abstraction
+                then takes their states.
+        """
 
     def matching(self, pattern: CellPattern) -> Bools:
         """`[n]`: whether the pattern holds in each. Only grids can answer."""

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Self
 
-from .arrays import Observation
+from .arrays import Array, Ints, Observation
 from .cells import Attribute, Cell, CellPattern, GridState
 from .goal import Goal
 
@@ -50,6 +50,13 @@ class Grid(ABC):
 
     def step_limit(self, env: Any) -> int | None:
         """The episode length, where such envs declare it outside their spec."""
+        return None
+
+    def surroundings(self, rows: Array, codec: Any) -> Ints | None:
+        """A label for each `Codec` row, equal where the agent's pose, inventory and neighbours are.
+
+        On one layout, a table's states with equal labels share the tries that confirm an outcome.
+        """
         return None
 
     def mission(self, observation: Observation) -> Mission:

@@ -13,11 +13,11 @@ from ...models.abstraction.homomorphism.encoder import ImageEncoder
 from ...models.abstraction.protocol import Abstraction
 from ...models.inference.dynamics import TabularDynamics
 from ...planners.exploration.frontier import Aim
+from ...planners.goals.parsing import GoalLike
 from ...planners.tabular.images import describe
 from ...planners.tabular.world import World
 from ..base import Agent
 from ..gathering import Request
-from ..goals import Goal
 from ..settings import WorldSettings
 from ..world import restore_world
 from .reduction import REDUCERS, abstraction_names, learn_reduced
@@ -83,7 +83,7 @@ def learn_abstraction(
     env: EnvLike | None = None,
     *,
     method: str | None = None,
-    goal: Goal = None,
+    goal: GoalLike = None,
     data: DataLike | Sequence[DataLike] | None = None,
     monitor: Monitor | None = None,
     **settings: Any,

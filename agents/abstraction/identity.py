@@ -16,9 +16,9 @@ from ...models.inverse.transition_counts import TransitionCounts
 from ...planners.exploration.repeats import SELDOM_REPEATS, require_repeats, seldom_repeat
 from ...planners.exploration.running_counts import RunningCounts, StateTable
 from ...planners.exploration.tabular import DEFAULT_BUDGET, PlannedExplorer, UniformExplorer
+from ...planners.tabular.task import mission_test
 from ...planners.tabular.unknown_successors import without_unknown_pairs
 from ..gathering import Gathered, Request
-from ..missions import mission_test
 
 restore = Identity.from_tree
 

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 
 from ...contracts.registry import Registry
 from ...models.abstraction.homomorphism import Homomorphism
+from ...planners.goals.parsing import GoalLike
 from ...planners.tabular.world import World
 from ..gathering import GATHERERS, Request
-from ..goals import Goal
 from ..world import learn_world
 
 
@@ -23,7 +23,7 @@ class Reduction:
     """The one goal or reward for which that map holds, in words."""
 
 
-REDUCERS: Registry[Callable[[Request, Goal], Reduction]] = Registry(
+REDUCERS: Registry[Callable[[Request, GoalLike], Reduction]] = Registry(
     "abstraction", __package__, {"homomorphism": ".homomorphism:reduce"}
 )
 """Each learns a world and reduces it for the goal, or with none for the env's own task."""
@@ -33,7 +33,7 @@ def abstraction_names() -> list[str]:
     return [*GATHERERS, *REDUCERS]
 
 
-def learn_reduced(request: Request, goal: Goal) -> Reduction:
+def learn_reduced(request: Request, goal: GoalLike) -> Reduction:
     """Learn a world under the request's abstraction, whichever kind that is."""
     name = request.settings.abstraction
     if name is not None and name in REDUCERS:

@@ -8,36 +8,43 @@ from ...contracts.arrays import Action, Observation, Tree
 from ...contracts.errors import InvmdpError, require_whole
 from ...contracts.monitor import Monitor
 from ...contracts.step import Step, reported_success
-from ...envs.codec import Codec
 from ...envs.factory import draws_new_layouts
 from ...envs.source import DataLike, EnvLike, Source
 from ...models.inference.dynamics import TabularDynamics
 from ...models.inverse.protocol import INVERSE_MODELS
+from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.plan import Plan
 from ...planners.tabular.world import World
+from ..abstraction.reduction import abstraction_names
 from ..base import Agent
-from ..gathering import GATHERERS, Request
-from ..goals import Goal, goal_predicate
+from ..gathering import Request
 from ..loading import load
 from ..settings import WorldSettings
 from .kept_goal import KeptGoal
-from .navigator import NAVIGATORS, Costs, Navigator
+from .navigator import (
+    ABSTRACTION_NAVIGATORS,
+    MODEL_NAVIGATORS,
+    TABLE,
+    Costs,
+    Navigator,
+    navigator_kind,
+)
+
+_MODEL_FOR_NEW_LAYOUTS = "local"
 
 
 class PlannerAgent(Agent):
     """Reaches goals in a learned model. New goals need no new learning.
 
-    A goal is an observation, a set or list of them, a predicate on one, or a text of numbers or
-    words. `None` is the goal given at training, and without one the task's own.
+    A goal is an observation, a set or list of them, a predicate on one, a text of numbers or
+    words, or a `Goal`. `None` is the goal given at training, and without one the task's own.
     `plan` and `act` raise `UnreachableError` or `NotExploredError` rather than guess.
     """
 
     kind = "planner"
 
-    def __init__(
-        self, navigator_kind: str, navigator: Navigator, goal: KeptGoal | None = None
-    ) -> None:
-        self.navigator_kind = navigator_kind
+    def __init__(self, kind: str, navigator: Navigator, goal: KeptGoal | None = None) -> None:
+        self.navigator_kind = kind
         self.navigator = navigator
         self._kept = goal or KeptGoal()
         self._step = 0
@@ -45,14 +52,14 @@ class PlannerAgent(Agent):
     def plan(
         self,
         observation: Observation,
-        goal: Goal = None,
+        goal: GoalLike = None,
         probability: float | None = None,
         costs: Costs = None,
     ) -> Plan:
-        """Actions to take blindly: the shortest way, or in a stochastic world the likeliest.
+        """Actions to take open-loop: the shortest way, or in a stochastic world the likeliest.
 
         Args:
-            probability: Ask instead for the shortest sequence that arrives with this chance.
+            probability: Ask instead for the shortest sequence that arrives with this probability.
             costs: A positive cost for each action; the cheapest way is then the best.
         """
         return self.navigator.plan(observation, self._or_default(goal), probability, costs)
@@ -60,11 +67,11 @@ class PlannerAgent(Agent):
     def act(
         self,
         observation: Observation,
-        goal: Goal = None,
+        goal: GoalLike = None,
         costs: Costs = None,
         step: int | None = None,
     ) -> Action:
-        """The action with the best chance of arriving in the time left, then the fewest steps.
+        """The action likeliest to arrive in the time left, and then the quickest and cheapest.
 
         Args:
             step: The steps taken in this episode; by default, the calls since `reset`.
@@ -76,7 +83,7 @@ class PlannerAgent(Agent):
     def arrived(
         self,
         observation: Observation,
-        goal: Goal = None,
+        goal: GoalLike = None,
         ending: float | None = None,
         info: Mapping[str, Any] | None = None,
     ) -> bool:
@@ -112,11 +119,11 @@ class PlannerAgent(Agent):
         return self.world.dynamics
 
     @property
-    def goal(self) -> Goal:
+    def goal(self) -> GoalLike:
         """The goal given at training, or `None` for the task's own."""
         return self._kept.goal()
 
-    def _or_default(self, goal: Goal) -> Goal:
+    def _or_default(self, goal: GoalLike) -> GoalLike:
         return self.goal if goal is None else goal
 
     def to_tree(self) -> Tree:
@@ -129,13 +136,13 @@ class PlannerAgent(Agent):
     @classmethod
     def from_tree(cls, tree: Tree) -> Self:
         kind = tree["navigator_kind"]
-        return cls(kind, NAVIGATORS[kind].restore(tree["navigator"]), KeptGoal(tree["goal"]))
+        return cls(kind, navigator_kind(kind).restore(tree["navigator"]), KeptGoal(tree["goal"]))
 
 
 def train_planner(
     env: EnvLike | Sequence[EnvLike] | None = None,
     *,
-    goal: Goal = None,
+    goal: GoalLike = None,
     data: DataLike | Sequence[DataLike] | None = None,
     monitor: Monitor | None = None,
     **settings: Any,
@@ -151,25 +158,27 @@ def train_planner(
         **settings: Those of `WorldSettings`: `seed`, `steps`, `model`, `abstraction`, …
     """
     chosen, source = WorldSettings.of(settings), Source.of(env, data)
-    kind = _navigator_kind(chosen, source)
+    kind = _chosen_kind(chosen, source)
     request = Request(source, chosen, monitor or Monitor())
     if goal is not None:
-        request = replace(request, is_goal=goal_predicate(goal, Codec(source.observation_space)))
-    navigator = NAVIGATORS[kind].train(request)
+        request = replace(request, is_goal=GoalParser(source.observation_space).test(goal))
+    navigator = navigator_kind(kind).train(request)
     return PlannerAgent(kind, navigator, KeptGoal.of(goal, source.observation_space))
 
 
-def _navigator_kind(settings: WorldSettings, source: Source) -> str:
-    _check_name("model", settings.model, [*INVERSE_MODELS, "local"])
-    _check_name("abstraction", settings.abstraction, [*GATHERERS, "homomorphism"])
-    for name in (settings.abstraction, settings.model):
-        if name is not None and name in NAVIGATORS:
-            return name
-    if settings.model is not None or settings.abstraction is not None:
-        return "table"
+def _chosen_kind(settings: WorldSettings, source: Source) -> str:
+    model, abstraction = settings.model, settings.abstraction
+    _check_name("model", model, [*INVERSE_MODELS, *MODEL_NAVIGATORS])
+    _check_name("abstraction", abstraction, abstraction_names())
+    if model in MODEL_NAVIGATORS:
+        return str(model)
+    if abstraction in ABSTRACTION_NAVIGATORS:
+        return str(abstraction)
+    if model is not None or abstraction is not None:
+        return TABLE
     if settings.start_from is not None:
-        return str(getattr(load(settings.start_from), "navigator_kind", "table"))
-    return "local" if any(map(draws_new_layouts, source.envs)) else "table"
+        return str(getattr(load(settings.start_from), "navigator_kind", TABLE))
+    return _MODEL_FOR_NEW_LAYOUTS if any(map(draws_new_layouts, source.envs)) else TABLE
 
 
 def _check_name(what: str, name: str | None, choices: list[str]) -> None:

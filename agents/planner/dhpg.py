@@ -5,17 +5,18 @@ from typing import cast
 
 import numpy as np
 
-from ...contracts.arrays import Action, Ints, Observation, Tree
+from ...contracts.arrays import Action, Observation, Tree
 from ...contracts.errors import InvmdpError, NotExploredError
 from ...contracts.step import Step
 from ...models.abstraction.dhpg.quantised import Quantised
+from ...planners.goals.parsing import GoalLike
 from ...planners.plan import Plan
+from ...planners.tabular.goals import TabularGoal
 from ...planners.tabular.likeliest_states import likeliest_states
 from ...planners.tabular.repeat_averse import RepeatAverseChooser
 from ...planners.tabular.task import Objective
 from ...planners.tabular.world import World
 from ..gathering import Request
-from ..goals import Goal
 from ..world import learn_world, restore_world
 from .navigator import Costs
 from .table import TableNavigator
@@ -47,25 +48,25 @@ class QuantisedNavigator(TableNavigator):
         """Rewards that shape a continuous task are no penalties."""
         return Objective(costs)
 
-    def goal_states(self, goal: Goal) -> Ints:
+    def target(self, goal: GoalLike) -> TabularGoal:
         if goal is not None:
             raise InvmdpError(_OTHER_GOAL)
-        if not (marked := self.world.endings.success & self.world.endings.evident).any():
+        if not (self.world.endings.success.any() and self.world.endings.evident):
             raise NotExploredError(
                 f"the goal was not found: in {int(self.world.tally.count.sum()):,} steps no "
                 "episode ended in success; allow more `steps`, or train the controller"
             )
-        return np.flatnonzero(marked)
+        return super().target(goal)
 
-    def act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
+    def act(self, observation: Observation, goal: GoalLike, step: int, costs: Costs) -> Action:
         if step == 0:
             self.reset()
-        state, policy = self.world.state_of(observation), self.policy(goal, costs)
+        state, policy = self.world.state_of(observation), self.policy(self.target(goal), costs)
         action = self._chooser.action(policy, state, costs)
         return self.world.abstraction.lift_action(observation, action)
 
     def plan(
-        self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
+        self, observation: Observation, goal: GoalLike, probability: float | None, costs: Costs
     ) -> Plan:
         """Cells are coarse, so no plan over them is proven shortest in the world."""
         return replace(super().plan(observation, goal, probability, costs), shortest=False)
@@ -80,13 +81,13 @@ class QuantisedNavigator(TableNavigator):
     def reset(self) -> None:
         self._chooser.reset()
 
-    def arrived(self, step: Step[Observation], goal: Goal) -> bool:
-        self.goal_states(goal)
+    def arrived(self, step: Step[Observation], goal: GoalLike) -> bool:
+        self.target(goal)
         if step.success is None and "goal_reward" in self.world.report:
             # The first release counted marks in place of rewards, and saved this bound.
             return step.terminated and step.reward >= float(self.world.report["goal_reward"])
         return super().arrived(step, goal)
 
-    def describe_goal(self, goal: Goal) -> str:
-        self.goal_states(goal)
+    def describe_goal(self, goal: GoalLike) -> str:
+        self.target(goal)
         return f"success, judged by {self.summary()['success_criterion']}"

@@ -6,18 +6,17 @@ from functools import cached_property
 from ...contracts.arrays import Action, Observation, Tree
 from ...contracts.errors import InvmdpError
 from ...models.abstraction.homomorphism import Homomorphism
-from ...planners.plan import Plan, as_costs
+from ...planners.goals.parsing import GoalLike
+from ...planners.plan import Plan
+from ...planners.tabular.goals import TabularGoal
 from ...planners.tabular.images import ImageSettings, ImageTask, describe
 from ...planners.tabular.task import Objective
 from ...planners.tabular.world import World
 from ..abstraction.homomorphism import learn_original
 from ..gathering import Request
-from ..goals import Goal
 from ..world import restore_world
 from .navigator import Costs
-from .table import TableNavigator
-
-_CACHED_IMAGES = 8
+from .table import TableNavigator, cached, costs_key
 
 
 def train(request: Request) -> "ImageNavigator":
@@ -42,34 +41,35 @@ class ImageNavigator(TableNavigator):
     def __init__(self, world: World, settings: ImageSettings) -> None:
         super().__init__(world)
         self._settings = settings
-        self._tasks: dict[tuple[bytes, bytes, bool], ImageTask] = {}
+        self._tasks: dict[tuple[TabularGoal, bytes, bool], ImageTask] = {}
 
-    def image(self, goal: Goal = None, costs: Costs = None) -> Homomorphism:
+    def image(self, goal: GoalLike = None, costs: Costs = None) -> Homomorphism:
         """The homomorphism in whose image this goal is planned."""
-        return self._task(goal, costs).homomorphism
+        return self._task(self.target(goal), costs).homomorphism
 
     def _plan(
-        self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
+        self, observation: Observation, target: TabularGoal, probability: float | None, costs: Costs
     ) -> Plan:
         """A stochastic open-loop plan cannot know which g_s applies, so the table makes those."""
         start = self.world.state_of(observation)
         if (
             probability is not None
             or not self.world.dynamics.deterministic
-            or self._met(start, goal)
+            or self._beyond_image(start, target)
         ):
-            return super()._plan(observation, goal, probability, costs)
-        plan = self._task(goal, costs).plan(start)
+            return super()._plan(observation, target, probability, costs)
+        plan = self._task(target, costs).plan(start)
         return replace(plan, actions=self._lifted(plan, observation))
 
-    def _act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
+    def _act(
+        self, observation: Observation, target: TabularGoal, step: int, costs: Costs
+    ) -> Action:
         world = self.world
         state = world.state_of(observation)
-        if self._met(state, goal):
-            # The image ends at the goal, so only the table knows how to stay there.
-            return super()._act(observation, goal, step, costs)
+        if self._beyond_image(state, target):
+            return super()._act(observation, target, step, costs)
         left = world.step_limit and world.step_limit - step
-        action = self._task(goal, costs, acting=True).action(state, left)
+        action = self._task(target, costs, acting=True).action(state, left)
         return world.abstraction.lift_action(observation, action)
 
     def summary(self) -> Tree:
@@ -80,20 +80,20 @@ class ImageNavigator(TableNavigator):
     def to_tree(self) -> Tree:
         return {"world": self.world.to_tree(), "settings": asdict(self._settings)}
 
-    def _met(self, state: int, goal: Goal) -> bool:
-        return state in self.goal_states(goal)
+    def _beyond_image(self, state: int, target: TabularGoal) -> bool:
+        """An image ends at the goal and keeps no history, so the table deals with both."""
+        return target.n_stages > 1 or bool(target.advanced[0, state])
 
-    def _task(self, goal: Goal, costs: Costs, acting: bool = False) -> ImageTask:
+    def _task(self, target: TabularGoal, costs: Costs, acting: bool = False) -> ImageTask:
         """An image for acting preserves the penalties too; a plan is shortest whatever they are."""
-        goals, penalised = self.goal_states(goal), acting and self._has_penalties
-        key = (goals.tobytes(), b"" if costs is None else as_costs(costs).tobytes(), penalised)
-        if key not in self._tasks:
+        penalised = acting and self._has_penalties
+
+        def build() -> ImageTask:
             objective = self.objective(costs) if penalised else Objective(costs)
-            task = ImageTask.of(self.world, goals, objective, self._settings)
-            if len(self._tasks) >= _CACHED_IMAGES:
-                del self._tasks[next(iter(self._tasks))]
-            self._tasks[key] = task
-        return self._tasks[key]
+            goals = target.in_table(target.states)
+            return ImageTask.of(self.world, goals, objective, self._settings)
+
+        return cached(self._tasks, (target, costs_key(costs), penalised), build)
 
     @cached_property
     def _has_penalties(self) -> bool:

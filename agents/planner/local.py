@@ -5,7 +5,6 @@ from typing import Annotated
 
 from ...contracts.arrays import Floats, Observation, Tree
 from ...contracts.errors import InvmdpError
-from ...contracts.goal import Goal
 from ...contracts.grid import Grid
 from ...contracts.settings import Bounds, Count, Settings
 from ...contracts.step import Step
@@ -19,7 +18,7 @@ from ...models.grid.model import MAX_RADIUS, LocalInverseModel
 from ...models.grid.radius import RadiusTooSmallError
 from ...models.grid.wording import rules_in_words
 from ...planners.exploration.learning import LocalExploration
-from ...planners.goals.parsing import GoalParser
+from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.plan import Plan, step_costs
 from ...planners.replanning.policy import ReplanningPolicy
 from ...planners.search.planning import LayoutQuery
@@ -70,11 +69,12 @@ class LocalNavigator:
         return rules_in_words(self.model)
 
     def plan(
-        self, observation: Observation, goal: Goal | None, probability: float | None, costs: Costs
+        self, observation: Observation, goal: GoalLike, probability: float | None, costs: Costs
     ) -> Plan:
-        goal = self._parse(goal)
         policy, percept = self.policy, self.model.perceive(observation)
-        plan = LayoutQuery(policy.predictor, percept, goal, policy.cap, self._costs(costs)).plan()
+        plan = LayoutQuery(
+            policy.predictor, percept, self._parse(goal), policy.cap, self._costs(costs)
+        ).plan()
         if probability is not None and not plan.probability >= probability:
             raise InvmdpError(
                 f"the local model's plan arrives with probability {plan.probability:.3g}, not "
@@ -82,9 +82,10 @@ class LocalNavigator:
             )
         return replace(plan, actions=tuple(self.actions[action] for action in plan.actions))
 
-    def act(self, observation: Observation, goal: Goal | None, step: int, costs: Costs) -> int:
-        goal = self._parse(goal)
-        return self.actions[self.policy.act(observation, goal, step, self._costs(costs))]
+    def act(self, observation: Observation, goal: GoalLike, step: int, costs: Costs) -> int:
+        return self.actions[
+            self.policy.act(observation, self._parse(goal), step, self._costs(costs))
+        ]
 
     def _costs(self, costs: Costs) -> Floats | None:
         if costs is None:
@@ -95,11 +96,10 @@ class LocalNavigator:
     def reset(self) -> None:
         self.policy.reset()
 
-    def arrived(self, step: Step[Observation], goal: Goal | None) -> bool:
-        goal = self._parse(goal)
-        return self.policy.arrived(step, goal)
+    def arrived(self, step: Step[Observation], goal: GoalLike) -> bool:
+        return self.policy.arrived(step, self._parse(goal))
 
-    def describe_goal(self, goal: Goal | None) -> str:
+    def describe_goal(self, goal: GoalLike) -> str:
         if goal is None:
             return "each episode's own task"
         return goal if isinstance(goal, str) else "the goal given"

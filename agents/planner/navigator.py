@@ -5,10 +5,10 @@ from typing import Protocol, TypeAlias
 from ...contracts.arrays import Action, Floats, Observation, Tree
 from ...contracts.registry import Registry
 from ...contracts.step import Step
+from ...planners.goals.parsing import GoalLike
 from ...planners.plan import Plan
 from ...planners.tabular.world import World
 from ..gathering import Request
-from ..goals import Goal
 
 Costs: TypeAlias = Floats | list[float] | None
 """A positive cost for each action, or for each state and action."""
@@ -20,19 +20,19 @@ class Navigator(Protocol):
         """The table of states, for the kinds that keep one."""
 
     def plan(
-        self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
+        self, observation: Observation, goal: GoalLike, probability: float | None, costs: Costs
     ) -> Plan: ...
 
-    def act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
+    def act(self, observation: Observation, goal: GoalLike, step: int, costs: Costs) -> Action:
         """The next action, after `step` steps of this episode."""
 
     def reset(self) -> None:
         """A new episode begins."""
 
-    def arrived(self, step: Step[Observation], goal: Goal) -> bool:
+    def arrived(self, step: Step[Observation], goal: GoalLike) -> bool:
         """Whether this step meets the goal. At the start it is the observation alone."""
 
-    def describe_goal(self, goal: Goal) -> str:
+    def describe_goal(self, goal: GoalLike) -> str:
         """What the goal is taken to be, in words."""
 
     def summary(self) -> Tree:
@@ -49,14 +49,16 @@ class NavigatorKind(Protocol):
     def restore(self, tree: Tree) -> Navigator: ...
 
 
-NAVIGATORS: Registry[NavigatorKind] = Registry(
-    "kind of planner",
-    __package__,
-    {
-        "table": ".table",
-        "local": ".local",
-        "homomorphism": ".homomorphism",
-        "dhpg": ".dhpg",
-    },
+MODEL_NAVIGATORS: Registry[NavigatorKind] = Registry("model", __package__, {"local": ".local"})
+"""The models that keep no table, and so bring a navigator of their own."""
+ABSTRACTION_NAVIGATORS: Registry[NavigatorKind] = Registry(
+    "abstraction", __package__, {"homomorphism": ".homomorphism", "dhpg": ".dhpg"}
 )
-"""A kind is chosen when `abstraction` or `model` has its name; otherwise it is the table."""
+"""The abstractions that need more than the table's navigator."""
+TABLE = "table"
+_OTHERS: Registry[NavigatorKind] = Registry("kind of planner", __package__, {TABLE: ".table"})
+
+
+def navigator_kind(name: str) -> NavigatorKind:
+    registries = (ABSTRACTION_NAVIGATORS, MODEL_NAVIGATORS)
+    return next((each for each in registries if name in each), _OTHERS)[name]

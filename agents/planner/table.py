@@ -1,22 +1,31 @@
 """Navigating a learned table of states."""
 
+from collections.abc import Callable
 from dataclasses import replace
+from typing import TypeVar
 
-from ...contracts.arrays import Action, Ints, Observation, Tree
+from ...contracts.arrays import Action, Observation, Tree
 from ...contracts.errors import InvmdpError
+from ...contracts.goal import Goal
 from ...contracts.step import Step
+from ...models.abstraction.protocol import UNSEEN
+from ...planners.goals.parsing import GoalLike, GoalParser
+from ...planners.goals.progress import Progress
 from ...planners.plan import Plan, as_costs
 from ...planners.tabular.goal_policy import GoalPolicy
+from ...planners.tabular.goals import TabularGoal
 from ...planners.tabular.open_loop import plan_with_probability
-from ...planners.tabular.task import Objective, with_penalties
+from ...planners.tabular.task import Objective, describe_successes, task_met, with_penalties
 from ...planners.tabular.unknown_successors import doubting_shortest, doubting_unreachable
 from ...planners.tabular.world import World
 from ..gathering import Request
-from ..goals import Goal, goal_states, task_goal, task_met
 from ..world import learn_world, restore_world
 from .navigator import Costs
 
 _CACHED_GOALS = 8
+"""Each keeps arrays as large as the table."""
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 def train(request: Request) -> "TableNavigator":
@@ -30,38 +39,37 @@ def restore(tree: Tree) -> "TableNavigator":
 class TableNavigator:
     def __init__(self, world: World) -> None:
         self.world = world
-        self._policies: dict[tuple[bytes, bytes], GoalPolicy] = {}
-        self._described: tuple[Goal, Ints] | None = None
+        self._parse = GoalParser(world.abstraction.codec.space)
+        self._targets: dict[Goal | None, TabularGoal] = {}
+        self._policies: dict[tuple[TabularGoal, bytes], GoalPolicy] = {}
+        self._progress = Progress()
 
-    def goal_states(self, goal: Goal) -> Ints:
-        """The latest text or predicate is kept, since looking one up tests every state."""
-        if not (goal is None or isinstance(goal, str) or callable(goal)):
-            return goal_states(goal, self.world)
-        if self._described is None or self._described[0] != goal:
-            self._described = (goal, goal_states(goal, self.world))
-        return self._described[1]
+    def target(self, goal: GoalLike) -> TabularGoal:
+        """The latest are kept, since a predicate must be tested on every state."""
+        parsed = self._parse(goal)
+        return cached(self._targets, parsed, lambda: TabularGoal(self.world, parsed))
 
     def plan(
-        self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
+        self, observation: Observation, goal: GoalLike, probability: float | None, costs: Costs
     ) -> Plan:
         if goal is None or not self.world.unknown_successors:
-            return self._plan(observation, goal, probability, costs)
+            return self._plan(observation, self.target(goal), probability, costs)
         start = self.world.state_of(observation)
         with doubting_unreachable(self.world, start):
-            plan = self._plan(observation, goal, probability, costs)
+            plan = self._plan(observation, self.target(goal), probability, costs)
         return doubting_shortest(plan, self.world, start, by_cost=costs is not None)
 
     def _plan(
-        self, observation: Observation, goal: Goal, probability: float | None, costs: Costs
+        self, observation: Observation, target: TabularGoal, probability: float | None, costs: Costs
     ) -> Plan:
-        world = self.world
-        start, goals = world.state_of(observation), self.goal_states(goal)
+        start, routes, goals = self.world.state_of(observation), target.routes, target.states
         if probability is None:
-            plan = world.routes.plan(start, goals, costs)
+            plan = routes.plan(start, goals, _for_each_stage(costs, target))
         elif costs is None:
-            plan = plan_with_probability(world.routes, start, goals, probability, world.step_limit)
+            plan = plan_with_probability(routes, start, goals, probability, self.world.step_limit)
         else:
             raise InvmdpError("a plan takes costs or a probability, not both; `act` weighs both")
+        plan = replace(plan, states=None if plan.states is None else target.in_table(plan.states))
         return replace(plan, actions=self._lifted(plan, observation))
 
     def _lifted(self, plan: Plan, observation: Observation) -> tuple[Action, ...]:
@@ -72,41 +80,70 @@ class TableNavigator:
         """What `act` minimises."""
         return with_penalties(self.world, costs)
 
-    def policy(self, goal: Goal, costs: Costs = None) -> GoalPolicy:
-        goals = self.goal_states(goal)
-        key = (goals.tobytes(), b"" if costs is None else as_costs(costs).tobytes())
-        if key not in self._policies:
-            if len(self._policies) >= _CACHED_GOALS:
-                del self._policies[next(iter(self._policies))]
-            self._policies[key] = GoalPolicy(self.world.routes, goals, *self.objective(costs))
-        return self._policies[key]
+    def policy(self, target: TabularGoal, costs: Costs = None) -> GoalPolicy:
+        def build() -> GoalPolicy:
+            own, tries = self.objective(costs)
+            tries = None if tries is None else target.repeated(tries)
+            return GoalPolicy(target.routes, target.states, _for_each_stage(own, target), tries)
 
-    def act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
+        return cached(self._policies, (target, costs_key(costs)), build)
+
+    def act(self, observation: Observation, goal: GoalLike, step: int, costs: Costs) -> Action:
+        if step == 0:
+            self.reset()
         if goal is None or not self.world.unknown_successors:
-            return self._act(observation, goal, step, costs)
+            return self._act(observation, self.target(goal), step, costs)
         with doubting_unreachable(self.world, self.world.state_of(observation)):
-            return self._act(observation, goal, step, costs)
+            return self._act(observation, self.target(goal), step, costs)
 
-    def _act(self, observation: Observation, goal: Goal, step: int, costs: Costs) -> Action:
-        world = self.world
+    def _act(
+        self, observation: Observation, target: TabularGoal, step: int, costs: Costs
+    ) -> Action:
+        world, state = self.world, self.world.state_of(observation)
+        if target.n_stages > 1:
+            self._read(target, state)
+            state = target.state(state, self._progress.of(target.goal))
         left = None if world.step_limit is None else world.step_limit - step
-        action = self.policy(goal, costs).action(world.state_of(observation), left)
+        action = self.policy(target, costs).action(state, left)
         return world.abstraction.lift_action(observation, action)
 
     def reset(self) -> None:
-        """A table needs no memory of the episode."""
+        self._progress.reset()
 
-    def arrived(self, step: Step[Observation], goal: Goal) -> bool:
-        goals, world = self.goal_states(goal), self.world
-        if goal is not None:
-            return world.abstraction.encode_one(step.observation) in world.endings.shows[goals]
-        return task_met(world, step)
+    def arrived(self, step: Step[Observation], goal: GoalLike) -> bool:
+        target = self.target(goal)
+        if goal is None:
+            return task_met(self.world, step)
+        state = self.world.abstraction.encode_one(step.observation)
+        return state != UNSEEN and self._read(target, state)
 
-    def describe_goal(self, goal: Goal) -> str:
-        return task_goal(self.world)[1] if goal is None else str(goal)
+    def _read(self, target: TabularGoal, state: int) -> bool:
+        progress = self._progress
+        return progress.reach(target.goal, target.advanced[progress.of(target.goal), state])
+
+    def describe_goal(self, goal: GoalLike) -> str:
+        self.target(goal)
+        return describe_successes(self.world.endings) if goal is None else str(goal)
 
     def summary(self) -> Tree:
         return {"success_criterion": self.world.endings.criterion} | self.world.summary()
 
     def to_tree(self) -> Tree:
         return self.world.to_tree()
+
+
+def _for_each_stage(costs: Costs, target: TabularGoal) -> Costs:
+    return None if costs is None else target.repeated(as_costs(costs))
+
+
+def costs_key(costs: Costs) -> bytes:
+    return b"" if costs is None else as_costs(costs).tobytes()
+
+
+def cached(cache: dict[Key, Value], key: Key, build: Callable[[], Value]) -> Value:
+    """The cache's value, built if need be in place of the oldest."""
+    if key not in cache:
+        cache[key] = build()
+        if len(cache) > _CACHED_GOALS:
+            del cache[next(iter(cache))]
+    return cache[key]

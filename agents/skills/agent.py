@@ -17,6 +17,8 @@ from ...envs.codec import Codec
 from ...envs.source import DataLike
 from ...envs.spaces import Env, Space, discrete_actions, space_from_tree, space_to_tree
 from ...models.abstraction.protocol import UNSEEN
+from ...planners.goals.parsing import GoalLike, GoalParser
+from ...planners.tabular.goals import goal_states
 from ...planners.tabular.world import World
 from ...skills.chaining import chain_skills, likeliest_skill
 from ...skills.evaluation import Ceiling, evaluate
@@ -26,7 +28,6 @@ from ...skills.protocol import SkillsInTable
 from ...skills.rollouts import roll_out
 from ...skills.start_memory import StartMemory
 from ..base import Agent
-from ..goals import Goal, goal_rows, goal_states
 from ..world import restore_world
 from .settings import Discovery, SkillRequest, SkillSettings, Table, method_named
 from .source import EnvsLike, prepare
@@ -79,7 +80,7 @@ class SkillAgent(Agent):
         discrete = isinstance(self.action_space, spaces.Discrete)
         return discrete_actions(self.action_space)[action] if discrete else action
 
-    def chain(self, observation: Observation, goal: Goal = None) -> list[int]:
+    def chain(self, observation: Observation, goal: GoalLike = None) -> list[int]:
         """Skills to play in turn so as to end at a goal, given as `PlannerAgent` takes it.
 
         In a stochastic world, ask again after each skill. Without a model, the goal must be
@@ -153,7 +154,7 @@ def discover_skills(
     env: EnvsLike = None,
     *,
     feature: FeatureLike = None,
-    goal: Goal = None,
+    goal: GoalLike = None,
     data: DataLike | Sequence[DataLike] | None = None,
     monitor: Monitor | None = None,
     evaluation_env: Env | None = None,
@@ -214,17 +215,15 @@ class _AgentFactory:
         return {"effective_skills": scored.effective_skills, "ends_covered": scored.ends_covered}
 
 
-def observations_of(goal: Goal, codec: Codec) -> Array:
+def observations_of(goal: GoalLike, codec: Codec) -> Array:
     """`Codec` rows of a goal that is observations, or one observation's numbers as a text."""
-    if isinstance(goal, str):
-        with suppress(ValueError):
-            return np.array(goal.strip(" ()[]").split(","), codec.dtype).reshape(1, *codec.shape)
-    if goal is None or callable(goal) or isinstance(goal, str):
+    try:
+        return GoalParser(codec.space).rows(goal)
+    except InvmdpError as error:
         raise InvmdpError(
             f"skills without a model need an observation as their goal, not {goal!r}; give "
             f"its {codec.size} numbers, or train with `in_model`"
-        )
-    return goal_rows(goal, codec)
+        ) from error
 
 
 def _index(name: str, value: SupportsIndex, size: int) -> int:

@@ -12,13 +12,13 @@ from ...contracts.registry import Registry
 from ...contracts.settings import Bounds, Count, Positive
 from ...envs.source import Source
 from ...planners.exploration.frontier import Aim
+from ...planners.goals.parsing import GoalLike
 from ...planners.tabular.world import World
 from ...skills.features import Feature, outcomes_of
 from ...skills.neural.objective import OBJECTIVES
 from ...skills.protocol import SkillSet
 from ..abstraction.reduction import REDUCERS, learn_reduced
 from ..gathering import Request
-from ..goals import Goal
 from ..settings import WorldSettings
 
 MAX_SKILLS = 1_000_000
@@ -95,7 +95,7 @@ class SkillRequest:
     feature: Feature
     monitor: Monitor
     watcher: TrainingObserver | None = None
-    goal: Goal = None
+    goal: GoalLike = None
 
     def learn_table(self) -> tuple[Table, int]:
         """Explore until all is covered. Gives the table and the horizon that episodes allow."""

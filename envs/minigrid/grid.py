@@ -6,11 +6,13 @@ from typing import Self
 import numpy as np
 from gymnasium import spaces
 
-from ...contracts.arrays import Observation
+from ...contracts.arrays import Array, Ints, Observation
 from ...contracts.cells import GridState
 from ...contracts.goal import Goal
 from ...contracts.grid import Grid, Mission
+from ..codec import Codec
 from ..spaces import Env, Space
+from .surroundings import surroundings
 
 _PARTS = {"grid", "pose", "carrying", "mission"}
 
@@ -57,6 +59,9 @@ class FullViewGrid(Grid):
 
     def step_limit(self, env: Env) -> int | None:
         return int(env.get_wrapper_attr("max_steps")) if env.has_wrapper_attr("max_steps") else None
+
+    def surroundings(self, rows: Array, codec: Codec) -> Ints:
+        return surroundings(rows, codec)
 
     def mission(self, observation: Observation) -> Mission:
         return self._missions.read(observation["mission"])

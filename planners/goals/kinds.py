@@ -16,10 +16,12 @@ class Showing(Goal):
 
     observations: Sequence[Observation] = field(compare=False, repr=False)
     keys: frozenset[bytes]
+    key_of: Callable[[Observation], bytes] = field(compare=False, repr=False)
     """Equal for equal observations."""
 
     def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
-        return arrivals.showing(self.observations).astype(np.int64)
+        shown = arrivals.satisfying(lambda each: self.key_of(each) in self.keys, self.observations)
+        return shown.astype(np.int64)
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,7 @@ class Satisfying(Goal):
         return hash(type(self.predicate))
 
     def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
-        return np.array([np.all(self.predicate(each)) for each in arrivals.observations()], int)
+        return arrivals.satisfying(lambda each: bool(np.all(self.predicate(each)))).astype(np.int64)
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,9 @@ from ...contracts.goal import Arrivals, Goal
 
 class Progress:
     def __init__(self) -> None:
+        self.reset()
+
+    def reset(self) -> None:
         self._goal: Goal | None = None
         self._stage = 0
 
@@ -14,8 +17,10 @@ class Progress:
         """The stage reached so far. Once a goal is met, its last stage must be met anew."""
         return self._stage if goal == self._goal else 0
 
+    def reach(self, goal: Goal, stage: int) -> bool:
+        """Take note of the progress after a transition. Returns whether the goal is met there."""
+        self._goal, self._stage = goal, min(int(stage), goal.n_stages - 1)
+        return bool(stage == goal.n_stages)
+
     def read(self, goal: Goal, arrival: Arrivals) -> bool:
-        """Advance by one transition. Returns whether the goal is met there."""
-        stage = int(goal.advance(np.array([self.of(goal)]), arrival)[0])
-        self._goal, self._stage = goal, min(stage, goal.n_stages - 1)
-        return stage == goal.n_stages
+        return self.reach(goal, goal.advance(np.array([self.of(goal)]), arrival)[0])

@@ -62,6 +62,8 @@ class ReplanningPolicy:
         )
         if step > 0:
             self._learner.saw(observation, Step(percept, nan))
+        else:
+            self._progress.reset()
         if step == 0 or goal != self._goal or listed != self._costs:
             self._aim_at(goal, listed)
         tracked, stage = goal or percept.mission.goal, 0

@@ -4,11 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...contracts.arrays import Floats, Ints
+from ...contracts.arrays import Bools, Floats, Ints, Observation
 from ...contracts.errors import InvmdpError, NotExploredError, UnreachableError
+from ...contracts.step import Step
+from ...envs.arrivals import mission_met
+from ...envs.grid_formats import grid_of
 from ...envs.success import Criterion
+from ...models.abstraction.protocol import UNSEEN, Abstraction
 from ...models.inverse.rewards import penalties
-from ...models.inverse.terminations import Terminations
+from ...models.inverse.terminations import MissionTest, Terminations
 from ..plan import step_costs
 from .world import World
 
@@ -71,3 +75,29 @@ def describe_successes(terminations: Terminations) -> str:
     amounts = " to ".join(dict.fromkeys(f"{amount:.3g}" for amount in (paid.min(), paid.max())))
     caveat = "" if terminations.evident else ", though none pays more than a usual step"
     return f"the best-paid terminations (reward {amounts}){caveat}"
+
+
+def task_met(world: World, step: Step[Observation]) -> bool:
+    """Whether a step in the real env is a success at the env's own task."""
+    if step.success is not None:
+        return step.success
+    terminations, abstraction = world.endings, world.abstraction
+    if not step.terminated and terminations.criterion != Criterion.FLAG:
+        return False
+    shown = abstraction.encode_one(step.observation)
+    if step.terminated:
+        met = mission_met(step.observation, grid_of(abstraction.codec.space))
+        return terminations.is_success(shown, step.reward, met)
+    return shown != UNSEEN and bool(terminations.success[shown] & ~terminations.terminal[shown])
+
+
+def mission_test(abstraction: Abstraction) -> MissionTest | None:
+    """Whether states meet their mission, each judged by an observation that shows it."""
+    codec = abstraction.codec
+    grid = grid_of(codec.space)
+
+    def test(states: Ints) -> Bools | None:
+        met = [mission_met(codec.observation(row), grid) for row in abstraction.examples()[states]]
+        return None if None in met else np.array(met, bool)
+
+    return test if grid else None

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ....agents.episodes import MAX_FRAMES, Episode, evaluation_seeds, play
-from ....agents.goals import goal_states
 from ....agents.planner.agent import PlannerAgent, train_planner
 from ....agents.settings import WorldSettings
 from ....contracts.arrays import Array
@@ -14,7 +13,9 @@ from ....contracts.errors import InvmdpError
 from ....contracts.settings import Count
 from ....envs.factory import draws_new_layouts, make
 from ....envs.spaces import Env, require_same_space
+from ....planners.goals.parsing import GoalParser
 from ....planners.tabular.goal_policy import GoalPolicy
+from ....planners.tabular.goals import TabularGoal
 from ...runs.run import Run
 from ..options import EnvOptions
 
@@ -102,5 +103,6 @@ def _draw(agent: PlannerAgent, options: Options, seeds: list[int], run: Run) -> 
     if (world := agent.world) is not None:
         from ...pictures.maps import distance_map
 
-        to_goal = GoalPolicy(world.routes, goal_states(agent.goal, world)).expected_cost
+        target = TabularGoal(world, GoalParser(world.abstraction.codec.space)(agent.goal))
+        to_goal = GoalPolicy(target.routes, target.states).expected_cost[: world.dynamics.n_states]
         run.picture("distance", distance_map(world.abstraction.codec, world.rows(), to_goal))

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from typing import Annotated, Literal
 
-from ....agents.goals import goal_predicate
 from ....agents.skills.agent import SkillAgent, discover_skills, observations_of
 from ....agents.skills.evaluation import evaluate_skills
 from ....agents.skills.settings import SkillSettings, Table
@@ -11,6 +10,7 @@ from ....agents.skills_reaching import reach
 from ....contracts.settings import Bounds
 from ....envs.factory import make
 from ....envs.spaces import Env
+from ....planners.goals.parsing import GoalParser
 from ....skills.empowerment import empowerment
 from ....skills.features import Feature
 from ....skills.inferred.policies import max_policies
@@ -71,7 +71,7 @@ def _check_goal(goal: str, env: Env) -> None:
     if feature.continuous:
         observations_of(goal, feature.codec)
     else:
-        goal_predicate(goal, feature.codec)
+        GoalParser(env.observation_space)(goal)
 
 
 def _evaluate(agent: SkillAgent, env: Env, options: Options, run: Run) -> None:

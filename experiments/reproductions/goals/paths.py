@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 
-from ....agents.goals import Goal
 from ....agents.loading import load
 from ....agents.planner.agent import PlannerAgent, train_planner
 from ....agents.planner.table import TableNavigator
@@ -21,6 +20,7 @@ from ....envs.transitions import Transitions
 from ....models.inference.one_step import infer
 from ....models.inverse.pairs import normalised
 from ....models.inverse.protocol import InverseTable
+from ....planners.goals.parsing import GoalLike
 from ...cases import Row, Seeds
 from ...oracles.layout_table import enumerate_layout
 from ...oracles.tables import Truth, true_dynamics
@@ -56,7 +56,7 @@ class Referee:
             verdicts.append(self._is_right(agent, start, goal, np.arange(len(truth.starts)) == end))
         return verdicts
 
-    def _is_right(self, agent: PlannerAgent, start: int, goal: Goal, goals: Bools) -> bool:
+    def _is_right(self, agent: PlannerAgent, start: int, goal: GoalLike, goals: Bools) -> bool:
         truth, state = self.truth, start
         fewest = truth.distances(np.array([start]))[0, goals].min()
         try:
