@@ -36,6 +36,16 @@ class Grid(ABC):
     def of(cls, space: Any) -> Self | None:
         """The reader for this Gymnasium observation space, or `None` if it has another format."""
 
+    @classmethod
+    def adapt(cls, env: Any, layout: int | None, owned: bool) -> Any:
+        """A wrapper that makes this env show this format, or `None` if it needs or allows none.
+
+        Args:
+            layout: The seed to which every reset is pinned.
+            owned: Whether invmdp made the env, so that no one else holds it.
+        """
+        return None
+
     @abstractmethod
     def read(self, observation: Observation) -> GridState:
         """May raise `LookupError`, `TypeError` or `ValueError` on what is no such observation."""

@@ -2,13 +2,12 @@
 
 from importlib import import_module
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import gymnasium as gym
 
 from ..contracts.errors import InvmdpError, require_at_least
-from .grid_formats import grid_of
-from .minigrid.grid import shows_own_view
+from .grid_formats import GRIDS, grid_of
 from .spaces import Env
 from .textmap import ENTRY_POINT, read_map
 
@@ -34,12 +33,9 @@ def make(env: str | Path | Env, /, layout: int | None = None, **kwargs: Any) -> 
         env = _construct(str(env), kwargs)
     elif kwargs:
         raise InvmdpError(f"{', '.join(kwargs)} cannot be passed to an env that is already made")
-    if shows_own_view(env):
-        from .minigrid.full_view import MarkovGrid, skip_unused_view
-
-        if named:
-            skip_unused_view(env)
-        return MarkovGrid(env, layout)
+    for name in GRIDS:
+        if (adapted := GRIDS[name].adapt(env, layout, owned=named)) is not None:
+            return cast(Env, adapted)
     if layout is not None:
         raise InvmdpError("`layout` applies to plain MiniGrid envs only; leave it out")
     return env

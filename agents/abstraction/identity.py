@@ -6,7 +6,7 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Ints, Observation
 from ...contracts.errors import InvmdpError
-from ...envs.minigrid.grid import is_full_view
+from ...envs.grid_formats import grid_of
 from ...envs.recorder import Recorder
 from ...envs.spaces import discrete_actions
 from ...models.abstraction.identity import Identity, Numbered, identity_for
@@ -58,11 +58,8 @@ def state_table(identity: Identity) -> StateTable:
     """On a grid, states with the same surroundings share their tries."""
 
     def alike() -> Ints | None:
-        if not is_full_view(identity.codec.space):
-            return None
-        from ...envs.minigrid.surroundings import surroundings
-
-        return surroundings(identity.examples(), identity.codec)
+        grid = grid_of(identity.codec.space)
+        return None if grid is None else grid.surroundings(identity.examples(), identity.codec)
 
     mission = mission_test(identity)
     return StateTable(lambda: identity.n_states, lambda rows: successful_rows(rows, mission), alike)

@@ -12,9 +12,8 @@ from minigrid.minigrid_env import MiniGridEnv
 
 from ...contracts.arrays import Array, Observation
 from ..spaces import Env, Space
-from .grid import pose_dtype
-from .mission_space import MissionText
 from .missions import EMPTY
+from .spaces import MissionText, pose_dtype
 
 _INDIFFERENT_WRAPPERS = (gym.wrappers.OrderEnforcing, gym.wrappers.TimeLimit)
 """Those that `gym.make` adds, which never look at an observation. Any other may."""

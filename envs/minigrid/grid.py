@@ -12,6 +12,7 @@ from ...contracts.goal import Goal
 from ...contracts.grid import Grid, Mission
 from ..codec import Codec
 from ..spaces import Env, Space
+from .spaces import pose_dtype
 from .surroundings import surroundings
 
 _PARTS = {"grid", "pose", "carrying", "mission"}
@@ -40,6 +41,16 @@ class FullViewGrid(Grid):
     @classmethod
     def of(cls, space: Space) -> Self | None:
         return cls() if is_full_view(space) else None
+
+    @classmethod
+    def adapt(cls, env: Env, layout: int | None, owned: bool) -> Env | None:
+        if not _shows_own_view(env):
+            return None
+        from .full_view import MarkovGrid, skip_unused_view
+
+        if owned:
+            skip_unused_view(env)
+        return MarkovGrid(env, layout)
 
     def read(self, observation: Observation) -> GridState:
         row, column, heading = np.asarray(observation["pose"]).tolist()
@@ -70,7 +81,7 @@ class FullViewGrid(Grid):
         return self._missions.read(words).goal
 
 
-def shows_own_view(env: Env) -> bool:
+def _shows_own_view(env: Env) -> bool:
     """Whether this is a MiniGrid env whose observation no wrapper has changed."""
     module = sys.modules.get("minigrid.minigrid_env")
     return (
@@ -78,7 +89,3 @@ def shows_own_view(env: Env) -> bool:
         and isinstance(env.unwrapped, module.MiniGridEnv)
         and env.observation_space is env.unwrapped.observation_space
     )
-
-
-def pose_dtype(rows: int, columns: int) -> type[np.integer]:
-    return np.uint8 if max(rows, columns) <= np.iinfo(np.uint8).max else np.uint16

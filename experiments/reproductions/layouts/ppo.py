@@ -24,18 +24,27 @@ from .scoring import LAYOUTS, trained
 _LEVEL = "MiniGrid-DoorKey-5x5-v0"
 _TARGET = 0.95
 _ENVS, _ROLLOUT, _GIVE_UP = 8, 128, 200_000
+_FIRST_BUDGET, _DOUBLINGS = 125, 10
 
 
 def beside_ppo(run: Run, seeds: Seeds) -> Iterator[Row]:
     for seed in seeds(3):
-        agent, cost = trained([_LEVEL], seed)
-        env = make(_LEVEL)
-        success = np.mean([play(agent, env, layout).success for layout in range(LAYOUTS)])
-        yield {"learner": "invmdp", **cost, "reached": bool(success >= _TARGET)}
+        yield {"learner": "invmdp, by default", **_ours(seed, None)}
+        # PPO is stopped as soon as it reaches the target, and so is ours, to within a doubling.
+        tries = (_ours(seed, _FIRST_BUDGET << doublings) for doublings in range(_DOUBLINGS))
+        cost = next(row for row in tries if row["reached"])
+        yield {"learner": "invmdp", **cost}
         for name, build in (("PPO, full observation", _full), ("PPO, 7×7 view", _view)):
             row = _ppo(build, seed)
             ratios = {f"× {key}": row[key] / cost[key] for key in ("steps", "learning cpu s")}  # type: ignore[operator]
             yield {"learner": name, "seed": seed, **row, **ratios}
+
+
+def _ours(seed: int, steps: int | None) -> Row:
+    """The steps include those spent exploring in play."""
+    (agent, cost), env = trained([_LEVEL], seed, steps), make(_LEVEL)
+    success = np.mean([play(agent, env, layout).success for layout in range(LAYOUTS)])
+    return {**cost, "steps": agent.summary()["env_steps"], "reached": bool(success >= _TARGET)}
 
 
 def _full() -> Env:

@@ -20,10 +20,10 @@ LAYOUTS = 100
 """The layouts played have the seeds from 0 up. Learning draws its own from 2³⁰ up."""
 
 
-def trained(envs: list[EnvLike], seed: int) -> tuple[PlannerAgent, Row]:
+def trained(envs: list[EnvLike], seed: int, steps: int | None = None) -> tuple[PlannerAgent, Row]:
     """An agent learned with the default settings, and what that took."""
     began = process_time()
-    agent = train_planner(envs, seed=seed)
+    agent = train_planner(envs, seed=seed, steps=steps)
     cost = {"steps": agent.summary()["env_steps"], "learning cpu s": process_time() - began}
     return agent, {"seed": seed} | cost
 

@@ -14,7 +14,7 @@ from .scoring import LAYOUTS, score, trained
 from .variants import VARIANTS
 
 DOOR_KEY = "DoorKey-8x8-v0"
-NURSERY = (
+SMALL = (
     "DoorKey-6x6-v0",
     "LavaGapS7-v0",
     "KeyCorridorS3R2-v0",
@@ -82,18 +82,16 @@ def _alone(level: str, seed: int) -> Row:
 
 
 @cache
-def _graduate(seed: int) -> tuple[PlannerAgent, Row]:
-    return trained([_id(level) for level in NURSERY], seed)
+def _taught_on_small(seed: int) -> tuple[PlannerAgent, Row]:
+    return trained([_id(level) for level in SMALL], seed)
 
 
 def _transferred(levels: Sequence[str], seeds: Seeds) -> Iterator[Row]:
     for seed in seeds(3):
-        agent, cost = _graduate(seed)
+        agent, cost = _taught_on_small(seed)
         for level in levels:
             # As `--from RUN --steps 0` has it: a fresh copy for each level, which never explores.
             with TemporaryDirectory() as folder:
                 agent.save(folder)
                 fresh = train_planner(_id(level), start_from=folder, steps=0)
-            scored = _scored(fresh, level)
-            proven = "{plans_proven_shortest}/{plans}".format(**fresh.summary())
-            yield {"level": level, **cost, **scored, "plans proven": proven}
+            yield {"level": level, **cost, **_scored(fresh, level)}

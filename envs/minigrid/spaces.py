@@ -1,14 +1,21 @@
-"""The mission as plain text, in a space that survives flattening and async vector envs."""
+"""The parts of the full view's observation space."""
 
 import string
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import read_from_shared_memory
 
 
+def pose_dtype(rows: int, columns: int) -> type[np.integer]:
+    return np.uint8 if max(rows, columns) <= np.iinfo(np.uint8).max else np.uint16
+
+
 class MissionText(spaces.Text):
+    """The mission as plain text, which survives flattening and async vector envs."""
+
     def __init__(self) -> None:
         super().__init__(256, min_length=0, charset=string.printable)
 
