@@ -88,10 +88,7 @@ class LocalNavigator:
         ]
 
     def _costs(self, costs: Costs) -> Floats | None:
-        if costs is None:
-            return None
-        each: Floats = step_costs(costs, 1, self.model.n_actions)[0]
-        return each / float(each.min())
+        return None if costs is None else step_costs(costs, 1, self.model.n_actions)[0]
 
     def reset(self) -> None:
         self.policy.reset()

@@ -119,7 +119,7 @@ class LocalInverseModel:
     def observe(self, before: Percept, action: int, step: Step[Percept]) -> bool:
         """Learn from one step, and return whether its outcome was anything less than certain.
 
-        The reward serves only to tell success from other terminations. It may be NaN, if unknown.
+        The reward serves only to tell successes and penalties. It is NaN if it is not known.
         """
         transition = self.describe(before, action, step)
         context = transition.context
@@ -129,12 +129,8 @@ class LocalInverseModel:
             self._learn_afresh(self.transitions)
         transition = self._without_drift(transition)
         expected = [self.effects[index] for index in self.counts(context, action)]
-        certain, visits = (
-            expected == [transition.effect],
-            self.visit_counts[action].of(
-                context, transition.effect, transition.completes, transition.task
-            ),
-        )
+        certain, counts = expected == [transition.effect], self.visit_counts[action]
+        visits = counts.of(context, transition.effect, transition.completes, transition.task)
         self.discoveries += not expected or visits.short_of(Standard())
         comparable = self.retesting or (len(expected) == 1 and not certain)
         comparable = comparable and visits.tried_before(self.saved.episode, not self.retesting)

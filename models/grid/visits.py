@@ -96,7 +96,8 @@ class VisitCounts:
         self._cells, self._radius = cells, radius
         self._transitions: list[LocalTransition] = []
         self._n_counted = 0
-        self._own: list[int] = []
+        self.own_slots: list[int] = []
+        """The cells that the action touches or depends on."""
         self._watched: list[int] = []
         self._counts: dict[Hashable, Count] = defaultdict(Count)
         self._visits: dict[Hashable, Visits] = {}
@@ -104,8 +105,8 @@ class VisitCounts:
     def watch(self, own: set[int], shared: set[int]) -> None:
         """View the slots that this action involves jointly, and those of any action one by one."""
         views = sorted(own - {INVENTORY}), sorted((own | shared) - {INVENTORY})
-        if views != (self._own, self._watched):
-            self._own, self._watched = views
+        if views != (self.own_slots, self._watched):
+            self.own_slots, self._watched = views
             self._counts.clear()
             self._visits.clear()
             self._n_counted = 0
@@ -142,11 +143,13 @@ class VisitCounts:
 
         alone = [(slot,) for slot in self._watched]
         # An action that has never touched or heeded a cell could involve any.
-        groups: Sequence[tuple[int, ...]] = [tuple(self._own)] if self._own else alone or [()]
-        exactly = {UNDERFOOT, *(self._own or self._watched)}
+        groups: Sequence[tuple[int, ...]] = (
+            [tuple(self.own_slots)] if self.own_slots else alone or [()]
+        )
+        exactly = {UNDERFOOT, *(self.own_slots or self._watched)}
         touched = [cells.shapes[context[slot]] for slot in effect.touched(self._radius)]
         return Visits(
-            [counts["shapes", shapes(slots)] for slots in {tuple(self._own), *alone}],
+            [counts["shapes", shapes(slots)] for slots in {tuple(self.own_slots), *alone}],
             [counts["labels", held, slot, context[slot]] for slot in self._watched],
             [counts["involved", shapes(slots)] for slots in groups]
             + [counts["cell", slot, context[slot], effect, completes] for slot in exactly],

@@ -62,10 +62,8 @@ class OnlineLearner:
             self._contradictions.clear()
             return False
         context, outcomes = before.context(), self._predictor.under(before.mission)
-        prediction, effect = (
-            outcomes.predict(context)[action],
-            effect_between(before, now, model.cells),
-        )
+        prediction = outcomes.predict(context)[action]
+        effect = effect_between(before, now, model.cells)
         expected = [model.effects[index] for index in model.counts(context, action)]
         may_end = prediction.termination_probability > 0 and not ended
         if changed > model.radius and (may_end or effect not in expected):

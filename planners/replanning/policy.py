@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import replace
+from functools import cached_property
 from math import nan
 
 import numpy as np
@@ -13,6 +14,7 @@ from ...contracts.step import Step
 from ...envs.arrivals import ObservedArrivals, mission_met
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
+from ...models.grid.penalties import LocalPenalties
 from ...models.grid.perception import Percept
 from ...models.grid.success import TaskRecord
 from ...models.grid.termination import CONTINUES
@@ -41,6 +43,11 @@ class ReplanningPolicy:
         self.spare_steps, self._rng = spare_steps, np.random.default_rng(seed)
         self.events = Counter(plans=0, steps_exploring_in_play=0)
         self.reset()
+
+    @cached_property
+    def _penalties(self) -> LocalPenalties | None:
+        """Play adds nothing to them, as `act` is not told of rewards."""
+        return LocalPenalties(self.model) or None
 
     def reset(self) -> None:
         self.model.begin_episode()
@@ -120,7 +127,7 @@ class ReplanningPolicy:
         cap = self.cap
         if self._failure is not None:
             cap = replace(cap, states=max(cap.states // _SECOND_LOOK, 1))
-        query = LayoutQuery(self.predictor, percept, self._goal, cap, costs, stage)
+        query = LayoutQuery(self.predictor, percept, self._goal, cap, costs, stage, self._penalties)
         if (course := query.course()) is None:
             self._failure = self._failure or query.failure()
             return

@@ -28,6 +28,9 @@ _BATCH_SHARE = 1 / 32
 
 Pruning: TypeAlias = Callable[[Ints, Ints], Bools]
 """From states and their progress, as they are about to be expanded, to which are kept."""
+Costs: TypeAlias = Callable[[Ints], Floats]
+"""From n states to each action's cost there, `[n, k]`, or `[1, k]` for all. Each is at least 1, so
+that a bound in steps stays a bound."""
 
 
 class Heuristic(Protocol):
@@ -66,7 +69,7 @@ def search(
     progress: int = 0,
     min_probability: float = USUAL,
     pruning: Pruning | None = None,
-    costs: Floats | None = None,
+    costs: Costs | None = None,
     below: float = np.inf,
 ) -> Found:
     """The cheapest route to a goal.
@@ -77,11 +80,11 @@ def search(
     Args:
         give_up: Asked after each batch, with the number of nodes so far.
         min_probability: Routes count only on outcomes at least this likely.
-        costs: `[k]`, each at least 1, so that a bound in steps stays a bound.
+        costs: By default, each action costs 1.
         below: Only routes that cost less than this are looked for.
     """
     n_stages, exact, n_nodes = heuristic.n_stages, True, 1
-    costs = np.ones(dynamics.n_actions) if costs is None else costs
+    unit_costs = np.ones((1, dynamics.n_actions))
     nodes, opened = np.array([start * n_stages + progress]), OpenList(below)
     spent = with_room(np.zeros(256, np.float32), nodes[0] + 1)
     came_from = np.zeros((len(spent), 2), np.int32)
@@ -106,8 +109,9 @@ def search(
         needed = (int(found.state.max(initial=0)) + 1) * n_stages
         spent, came_from = with_room(spent, needed), with_room(came_from, needed)
         edges = found.origin, found.action, found.state, found.probability, found.terminal
+        prices = unit_costs if costs is None else costs(states)
         nodes, terminal, n_new = _relax(
-            edges, parents, reached, n_stages, costs, min_probability, spent, came_from
+            edges, parents, reached, n_stages, prices, min_probability, spent, came_from
         )
         n_nodes += n_new
 
@@ -140,7 +144,9 @@ def _relax(
                     risk += probability[other] * (terminal[other] and action[other] == action[edge])
                     other += way
             tries = np.rint(1 / probability[edge] + FAILURE_COST * risk)
-        cost = np.float32(spent[parent] + tries * costs[action[edge]])
+        cost = np.float32(
+            spent[parent] + tries * costs[min(origin[edge], len(costs) - 1), action[edge]]
+        )
         if spent[node] == 0 or cost < spent[node]:
             n_new += spent[node] == 0
             spent[node], came_from[node, 0], came_from[node, 1] = cost, parent, action[edge]

@@ -15,10 +15,12 @@ from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import Context
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
+from ...models.grid.penalties import LocalPenalties
 from ...models.grid.perception import Percept
 from ..goals.kinds import TASK
 from ..plan import Plan, no_way
 from .astar import Route
+from .costs import LayoutCosts
 from .heuristics import GoalHeuristic
 from .stages import RARE, Cap, LayoutSearch
 
@@ -64,11 +66,14 @@ class LayoutQuery:
         cap: Cap,
         costs: Floats | None = None,
         progress: int = 0,
+        penalties: LocalPenalties | None = None,
     ) -> None:
         self._model, self._cap, self._own_task = predictor.model, cap, goal is None
         goal = task_goal(self._model, percept.mission) if goal is None else goal
         self._dynamics = LocalDynamics(predictor, percept)
-        self._search = LayoutSearch(self._dynamics, cap, costs)
+        self._search = LayoutSearch(
+            self._dynamics, cap, LayoutCosts(self._dynamics, costs, penalties)
+        )
         found = self._search.route(goal, min(progress, goal.n_stages - 1))
         self.route, self._exact = found.route, found.exact
 

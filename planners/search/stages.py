@@ -6,11 +6,10 @@ from functools import cache, partial
 from time import process_time
 from typing import NamedTuple
 
-from ...contracts.arrays import Floats
 from ...contracts.goal import Goal
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import Context
-from .astar import USUAL, Found, Heuristic, Pruning, search
+from .astar import USUAL, Costs, Found, Heuristic, Pruning, search
 from .heuristics import ContextHeuristic, GoalHeuristic
 from .novelty import Novelty
 
@@ -52,7 +51,7 @@ _NEAREST = Stage(min_probability=RARE, pruning=_novel_changes, budget_share=1.0)
 class LayoutSearch:
     """The searches from one observation, which share a deadline."""
 
-    def __init__(self, dynamics: LocalDynamics, cap: Cap, costs: Floats | None = None) -> None:
+    def __init__(self, dynamics: LocalDynamics, cap: Cap, costs: Costs | None = None) -> None:
         self.dynamics, self._cap, self._costs = dynamics, cap, costs
         self._deadline = process_time() + cap.seconds
         self.gave_up = False

@@ -209,3 +209,28 @@ def test_saved_risks_are_retested(before, after, tmp_path):
     env = invmdp.make(after())
     plan = invmdp.train_planner(env, start_from=tmp_path).plan(env.reset(seed=0)[0])
     assert plan.probability == (1 if after is Thawed else pytest.approx(0.85, abs=0.1))
+
+
+class Mud(ThinIce):
+    """Entering a blue tile costs 1, now and then or always, and any step may cost a little."""
+
+    def __init__(self, rate, living_cost):
+        super().__init__()
+        self.rate, self.living_cost, self.soiled = rate, living_cost, 0
+
+    def judge(self, reward, terminated):
+        muddy = self.moved and getattr(self.grid.get(*self.agent_pos), "color", None) == "blue"
+        self.soiled += muddy
+        return reward - self.living_cost - (
+            muddy and self._rand_float(0, 1) < self.rate
+        ), terminated
+
+
+@pytest.mark.parametrize(("rate", "living_cost"), [(1, 0), (0.3, 0), (1, 0.01)])
+def test_act_avoids_penalties_where_it_can(rate, living_cost):
+    env = invmdp.make(world := Mud(rate, living_cost))
+    agent = invmdp.train_planner(env)
+    for seed in LAYOUTS:
+        avoidable, world.soiled = (env.reset(seed=seed)[0]["grid"][1:-1, 4, 1] != 2).any(), 0
+        assert invmdp.play(agent, env, seed).success
+        assert world.soiled == (not avoidable)

@@ -42,7 +42,7 @@ def test_search_on_a_table_agrees_with_scipy(seed):
             (Visiting(first), distances[0, first]),
             (Visiting(first, second), distances[0, first] + distances[first, second]),
         ]:
-            found = search(dynamics, 0, heuristic, never, costs=costs)
+            found = search(dynamics, 0, heuristic, never, costs=lambda _: costs[None])
             assert found.exact
             route = found.route
             assert (costs[route.actions].sum() if route else np.inf) == pytest.approx(truth)
