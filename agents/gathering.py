@@ -34,8 +34,8 @@ class Gathered:
     """The episode length, if experience showed one."""
     report: Tree = field(default_factory=dict)
     """JSON values for the run's summary. A text under "failure" makes a command fail."""
-    markov: bool = True
-    """False if outcomes were seen to depend on history."""
+    history_dependent: frozenset[int] = frozenset()
+    """The pairs s·k + a whose outcomes were seen to depend on history."""
     alike: Ints | None = None
     """Labels of the states that may share their tries, as `Tries.of` takes them."""
     obstacle: str | None = None

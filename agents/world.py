@@ -2,9 +2,12 @@
 
 from dataclasses import replace
 
-from ..contracts.arrays import Tree
+from gymnasium import spaces
+
+from ..contracts.arrays import Observation, Tree
 from ..contracts.errors import InvmdpError
 from ..envs.factory import step_limit
+from ..envs.recorder import Recorder
 from ..envs.spaces import require_same_space
 from ..models.inference.one_step import infer
 from ..models.inverse.change import contradicts
@@ -12,11 +15,18 @@ from ..models.inverse.evidence import Confidence, doubt
 from ..models.inverse.markov import NOT_MARKOV
 from ..models.inverse.pairs import PairCounts
 from ..models.inverse.protocol import INVERSE_MODELS, FitContext
+from ..models.inverse.transition_counts import TransitionCounts
+from ..planners.exploration.frontier import Aim
+from ..planners.exploration.running_counts import RunningCounts, StateTable
+from ..planners.exploration.tabular import PlannedExplorer
 from ..planners.tabular.task import mission_test
 from ..planners.tabular.world import World
 from .abstraction import identity
 from .gathering import GATHERERS, Gathered, Request
 from .loading import load
+
+_CHECKING_STEPS = 30_000
+"""As many as learning the states takes by default."""
 
 
 def restore_world(tree: Tree) -> World:
@@ -36,17 +46,21 @@ def learn_world(request: Request) -> World:
         name = settings.abstraction or "identity"
         gathered = GATHERERS[name].gather(request)
         return _fitted(request, name, model, gathered, _confidence(request, gathered))
-    name = earlier.abstraction_name
-    saved = Gathered(earlier.abstraction, earlier.tally, 0, None, earlier.report, earlier.markov)
-    if name == "identity" and (source.data is not None or source.budget(settings.steps, 1)):
+    name, dependent = earlier.abstraction_name, frozenset(earlier.history_dependent)
+    saved = Gathered(earlier.abstraction, earlier.tally, 0, None, earlier.report, dependent)
+    may_step = source.budget(settings.steps, 1) > 0
+    if name == "identity" and (may_step or source.data is not None):
         return _fitted(request, name, model, *_put_to_the_test(request, saved))
-    world = replace(earlier, env_steps=0)
+    checkable = may_step and isinstance(source.action_space, spaces.Discrete)
+    steps = _require_unchanged(request, earlier) if checkable else 0
+    world = earlier
     if model != earlier.report["model"]:
         world = _fitted(request, name, model, saved, earlier.counted_confidence)
-    declared = step_limit(source.env) if source.envs else None
-    if declared or (source.envs and earlier.limit_declared):
-        return replace(world, step_limit=declared, limit_declared=bool(declared))
-    return replace(world, step_limit=earlier.step_limit, limit_declared=earlier.limit_declared)
+    # A limit that the other env declared says nothing of this one.
+    limit, declared = earlier.step_limit, earlier.limit_declared
+    if source.envs and (declared or step_limit(source.env)):
+        limit, declared = step_limit(source.env), True
+    return replace(world, env_steps=steps, step_limit=limit, limit_declared=declared)
 
 
 def _put_to_the_test(request: Request, saved: Gathered) -> tuple[Gathered, Confidence]:
@@ -54,18 +68,39 @@ def _put_to_the_test(request: Request, saved: Gathered) -> tuple[Gathered, Confi
     fresh = identity.gather(request, saved)
     if contradicts(saved.tally, fresh.tally):
         request.monitor.note("Experience contradicts the model started from, which is set aside.")
+        fresh = identity.without_unseen(fresh)
         return fresh, _confidence(request, fresh)
-    fresh = replace(fresh, markov=fresh.markov and saved.markov)
+    fresh = replace(fresh, history_dependent=fresh.history_dependent | saved.history_dependent)
     if unknown := sum(part.report.get("unknown_successors", 0) for part in (saved, fresh)):
         fresh.report["unknown_successors"] = unknown
     return replace(fresh, tally=saved.tally + fresh.tally), _confidence(request, fresh)
 
 
+def _require_unchanged(request: Request, world: World) -> int:
+    """Learned states cannot be learned on from, so the env must fit them. Gives the steps spent."""
+    source, n = request.source, world.abstraction.n_states + 1
+
+    def observe(observation: Observation) -> int:
+        """All that the encoder does not know is one further state."""
+        return world.abstraction.encode_one(observation) % n
+
+    recorder = Recorder(source.env, observe, request.settings.seed, _CHECKING_STEPS)
+    nothing = TransitionCounts.empty(n, world.tally.n_actions)
+    counts = RunningCounts(recorder, StateTable(lambda: n), nothing)
+    recorder.explore(PlannedExplorer(counts, request.monitor, False, Aim(cover=True)))
+    if contradicts(world.tally, counts(), misread=True):
+        raise InvmdpError(
+            f"the env contradicts the saved {world.abstraction_name} model, whose states were "
+            "learned for another; leave out `start_from`"
+        )
+    return recorder.steps * source.lanes
+
+
 def _confidence(request: Request, gathered: Gathered) -> Confidence:
-    obstacle = gathered.obstacle or (None if gathered.markov else NOT_MARKOV)
+    obstacle = gathered.obstacle or (NOT_MARKOV if gathered.history_dependent else None)
     if obstacle:
         request.monitor.note(f"No plan is certain: {obstacle}.")
-    return Confidence(doubt(gathered.tally, gathered.alike, gathered.markov), obstacle)
+    return Confidence(doubt(gathered.tally, gathered.alike, gathered.history_dependent), obstacle)
 
 
 def _fitted(
@@ -100,7 +135,7 @@ def _fitted(
         gathered.env_steps * source.lanes,
         declared or gathered.step_limit,
         {**gathered.report, "model": model},
-        gathered.markov,
+        sorted(gathered.history_dependent),
         limit_declared=declared is not None,
     )
 

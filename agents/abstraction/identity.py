@@ -10,7 +10,7 @@ from ...envs.grid_formats import grid_of
 from ...envs.recorder import Recorder
 from ...envs.spaces import discrete_actions
 from ...models.abstraction.identity import Identity, Numbered, identity_for
-from ...models.inverse.markov import depends_on_history
+from ...models.inverse.markov import history_dependent
 from ...models.inverse.terminations import successful_rows
 from ...models.inverse.transition_counts import TransitionCounts
 from ...planners.exploration.repeats import SELDOM_REPEATS, require_repeats, seldom_repeat
@@ -45,13 +45,32 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
             counts = without_unknown_pairs(counts, data)
         if not isinstance(identity, Numbered):
             require_repeats(identity.n_states - n_states, len(data))
-        gathered = Gathered(identity, counts, 0, markov=not depends_on_history(data, k))
+        gathered = Gathered(identity, counts, 0, history_dependent=history_dependent(data, k))
     if budget:
         gathered = _explore(request, identity, gathered, budget, earlier.tally if earlier else None)
     elif source.data is not None and (unknown := int((~source.data.has_successor()).sum())):
         gathered.report["unknown_successors"] = unknown
     obstacle = SELDOM_REPEATS if seldom_repeat(gathered.tally) else None
     return replace(gathered, alike=state_table(identity).alike(), obstacle=obstacle)
+
+
+def without_unseen(gathered: Gathered) -> Gathered:
+    """The same experience, without the states that only an earlier model had."""
+    old = gathered.abstraction
+    identity = identity_for(old.codec.space, old.action_space)
+    if identity.n_states:
+        return gathered  # The space numbers its own states.
+    counts, seen = gathered.tally.compacted()
+    identity.add(old.examples()[seen])
+    state, action = np.divmod(np.fromiter(gathered.history_dependent, int), counts.n_actions)
+    dependent = np.searchsorted(seen, state) * counts.n_actions + action
+    return replace(
+        gathered,
+        abstraction=identity,
+        tally=counts,
+        history_dependent=frozenset(dependent.tolist()),
+        alike=state_table(identity).alike(),
+    )
 
 
 def state_table(identity: Identity) -> StateTable:
@@ -94,6 +113,8 @@ def _explore(
         else PlannedExplorer(counts, monitor, whole_budget, request.aim, earlier)
     )
     recorder.explore(explorer)
-    markov = known.markov and not depends_on_history(recorder.transitions(), counts.n_actions)
+    dependent = known.history_dependent | history_dependent(
+        recorder.transitions(), counts.n_actions
+    )
     report = {"exploration_ended": explorer.stopped}
-    return Gathered(identity, counts(), recorder.steps, recorder.step_limit, report, markov)
+    return Gathered(identity, counts(), recorder.steps, recorder.step_limit, report, dependent)

@@ -11,8 +11,12 @@ _ROUNDING = 1e-6
 """Rewards held in single precision may differ by this share and still be the same."""
 
 
-def contradicts(earlier: TransitionCounts, fresh: TransitionCounts) -> bool:
-    """Whether two sets of counts differ in their outcomes, their rewards or their starts."""
+def contradicts(earlier: TransitionCounts, fresh: TransitionCounts, misread: bool = False) -> bool:
+    """Whether two sets of counts differ in their outcomes, their rewards or their starts.
+
+    Args:
+        misread: States are now and then misread, so only a marked change in one outcome counts.
+    """
     n, k = max(earlier.n_states, fresh.n_states), earlier.n_actions
     parts = [part.select(part.action != UNLABELLED) for part in (earlier, fresh)]
     keys = [
@@ -34,9 +38,9 @@ def contradicts(earlier: TransitionCounts, fresh: TransitionCounts) -> bool:
     pair, count = outcomes // (4 * n), summed("count")
     starts = np.array([np.pad(part.starts, (0, n - part.n_states)) for part in parts])
     return (
-        _fixed_outcomes_differ(pair, count)
-        or _frequencies_differ(pair, count)
-        or _frequencies_differ(np.zeros(n, int), starts)
+        _one_frequency_differs(pair, count)
+        or _one_frequency_differs(np.zeros(n, int), starts)
+        or (not misread and (_fixed_outcomes_differ(pair, count) or _noise_differs(pair, count)))
         or _rewards_differ(count, summed("reward"), summed("squared_reward"))
     )
 
@@ -52,16 +56,28 @@ def _fixed_outcomes_differ(pair: Ints, count: Floats) -> bool:
     return bool(fixed and (tries.all(axis=0) & ~count.all(axis=0)).any())
 
 
-def _frequencies_differ(pair: Ints, count: Floats) -> bool:
-    """A G-test of each outcome, then a Cochran–Mantel–Haenszel test of all the usual ones."""
+def _on_both_sides(pair: Ints, count: Floats) -> tuple[Floats, Floats]:
+    """The counts and the tries of the outcomes whose action both sides tried."""
     tries = _tries(pair, count)
-    count, tries = count[:, tries.all(axis=0)], tries[:, tries.all(axis=0)]
+    return count[:, tries.all(axis=0)], tries[:, tries.all(axis=0)]
+
+
+def _one_frequency_differs(pair: Ints, count: Floats) -> bool:
+    """A G-test of each outcome."""
+    count, tries = _on_both_sides(pair, count)
+    together = _log_likelihood(count.sum(axis=0), tries.sum(axis=0))
+    half_g = _log_likelihood(count, tries).sum(axis=0) - together
+    return bool((half_g > _threshold(len(half_g))).any())
+
+
+def _noise_differs(pair: Ints, count: Floats) -> bool:
+    """A Cochran-Mantel-Haenszel test of how often the actions have their usual outcomes."""
+    count, tries = _on_both_sides(pair, count)
     seen, n = count.sum(axis=0), tries.sum(axis=0)
-    half_g = _log_likelihood(count, tries).sum(axis=0) - _log_likelihood(seen, n)
     usual = seen > n / 2
     excess = (count[1] - seen * tries[1] / n)[usual].sum()
     variance = (tries.prod(axis=0) * seen * (n - seen) / (n**2 * (n - 1)))[usual].sum()
-    return bool((half_g > _threshold(len(n))).any() or excess**2 > 2 * _threshold(1) * variance + 1)
+    return bool(excess**2 > 2 * _threshold(1) * variance + 1)
 
 
 def _rewards_differ(count: Floats, reward: Floats, squares: Floats) -> bool:

@@ -1,5 +1,6 @@
 """What experience supports: which outcomes are confirmed, and how much doubt the others leave."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
@@ -11,6 +12,8 @@ RARE = 0.15
 """The probability of the rarest outcome that confirmation must expose."""
 CONFIRMING_TRIES = 30
 """An outcome of probability 0.15 is missed in 30 tries with probability 0.85³⁰ < 0.01."""
+_DOUBT_OF_HISTORY = 0.5
+"""Where history decides, frequencies tell of the explorer's histories, and a plan has its own."""
 
 
 @dataclass(frozen=True)
@@ -78,18 +81,26 @@ def outcome_counts(counts: TransitionCounts) -> tuple[Ints, Floats]:
     return keys // (2 * rows.n_states), np.bincount(outcome, rows.count).astype(float)
 
 
-def doubt(counts: TransitionCounts, alike: Ints | None = None, markov: bool = True) -> Floats:
+def doubt(
+    counts: TransitionCounts, alike: Ints | None = None, history_dependent: Collection[int] = ()
+) -> Floats:
     """`[n, k]`: the probability that the next try has an outcome that was not seen.
 
     It is zero after `CONFIRMING_TRIES` tries, unless outcomes depend on history. Short of that,
     an action whose n tries all agreed is doubted as often as try n + 1 differed from n agreeing
     ones elsewhere in this world. Where tries differed, their frequencies stand nearly as they are.
+
+    Args:
+        history_dependent: The pairs s·k + a whose outcomes were seen to depend on history.
     """
     tries = np.minimum(Tries.of(counts, alike).pooled, CONFIRMING_TRIES).astype(int)
     least = 1 / (counts.count.sum() + 1 / RARE)
-    by_tries = np.append(np.maximum(_surprise_rates(counts), least), 0 if markov else least)
-    result = by_tries[tries]
-    return np.asarray(np.where(n_outcomes(counts) > 1, np.minimum(result, least), result))
+    by_tries = np.append(
+        np.maximum(_surprise_rates(counts), least), least if history_dependent else 0
+    )
+    result: Floats = np.minimum(by_tries[tries], np.where(n_outcomes(counts) > 1, least, 1))
+    result.flat[list(history_dependent)] = _DOUBT_OF_HISTORY
+    return result
 
 
 def _surprise_rates(counts: TransitionCounts) -> Floats:

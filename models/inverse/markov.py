@@ -35,9 +35,9 @@ def outcomes_of(experience: Transitions) -> Ints:
     )
 
 
-def depends_on_history(experience: Transitions, n_actions: int) -> bool:
-    """Whether outcomes depend on the same action's last outcome in the episode, on the step
-    before, or on the whole episode so far. Observations are state ids."""
+def history_dependent(experience: Transitions, n_actions: int) -> frozenset[int]:
+    """The pairs s·k + a whose outcomes depend on their own last outcome in the episode, on the
+    step before, or on the whole episode so far. Observations are state ids."""
     from scipy.special import logsumexp
 
     experience = experience[:_MOST_ROWS]
@@ -45,7 +45,7 @@ def depends_on_history(experience: Transitions, n_actions: int) -> bool:
     pair, outcome = np.where(experience.labelled, pair, -1), outcomes_of(experience)
     rows = np.flatnonzero(varies(pair, outcome) & experience.labelled)
     if not len(rows):
-        return False
+        return frozenset()
     first = experience.episode_starts()
     rows = rows[np.argsort(pair[rows], kind="stable")]
     episode = np.cumsum(first)[rows]
@@ -57,12 +57,13 @@ def depends_on_history(experience: Transitions, n_actions: int) -> bool:
     )
     tested = _numbered(pair[rows])
     result = _numbered(tested, outcome[rows])
+    pairs, dependent = np.unique(pair[rows]), set()
     for context in contexts:
         log_e = _log_e_values(tested, _numbered(tested, context), result)
         # Both the mean and the product of e-values are e-values: one pair may tell, or all do.
         if max(logsumexp(log_e) - np.log(len(log_e)), log_e.sum()) > -np.log(_SIGNIFICANCE):
-            return True
-    return False
+            dependent.update(pairs[log_e >= min(log_e.max(), -np.log(_SIGNIFICANCE))].tolist())
+    return frozenset(dependent)
 
 
 def varies(pair: Ints, outcome: Ints) -> Array:

@@ -97,6 +97,13 @@ class TransitionCounts:
         """Only these rows, with the same states and starts."""
         return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
 
+    def compacted(self) -> tuple["TransitionCounts", Ints]:
+        """The counts over only the states that occur, and the number that each of those had."""
+        seen = np.union1d(self.state, self.successor)
+        state, successor = np.searchsorted(seen, [self.state, self.successor])
+        parts: Tree = {"state": state, "successor": successor, "starts": self.starts[seen]}
+        return replace(self, n_states=len(seen), **parts), seen
+
     @property
     def mean_reward(self) -> Floats:
         return self.reward / self.count

@@ -19,8 +19,10 @@ _MOST_ROUTES = 10
 """With many starts, the goal's route is walked as often as this many would need."""
 _DIRECT_STEPS, _HISTORY_STEPS = 3, 12
 """Steps for each pair to confirm: on direct routes, and on episodes with long histories."""
+_SEARCHING_STEPS = 24
+"""Further such steps for each pair while no goal is found, since something hidden may bar it."""
 _OVERHEAD = 1.5
-"""Those steps and the walks between tries, as a factor on the tries themselves."""
+"""Direct routes, histories and the walks between tries, as a factor on the tries themselves."""
 _LONG_HISTORY = 1000
 """Even in a tiny world histories are up to this long, for what counts the steps."""
 
@@ -98,27 +100,30 @@ class Confirmation:
         graph, route = self._graph, self._route
         for _ in range(CONFIRMING_TRIES * min(len(graph.starts), _MOST_ROUTES)):
             yield from route.actions(situation)
-        near = self._tested & (self._depth < route.steps_before_last())
-        scope = next(
-            (part for part in (self._tested, near) if self._affords(situation, part)), None
-        )
-        pressing = not route.known or self._least_step >= self._last_step
-        if scope is not self._tested and not (pressing or self._affords(situation, self._blocked)):
-            blocked = self._blocked & (False if scope is None else scope)
-        else:
-            blocked = self._blocked
+        # With no goal found, or steps to spare, even a test that cannot be finished is worth it.
+        regardless = not route.known or self._least_step >= self._last_step
+        scope = self._scope(situation)
+        blocked = self._blocked
+        if not (regardless or self._affords(situation, blocked)):
+            blocked = blocked & scope
         for tries in (_FIRST_PUSHES, CONFIRMING_TRIES):
             yield from Frontier(graph, self._owed(blocked, tries)).actions(situation)
-        if scope is not None or pressing:
-            pairs = self._tested if scope is None else scope
-            size = int(pairs.sum())
-            direct = self._direct_routes(situation, np.asarray(pairs.any(axis=1)))
-            yield from up_to(situation.steps + _DIRECT_STEPS * size, situation, direct)
-            histories = self._histories(situation, pairs)
-            yield from up_to(situation.steps + _HISTORY_STEPS * size, situation, histories)
-        if scope is not None:
-            yield from Frontier(graph, self._owed(scope, CONFIRMING_TRIES)).actions(situation)
-        yield from up_to(self._least_step, situation, self._histories(situation, self._tested))
+        pairs = self._tested if regardless and not scope.any() else scope
+        size = int(pairs.sum())
+        direct = self._direct_routes(situation, np.asarray(pairs.any(axis=1)))
+        yield from up_to(situation.steps + _DIRECT_STEPS * size, situation, direct)
+        histories = self._histories(situation, pairs)
+        yield from up_to(situation.steps + _HISTORY_STEPS * size, situation, histories)
+        yield from Frontier(graph, self._owed(scope, CONFIRMING_TRIES)).actions(situation)
+        searching = 0 if route.known else situation.steps + _SEARCHING_STEPS * size
+        histories = self._histories(situation, self._tested)
+        yield from up_to(max(self._least_step, searching), situation, histories)
+
+    def _scope(self, situation: Situation[int]) -> Bools:
+        """`[n, k]`: the pairs that the steps left can confirm: all, those near a start, or none."""
+        near = self._tested & (self._depth < self._route.steps_before_last())
+        affordable = (pairs for pairs in (self._tested, near) if self._affords(situation, pairs))
+        return next(affordable, np.zeros_like(near))
 
     def _one_of_each_pool(self) -> Bools:
         """`[n, k]`: the pairs that were tried, and of those that share their tries the nearest."""
@@ -158,12 +163,14 @@ class Confirmation:
 
         Every other episode leaves out the actions that lead on nowhere, which can be very many.
         """
-        graph, idle = self._graph, 0
+        graph, idle, size = self._graph, 0, int(pairs.sum())
+        if not size:
+            return
         everything = _Tour(graph, pairs & (self._cost == 1))
         for ending in cycle([_Tour(graph, pairs & part) for part in (self._blocked, self._stops)]):
             yield from _fresh_episode(situation)
             began = situation.steps
-            longest = min(max(_LONG_HISTORY, int(pairs.sum())), situation.step_limit or FAR)
+            longest = min(max(_LONG_HISTORY, size), situation.step_limit or FAR)
             length = int(longest * situation.rng.random() ** 2)
             yield from up_to(began + length, situation, everything.laps(situation))
             if situation.episode_steps == situation.steps - began:

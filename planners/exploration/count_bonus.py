@@ -1,11 +1,11 @@
 """Exploration of a stochastic world: plan towards the actions that were tried least."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from ...contracts.arrays import Floats, Ints
+from ...contracts.arrays import Floats
 from ...contracts.explorer import RESET, Command, Situation
 from ...models.inference.one_step import infer
 from ...models.inverse.counts import fit_counts
@@ -38,8 +38,8 @@ class CountBonus:
 
     def actions(self, situation: Situation[int]) -> Iterator[int | Command]:
         last_step = min(situation.steps + self.steps, situation.budget)
-        k, seen = self.counts.n_actions, np.union1d(self.counts.state, self.counts.successor)
-        counts = _renumbered(self.counts, seen)
+        # A space may declare far more states than ever occur.
+        k, (counts, seen) = self.counts.n_actions, self.counts.compacted()
         known, look_ahead = seen.tolist(), _LookAhead(counts)
         tries = dict(zip(known, counts.by_state_and_action(counts.count).tolist(), strict=True))
         while situation.steps < last_step:
@@ -62,14 +62,6 @@ class CountBonus:
                     action = tied[situation.rng.integers(len(tied))]
                 visits[action] += 1
                 yield action
-
-
-def _renumbered(counts: TransitionCounts, seen: Ints) -> TransitionCounts:
-    """A space may declare far more states than ever occur."""
-    state, successor = np.searchsorted(seen, [counts.state, counts.successor])
-    return replace(
-        counts, n_states=len(seen), state=state, successor=successor, starts=counts.starts[seen]
-    )
 
 
 class _LookAhead:

@@ -21,7 +21,7 @@ _ATTEMPTS, _RESETS = 2 * CONFIRMING_TRIES, 100 * CONFIRMING_TRIES
 class Replay:
     """Where one action had two outcomes, repeats the episode that led to each, many times over.
 
-    If each history keeps to its outcome, `markov.depends_on_history` sees it in the steps.
+    If each history keeps to its outcome, `markov.history_dependent` sees it in the steps.
     """
 
     experience: Transitions

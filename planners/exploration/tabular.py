@@ -34,6 +34,7 @@ _REPLANNING_GROWTH, _LEAST_REPLANNING_STEPS = 0.05, 200
 _UNIFORM_EPISODE = 500
 """With no time limit, a dead end would otherwise swallow the whole budget."""
 _GOAL_CHECK_GROWTH = 0.25
+"""Looking for the goal means counting all steps, so it waits until they grow by this share."""
 _SPENT = "the budget was spent"
 
 Actions = Iterator[int | Command]
@@ -197,7 +198,6 @@ class PlannedExplorer:
         graph.measure()
         depth = FAR if self._aim.depth is None else self._aim.depth
         if not self._aim.cover:
-            # Counting costs as much as all steps so far, so it waits until they have grown.
             if self._route is None or steps > self._route[0] * (1 + _GOAL_CHECK_GROWTH):
                 self._route = steps, GoalRoute(graph, self._counts.table, self._counts())
             depth = min(depth, self._route[1].steps_before_last())

@@ -1,5 +1,6 @@
 """A learned table of states, with all that planning in it needs."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -34,8 +35,8 @@ class World:
     env_steps: int
     step_limit: int | None
     report: Tree
-    markov: bool = True
-    """False if outcomes were seen to depend on history."""
+    history_dependent: Sequence[int] = ()
+    """The pairs s·k + a whose outcomes were seen to depend on history."""
     limit_declared: bool = True
     """Whether the step limit is the env's own word, and not learned from where episodes ended."""
 
@@ -108,7 +109,7 @@ class World:
             "states": len(np.union1d(self.tally.state, self.tally.successor)),
             "fully_explored": self.complete,
             "confirmed": self.confirmed,
-            "markov_state": self.markov,
+            "markov_state": not self.history_dependent,
             "deterministic": self.dynamics.deterministic,
             "uniquely_inferred": float(self.dynamics.unique[acted].mean()),
             "largest_residual": float(self.dynamics.residual.max()),
@@ -125,7 +126,7 @@ class World:
             "env_steps": self.env_steps,
             "step_limit": self.step_limit,
             "report": self.report,
-            "markov": self.markov,
+            "history_dependent": np.array(self.history_dependent, int),
             "limit_declared": self.limit_declared,
         }
 
@@ -136,6 +137,7 @@ class World:
             "tally": TransitionCounts.from_tree(tree["tally"]),
             "dynamics": TabularDynamics.from_tree(tree["dynamics"]),
             "endings": Terminations.from_tree(tree["endings"]),
+            "history_dependent": list(map(int, tree.get("history_dependent", ()))),
         }
         world = cls(**(tree | parts))
         if world.dynamics.confidence is not None:
