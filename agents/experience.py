@@ -30,7 +30,7 @@ class CollectSettings(Settings):
     seed: NonNegative = 0
     """Seeds the env and the actions."""
     steps: Count | None = None
-    """A ceiling on the environment steps. By default, uniform exploration takes 100,000."""
+    """The environment steps to take. By default, uniform exploration takes 100,000."""
     exploration: ExplorationName = "uniform"
     """uniform: take random actions. planned: head for what is untried, until nothing is."""
 

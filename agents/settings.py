@@ -13,7 +13,7 @@ class LearningSettings(Settings):
     seed: NonNegative = 0
     """Seeds everything: on a CPU, the same seed gives the same result."""
     steps: NonNegative | None = None
-    """A ceiling on the environment steps spent learning."""
+    """The environment steps to spend learning, at most. A table spends them all."""
     start_from: str | None = None
     """A run folder whose model to start from."""
     trainer: dict[str, Any] = field(default_factory=dict)

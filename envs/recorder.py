@@ -59,10 +59,6 @@ class Recorder(Generic[Seen]):
         self.ended = True
         """Whether the env must be reset before the next step."""
 
-    @property
-    def spent(self) -> bool:
-        return self.steps >= self.budget
-
     def explore(self, explorer: Explorer[Seen]) -> bool:
         """Take the explorer's actions until it is done, which gives true, or the budget ends."""
         if self.ended:
@@ -76,17 +72,16 @@ class Recorder(Generic[Seen]):
                 self.reset()
         return True
 
-    def reset(self) -> Seen:
+    def reset(self) -> None:
         if self._log and not self.ended:
             self._log[-1] = (*self._log[-1][:5], True, self._log[-1][6])
         observation, _ = self.env.reset(seed=self._seed)
         self._seed, self.episode_steps = None, 0
         self.ended = False
         self.current = self._observe(observation)
-        return self.current
 
-    def step(self, action: Action) -> tuple[Seen, float, bool, bool]:
-        """Take an action (an index 0…k−1 if discrete): successor, reward, terminated, truncated."""
+    def step(self, action: Action) -> None:
+        """Take an action, which is an index 0…k−1 if discrete. `last` then holds the result."""
         if self.ended:
             raise RuntimeError("the episode has ended: reset before the next step")
         observation, reward, terminated, truncated, success = step_of(
@@ -105,7 +100,6 @@ class Recorder(Generic[Seen]):
             self.step_limit = self.episode_steps if truncated else None
             self._outlived += not truncated
         self.current, self.ended = seen, terminated or truncated
-        return seen, reward, terminated, truncated
 
     def transitions(self, since: int = 0) -> Transitions:
         """What was recorded from step `since` on."""

@@ -66,7 +66,7 @@ class TableNavigator:
         if probability is None:
             plan = routes.plan(start, goals, _for_each_stage(costs, target))
         elif costs is None:
-            plan = plan_with_probability(routes, start, goals, probability, self.world.step_limit)
+            plan = plan_with_probability(routes, start, goals, probability)
         else:
             raise InvmdpError("a plan takes costs or a probability, not both; `act` weighs both")
         plan = replace(plan, states=None if plan.states is None else target.in_table(plan.states))

@@ -73,10 +73,9 @@ class FrameRecorder(Recorder[int]):
         self._read = read
         self.current = int(read(self._frames[self._n_frames - 1][None])[0])
 
-    def step(self, action: Action) -> tuple[int, float, bool, bool]:
-        outcome = super().step(action)
+    def step(self, action: Action) -> None:
+        super().step(action)
         self._targets.append(self._n_frames - 1)
-        return outcome
 
     def numbered(self) -> Transitions:
         """All experience, with frame numbers for observations."""
@@ -130,7 +129,8 @@ class LatentExplorer:
             most_states = max(most_states, n_states := int(candidate.labels.max()) + 1)
             learner.monitor.progress("explore", situation.steps, situation.budget)
             learner.monitor.log({"explore/env_steps": situation.steps, "explore/states": n_states})
-            if recorder.spent or (stalls and _settled(candidate, steps, self._whole_budget)):
+            spent = situation.steps >= situation.budget
+            if spent or (stalls and _settled(candidate, steps, self._whole_budget)):
                 return
             if _is_undistracted(candidate, steps):
                 self.candidate = None

@@ -22,9 +22,7 @@ _LEAST_GAIN = 1e-3
 """Polishing stops at a relative gain that no estimated probability could show."""
 
 
-def plan_with_probability(
-    routes: Routes, start: int, goal: States, probability: float, step_limit: int | None = None
-) -> Plan:
+def plan_with_probability(routes: Routes, start: int, goal: States, probability: float) -> Plan:
     """The smallest horizon at which a sequence arrives with this probability, and that sequence.
 
     Horizons are tried up to the step limit, and up to three times the closed-loop policy's mean
@@ -32,7 +30,7 @@ def plan_with_probability(
     """
     if not 0 < probability <= 1:
         raise InvmdpError(f"the probability must be above 0 and at most 1, not {probability}")
-    route = routes.plan(start, goal)
+    route, step_limit = routes.plan(start, goal), routes.step_limit
     if routes.dynamics.deterministic and len(route) <= (step_limit or len(route)):
         if route.probability >= probability:
             return route

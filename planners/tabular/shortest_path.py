@@ -18,10 +18,14 @@ _TIE_BREAK = 1e-6
 
 
 class Routes:
-    """Goal queries on one `TabularDynamics`. Keep it: its search structures are built once."""
+    """Goal queries on one `TabularDynamics`. Keep it: its search structures are built once.
 
-    def __init__(self, dynamics: TabularDynamics) -> None:
-        self.dynamics = dynamics
+    Args:
+        step_limit: The episode length. A plan's later actions are never taken.
+    """
+
+    def __init__(self, dynamics: TabularDynamics, step_limit: int | None = None) -> None:
+        self.dynamics, self.step_limit = dynamics, step_limit
         matrix = dynamics.transition
         self._forward = BreadthFirst(matrix.indptr[:: dynamics.n_actions], matrix.indices)
         self._all_confirmed = not dynamics.unconfirmed.any()
@@ -40,14 +44,14 @@ class Routes:
             return self._weighted_plan(start, goals, costs)
         states = self._forward.path()
         actions = self._actions_along(states, self.dynamics.transition.data)
-        if self._all_confirmed:
-            return Plan(actions, 1.0, True, states)
         # A shorter route would need an unseen outcome at least two steps before the end.
-        proven = not self._unconfirmed_before(len(states) - 2)
+        proven = self._all_confirmed or not self._unconfirmed_before(len(states) - 2)
         return self.supported(Plan(actions, 1.0, proven, states))
 
     def supported(self, plan: Plan) -> Plan:
         """A deterministic route that claims no more than the evidence for its own steps allows."""
+        if len(plan) > (self.step_limit or len(plan)):
+            return replace(plan, probability=0.0, shortest=False)
         if (confidence := self.dynamics.confidence) is None or plan.states is None:
             return plan
         probability = float(np.prod(1 - confidence.doubt[plan.states[:-1], list(plan.actions)]))
@@ -100,7 +104,7 @@ class Routes:
             path.append(int(parent[path[-1]]))
         states = np.array(path[::-1])
         actions = self._actions_along(states, weights)
-        probability = arrival_probability(dynamics, start, goals, actions)
+        probability = arrival_probability(dynamics, start, goals, actions[: self.step_limit])
         rivals = dynamics.unconfirmed & (distance + table.min(axis=1) < distance[path[0]])
         proven = dynamics.deterministic and probability == 1 and not rivals.any()
         return Plan(actions, probability, proven, states)

@@ -72,7 +72,7 @@ class World:
 
     @cached_property
     def routes(self) -> Routes:
-        return Routes(self.dynamics)
+        return Routes(self.dynamics, self.step_limit)
 
     @cached_property
     def complete(self) -> bool:

@@ -176,3 +176,12 @@ def test_given_dynamics_are_trusted():
 @pytest.mark.parametrize("steps", [1, 57, 23_456])
 def test_a_budget_that_is_given_is_spent(text, steps):
     assert invmdp.train_planner(text_map(text), steps=steps).summary()["env_steps"] == steps
+
+
+@BOTH
+@pytest.mark.parametrize("costs", [None, [1, 2, 3, 4, 5]])
+def test_a_plan_longer_than_an_episode_does_not_arrive(abstraction, costs):
+    env = text_map("...S...", max_episode_steps=5)
+    agent = invmdp.train_planner(env, abstraction=abstraction)
+    assert agent.plan((0, 1), (0, 6), costs=costs).probability == 1
+    assert agent.plan((0, 0), (0, 6), costs=costs).probability == 0
