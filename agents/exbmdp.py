@@ -43,10 +43,10 @@ def gather(request: Request) -> Gathered:
     states = learner.finish(frames, steps, candidate or learner.propose(frames, steps))
     if states.check.verdict == "uncontrolled":
         request.monitor.note(f"In {len(steps):,} steps, {states.check.reason}.")
-    tally = TransitionCounts.of(
+    counts = TransitionCounts.of(
         numbered.encoded(states.encode(frames).__getitem__), states.n_states, k
     )
-    return Gathered(states, tally, env_steps, report=_report(states))
+    return Gathered(states, counts, env_steps, report=_report(states))
 
 
 def check_encoder(

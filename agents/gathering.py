@@ -27,7 +27,7 @@ class Request:
 @dataclass(frozen=True)
 class Gathered:
     abstraction: Abstraction
-    tally: TransitionCounts
+    counts: TransitionCounts
     """The experience, over the abstraction's states and actions."""
     env_steps: int
     step_limit: int | None = None

@@ -35,5 +35,5 @@ def _goal_test(agent: SkillAgent, goal: GoalLike) -> Callable[[Step[Observation]
     elif goal is None:
         return partial(task_met, world)
     else:
-        label, wanted = world.abstraction.encode, world.endings.shows[goal_states(goal, world)]
+        label, wanted = world.abstraction.encode, world.terminations.shows[goal_states(goal, world)]
     return lambda step: bool(label(codec.rows([step.observation]))[0] in wanted)

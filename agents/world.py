@@ -47,7 +47,7 @@ def learn_world(request: Request) -> World:
         gathered = GATHERERS[name].gather(request)
         return _fitted(request, name, model, gathered, _confidence(request, gathered))
     name, dependent = earlier.abstraction_name, frozenset(earlier.history_dependent)
-    saved = Gathered(earlier.abstraction, earlier.tally, 0, None, earlier.report, dependent)
+    saved = Gathered(earlier.abstraction, earlier.counts, 0, None, earlier.report, dependent)
     may_step = source.budget(settings.steps, 1) > 0
     if name == "identity" and (may_step or source.data is not None):
         return _fitted(request, name, model, *_put_to_the_test(request, saved))
@@ -66,14 +66,14 @@ def learn_world(request: Request) -> World:
 def _put_to_the_test(request: Request, saved: Gathered) -> tuple[Gathered, Confidence]:
     """Fresh experience, with the saved unless they disagree. Only the fresh confirms anything."""
     fresh = identity.gather(request, saved)
-    if contradicts(saved.tally, fresh.tally):
+    if contradicts(saved.counts, fresh.counts):
         request.monitor.note("Experience contradicts the model started from, which is set aside.")
         fresh = identity.without_unseen(fresh)
         return fresh, _confidence(request, fresh)
     fresh = replace(fresh, history_dependent=fresh.history_dependent | saved.history_dependent)
     if unknown := sum(part.report.get("unknown_successors", 0) for part in (saved, fresh)):
         fresh.report["unknown_successors"] = unknown
-    return replace(fresh, tally=saved.tally + fresh.tally), _confidence(request, fresh)
+    return replace(fresh, counts=saved.counts + fresh.counts), _confidence(request, fresh)
 
 
 def _require_unchanged(request: Request, world: World) -> int:
@@ -85,10 +85,10 @@ def _require_unchanged(request: Request, world: World) -> int:
         return world.abstraction.encode_one(observation) % n
 
     recorder = Recorder(source.env, observe, request.settings.seed, _CHECKING_STEPS)
-    nothing = TransitionCounts.empty(n, world.tally.n_actions)
+    nothing = TransitionCounts.empty(n, world.counts.n_actions)
     counts = RunningCounts(recorder, StateTable(lambda: n), nothing)
     recorder.explore(PlannedExplorer(counts, request.monitor, False, Aim(cover=True)))
-    if contradicts(world.tally, counts(), misread=True):
+    if contradicts(world.counts, counts(), misread=True):
         raise InvmdpError(
             f"the env contradicts the saved {world.abstraction_name} model, whose states were "
             "learned for another; leave out `start_from`"
@@ -100,14 +100,14 @@ def _confidence(request: Request, gathered: Gathered) -> Confidence:
     obstacle = gathered.obstacle or (NOT_MARKOV if gathered.history_dependent else None)
     if obstacle:
         request.monitor.note(f"No plan is certain: {obstacle}.")
-    return Confidence(doubt(gathered.tally, gathered.alike, gathered.history_dependent), obstacle)
+    return Confidence(doubt(gathered.counts, gathered.alike, gathered.history_dependent), obstacle)
 
 
 def _fitted(
     request: Request, name: str, model: str, gathered: Gathered, confidence: Confidence
 ) -> World:
     source, settings = request.source, request.settings
-    if not len(gathered.tally.state):
+    if not len(gathered.counts.state):
         raise InvmdpError(
             "there is no experience to learn from; allow some `steps`, or give `data`"
         )
@@ -115,7 +115,7 @@ def _fitted(
     mission = (
         None if "unknown_successors" in gathered.report else mission_test(gathered.abstraction)
     )
-    pairs, terminations = PairCounts.of(gathered.tally, mission)
+    pairs, terminations = PairCounts.of(gathered.counts, mission)
     context = FitContext(
         source.observation_space,
         lambda: gathered.abstraction.examples()[terminations.shows],
@@ -129,7 +129,7 @@ def _fitted(
     return World(
         name,
         gathered.abstraction,
-        gathered.tally,
+        gathered.counts,
         replace(dynamics, behaviour=None, confidence=confidence),
         terminations,
         gathered.env_steps * source.lanes,

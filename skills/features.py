@@ -86,9 +86,9 @@ class Feature:
 def outcomes_of(world: World, feature: Feature, homomorphism: Homomorphism | None) -> Ints:
     """`[d]`: each state's outcome. It is the image state f(s) if there is one, else the feature."""
     if homomorphism is not None:
-        return renumbered(homomorphism.state_map[world.endings.shows])
+        return renumbered(homomorphism.state_map[world.terminations.shows])
     if feature.given is None:
-        return world.endings.shows
+        return world.terminations.shows
     return feature.labels(world.rows(), binned=world.abstraction_name != "identity")
 
 

@@ -44,7 +44,9 @@ class AbstractionAgent(Agent):
     def abstraction(self) -> Abstraction:
         if self.homomorphism is None:
             return self.world.abstraction
-        return ImageEncoder(self.world.abstraction, self.homomorphism, self.world.endings.shows)
+        return ImageEncoder(
+            self.world.abstraction, self.homomorphism, self.world.terminations.shows
+        )
 
     @property
     def dynamics(self) -> TabularDynamics:

@@ -45,6 +45,6 @@ def task_image(world: World, goal: GoalLike, settings: ImageSettings) -> tuple[H
         words = f"the goal {goal}" if isinstance(goal, str) else "the goal that was given"
         return goal_image(world, goal_states(goal, world), None, settings), words
     if settings.preserve == "goal" or (settings.preserve == "auto" and pays_only_goals(world)):
-        goals, words = success_states(world), describe_successes(world.endings)
+        goals, words = success_states(world), describe_successes(world.terminations)
         return goal_image(world, goals, None, settings), f"the task's goal: {words}"
     return reward_image(world, settings), "the reward"

@@ -47,10 +47,12 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
             require_repeats(identity.n_states - n_states, len(data))
         gathered = Gathered(identity, counts, 0, history_dependent=history_dependent(data, k))
     if budget:
-        gathered = _explore(request, identity, gathered, budget, earlier.tally if earlier else None)
+        gathered = _explore(
+            request, identity, gathered, budget, earlier.counts if earlier else None
+        )
     elif source.data is not None and (unknown := int((~source.data.has_successor()).sum())):
         gathered.report["unknown_successors"] = unknown
-    obstacle = SELDOM_REPEATS if seldom_repeat(gathered.tally) else None
+    obstacle = SELDOM_REPEATS if seldom_repeat(gathered.counts) else None
     return replace(gathered, alike=state_table(identity).alike(), obstacle=obstacle)
 
 
@@ -60,14 +62,14 @@ def without_unseen(gathered: Gathered) -> Gathered:
     identity = identity_for(old.codec.space, old.action_space)
     if identity.n_states:
         return gathered  # The space numbers its own states.
-    counts, seen = gathered.tally.compacted()
+    counts, seen = gathered.counts.compacted()
     identity.add(old.examples()[seen])
     state, action = np.divmod(np.fromiter(gathered.history_dependent, int), counts.n_actions)
     dependent = np.searchsorted(seen, state) * counts.n_actions + action
     return replace(
         gathered,
         abstraction=identity,
-        tally=counts,
+        counts=counts,
         history_dependent=frozenset(dependent.tolist()),
         alike=state_table(identity).alike(),
     )
@@ -106,7 +108,7 @@ def _explore(
 
         table = replace(table, reaches_goal=reaches_goal)
     recorder = Recorder(request.source.env, observe, settings.seed, budget)
-    counts, whole_budget = RunningCounts(recorder, table, known.tally), settings.steps is not None
+    counts, whole_budget = RunningCounts(recorder, table, known.counts), settings.steps is not None
     explorer = (
         UniformExplorer(counts, monitor, whole_budget)
         if settings.exploration == "uniform"

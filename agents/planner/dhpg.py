@@ -51,9 +51,9 @@ class QuantisedNavigator(TableNavigator):
     def target(self, goal: GoalLike) -> TabularGoal:
         if goal is not None:
             raise InvmdpError(_OTHER_GOAL)
-        if not (self.world.endings.success.any() and self.world.endings.evident):
+        if not (self.world.terminations.success.any() and self.world.terminations.evident):
             raise NotExploredError(
-                f"the goal was not found: in {int(self.world.tally.count.sum()):,} steps no "
+                f"the goal was not found: in {int(self.world.counts.count.sum()):,} steps no "
                 "episode ended in success; allow more `steps`, or train the controller"
             )
         return super().target(goal)
@@ -74,7 +74,7 @@ class QuantisedNavigator(TableNavigator):
     def _lifted(self, plan: Plan, observation: Observation) -> tuple[Action, ...]:
         world = self.world
         states = likeliest_states(world.dynamics, world.state_of(observation), plan.actions)
-        shown = world.endings.shows[states if plan.states is None else plan.states]
+        shown = world.terminations.shows[states if plan.states is None else plan.states]
         abstraction = cast(Quantised, self.world.abstraction)
         return tuple(abstraction.lift_plan(observation, shown, np.array(plan.actions)))
 

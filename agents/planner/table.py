@@ -123,10 +123,10 @@ class TableNavigator:
 
     def describe_goal(self, goal: GoalLike) -> str:
         self.target(goal)
-        return describe_successes(self.world.endings) if goal is None else str(goal)
+        return describe_successes(self.world.terminations) if goal is None else str(goal)
 
     def summary(self) -> Tree:
-        return {"success_criterion": self.world.endings.criterion} | self.world.summary()
+        return {"success_criterion": self.world.terminations.criterion} | self.world.summary()
 
     def to_tree(self) -> Tree:
         return self.world.to_tree()

@@ -43,8 +43,8 @@ def uniform_transitions(dynamics: TabularDynamics, n: int, seed: int) -> Transit
 
 
 def _count_and_infer(data: Transitions, d: int, k: int) -> TabularDynamics:
-    pairs, endings = PairCounts.of(TransitionCounts.of(data, d, k))
-    return infer(fit_counts(pairs), endings.terminal)
+    pairs, terminations = PairCounts.of(TransitionCounts.of(data, d, k))
+    return infer(fit_counts(pairs), terminations.terminal)
 
 
 def _count_forward(data: Transitions, d: int, k: int) -> Floats:

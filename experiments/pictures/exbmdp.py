@@ -25,7 +25,7 @@ _LEAST_SHARE = 0.2
 
 def draw(agent: AbstractionAgent, run: Run) -> None:
     if isinstance(states := agent.abstraction, ControlledStates):
-        run.picture("latent_graph", latent_graph(agent.world.tally, states.check.verdict))
+        run.picture("latent_graph", latent_graph(agent.world.counts, states.check.verdict))
         run.picture("attention", attention(states))
 
 

@@ -167,14 +167,14 @@ class Confirmation:
         if not size:
             return
         everything = _Tour(graph, pairs & (self._cost == 1))
-        for ending in cycle([_Tour(graph, pairs & part) for part in (self._blocked, self._stops)]):
+        for stops in cycle([_Tour(graph, pairs & part) for part in (self._blocked, self._stops)]):
             yield from _fresh_episode(situation)
             began = situation.steps
             longest = min(max(_LONG_HISTORY, size), situation.step_limit or FAR)
             length = int(longest * situation.rng.random() ** 2)
             yield from up_to(began + length, situation, everything.laps(situation))
             if situation.episode_steps == situation.steps - began:
-                yield from ending.episode(situation)
+                yield from stops.episode(situation)
             idle = 0 if situation.steps > began else idle + 1
             if idle > reset_patience(graph):
                 return

@@ -63,8 +63,8 @@ def _repeated(
                 break
             yield action
         else:
-            ending = (situation.last.observation, situation.last.terminated)
-            if ending != (history.next_observations[-1], history.terminated[-1]):
+            outcome = (situation.last.observation, situation.last.terminated)
+            if outcome != (history.next_observations[-1], history.terminated[-1]):
                 return False
             completed += 1
         if completed == CONFIRMING_TRIES or attempts == _ATTEMPTS:

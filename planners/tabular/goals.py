@@ -36,7 +36,7 @@ class _TableArrivals(ObservedArrivals):
     def satisfying(
         self, predicate: Callable[[Observation], bool], examples: Sequence[Observation] = ()
     ) -> Bools:
-        abstraction, shows = self._world.abstraction, self._world.endings.shows
+        abstraction, shows = self._world.abstraction, self._world.terminations.shows
         if not examples:
             return super().satisfying(predicate)[shows]
         shown = abstraction.encode(abstraction.codec.rows(list(examples)))
@@ -60,7 +60,11 @@ class TabularGoal:
 
     @cached_property
     def routes(self) -> Routes:
-        return self._world.routes if self.n_stages == 1 else Routes(self._product())
+        return (
+            self._world.routes
+            if self.n_stages == 1
+            else Routes(self._product(), self._world.step_limit)
+        )
 
     def state(self, state: int, progress: int) -> int:
         return progress * self._d + state

@@ -50,7 +50,7 @@ def goal_image(
     if not len(goals):
         raise no_way(not world.confirmed, dynamics.obstacle)
     mdp = FiniteMDP.with_goal(dynamics, goals, step_costs(costs, *dynamics.known.shape))
-    return _reduce(mdp, Evidence(_by_pair(world, world.tally.count)), settings)
+    return _reduce(mdp, Evidence(_by_pair(world, world.counts.count)), settings)
 
 
 @dataclass(frozen=True)
@@ -122,7 +122,7 @@ def describe(homomorphism: Homomorphism) -> Tree:
 
 def pays_only_goals(world: World) -> bool:
     """Whether successes alone pay, and all alike. A mission's reward only tells the time."""
-    counts, terminations = world.tally, world.endings
+    counts, terminations = world.counts, world.terminations
     others = terminations.terminal & ~terminations.success
     if counts.reward[~counts.terminated].any() or terminations.reward[others].any():
         return False
@@ -135,7 +135,7 @@ def pays_only_goals(world: World) -> bool:
 
 def reward_image(world: World, settings: ImageSettings) -> Homomorphism:
     """The image that preserves the mean reward of each state and action."""
-    counts = world.tally
+    counts = world.counts
     if not counts.reward.any():
         raise InvmdpError("no reward was seen, so all states would be alike; name a `goal`")
     tries = _by_pair(world, counts.count)
@@ -157,4 +157,4 @@ def _reduce(mdp: FiniteMDP, evidence: Evidence, settings: ImageSettings) -> Homo
 
 def _by_pair(world: World, column: Floats) -> Floats:
     """`[d, k]` sums of a column of the counts."""
-    return world.endings.per_state(world.tally.by_state_and_action(column))
+    return world.terminations.per_state(world.counts.by_state_and_action(column))

@@ -27,7 +27,7 @@ class Objective(NamedTuple):
 
 def with_penalties(world: World, costs: Floats | list[float] | None) -> Objective:
     """The costs plus the observed penalties, in which a step counts as the mean cost."""
-    counts, terminations = world.tally, world.endings
+    counts, terminations = world.counts, world.terminations
     if terminations.usual is None or (penalty := penalties(counts)) is None:
         return Objective(costs)
     own = step_costs(costs, *world.dynamics.known.shape)
@@ -37,11 +37,11 @@ def with_penalties(world: World, costs: Floats | list[float] | None) -> Objectiv
 
 def success_states(world: World) -> Ints:
     """The default goal. The least bad terminations count only once no better one can be hidden."""
-    terminations = world.endings
+    terminations = world.terminations
     states = np.flatnonzero(terminations.success)
     if terminations.evident and len(states):
         return states
-    steps = f"{int(world.tally.count.sum()):,} steps"
+    steps = f"{int(world.counts.count.sum()):,} steps"
     if not world.settled or not (len(states) or world.confirmed):
         reason = world.dynamics.obstacle or (
             "part of the world is not yet explored, or not tried often enough; allow more "
@@ -81,7 +81,7 @@ def task_met(world: World, step: Step[Observation]) -> bool:
     """Whether a step in the real env is a success at the env's own task."""
     if step.success is not None:
         return step.success
-    terminations, abstraction = world.endings, world.abstraction
+    terminations, abstraction = world.terminations, world.abstraction
     if not step.terminated and terminations.criterion != Criterion.FLAG:
         return False
     shown = abstraction.encode_one(step.observation)

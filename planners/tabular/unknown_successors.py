@@ -49,4 +49,6 @@ def doubting_shortest(plan: Plan, world: World, start: int, by_cost: bool) -> Pl
 
 
 def _steps_to_unknown(world: World, start: int) -> float:
-    return float(world.routes.distances_from(start)[world.endings.terminal].min(initial=np.inf))
+    return float(
+        world.routes.distances_from(start)[world.terminations.terminal].min(initial=np.inf)
+    )

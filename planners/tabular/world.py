@@ -23,15 +23,15 @@ _SETTLING_TRIES = 5
 class World:
     """A learned tabular world.
 
-    The dynamics' first states are the abstraction's. Any after them are endings that look like
-    one of those, as `endings.shows` says.
+    The dynamics' first states are the abstraction's. Any after them are terminations that look
+    like one of those, as `terminations.shows` says.
     """
 
     abstraction_name: str
     abstraction: Abstraction
-    tally: TransitionCounts
+    counts: TransitionCounts
     dynamics: TabularDynamics
-    endings: Terminations
+    terminations: Terminations
     env_steps: int
     step_limit: int | None
     report: Tree
@@ -62,12 +62,12 @@ class World:
 
     def rows(self) -> Array:
         """`[d, *shape]`: a `Codec` row that shows each state."""
-        return self.abstraction.examples()[self.endings.shows]
+        return self.abstraction.examples()[self.terminations.shows]
 
     @cached_property
     def starts(self) -> Floats:
         """`[d]`: the share of episodes that began in each state."""
-        counts = np.pad(self.tally.starts, (0, self.dynamics.n_states - self.tally.n_states))
+        counts = np.pad(self.counts.starts, (0, self.dynamics.n_states - self.counts.n_states))
         return np.asarray(counts / counts.sum())
 
     @cached_property
@@ -92,21 +92,21 @@ class World:
     def counted_confidence(self) -> Confidence:
         """The dynamics' confidence, over the counted states alone."""
         confidence = self.dynamics.confidence or Confidence(np.zeros(self.dynamics.known.shape))
-        return replace(confidence, doubt=confidence.doubt[: self.tally.n_states])
+        return replace(confidence, doubt=confidence.doubt[: self.counts.n_states])
 
     @cached_property
     def settled(self) -> bool:
         """Whether what was never seen is unlikely to exist, however long an episode might last."""
         if self.routes.reaches(np.flatnonzero(self.starts), self.dynamics.frontier):
             return False
-        tries = self.tally.by_state_and_action(self.tally.count)
+        tries = self.counts.by_state_and_action(self.counts.count)
         return self.dynamics.deterministic or bool(tries[tries > 0].min() >= _SETTLING_TRIES)
 
     def summary(self) -> Tree:
         acted = self.dynamics.known.any(axis=1)
         return {
             "env_steps": self.env_steps,
-            "states": len(np.union1d(self.tally.state, self.tally.successor)),
+            "states": len(np.union1d(self.counts.state, self.counts.successor)),
             "fully_explored": self.complete,
             "confirmed": self.confirmed,
             "markov_state": not self.history_dependent,
@@ -120,9 +120,9 @@ class World:
         return {
             "abstraction_name": self.abstraction_name,
             "abstraction": self.abstraction.to_tree(),
-            "tally": self.tally.to_tree(),
+            "tally": self.counts.to_tree(),
             "dynamics": self.dynamics.to_tree(),
-            "endings": self.endings.to_tree(),
+            "endings": self.terminations.to_tree(),
             "env_steps": self.env_steps,
             "step_limit": self.step_limit,
             "report": self.report,
@@ -132,16 +132,20 @@ class World:
 
     @classmethod
     def from_tree(cls, tree: Tree, abstraction: Abstraction) -> "World":
-        parts: Tree = {
-            "abstraction": abstraction,
-            "tally": TransitionCounts.from_tree(tree["tally"]),
-            "dynamics": TabularDynamics.from_tree(tree["dynamics"]),
-            "endings": Terminations.from_tree(tree["endings"]),
-            "history_dependent": list(map(int, tree.get("history_dependent", ()))),
-        }
-        world = cls(**(tree | parts))
+        world = cls(
+            tree["abstraction_name"],
+            abstraction,
+            TransitionCounts.from_tree(tree["tally"]),
+            TabularDynamics.from_tree(tree["dynamics"]),
+            Terminations.from_tree(tree["endings"]),
+            tree["env_steps"],
+            tree["step_limit"],
+            tree["report"],
+            list(map(int, tree.get("history_dependent", ()))),
+            tree.get("limit_declared", True),
+        )
         if world.dynamics.confidence is not None:
             return world
         # The first release saved none, but it did save the counts.
-        confidence = Confidence(world.endings.per_state(doubt(world.tally)))
+        confidence = Confidence(world.terminations.per_state(doubt(world.counts)))
         return replace(world, dynamics=replace(world.dynamics, confidence=confidence))

@@ -26,7 +26,7 @@ def frozen_lake(_run: Run, seeds: Seeds) -> Iterator[Row]:
 
 
 def exact_success(truth: Truth, limit: int, agent: PlannerAgent | None) -> float:
-    """The agent's chance of arriving, by backward induction; with no agent, the best possible."""
+    """The agent's probability of arriving, by backward induction; with no agent, the best."""
     values = truth.rewarded.astype(float)
     for step in reversed(range(limit)):
         options = (truth.transition @ values).reshape(len(values), -1)

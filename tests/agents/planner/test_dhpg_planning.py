@@ -48,7 +48,7 @@ def test_the_planner_arrives_without_the_actor(planner):
     episodes = [play(planner, Corridor(), seed) for seed in range(20)]
     assert all(episode.success for episode in episodes)
     assert np.mean([episode.steps for episode in episodes]) < 4.5  # The best is about 3.3.
-    assert planner.summary()["env_steps"] == planner.world.tally.count.sum() == 2500
+    assert planner.summary()["env_steps"] == planner.world.counts.count.sum() == 2500
 
 
 @pytest.mark.parametrize("side", [-1, 1])
@@ -67,7 +67,7 @@ def test_a_punished_ending_is_no_goal():
     agent = invmdp.train_planner(
         Corridor(pit=True), abstraction="dhpg", steps=1100, abstraction_settings=QUICK
     )
-    assert agent.world.endings.terminal.any()
+    assert agent.world.terminations.terminal.any()
     with pytest.raises(invmdp.NotExploredError, match="no episode ended in success"):
         agent.act(np.float32([0.9]))
 
@@ -76,7 +76,7 @@ def test_a_punished_ending_is_no_goal():
 def test_an_ending_that_pays_like_any_step_is_no_goal(pay):
     env = gym.wrappers.TransformReward(Corridor(), lambda _: pay)
     agent = invmdp.train_planner(env, abstraction="dhpg", steps=1100, abstraction_settings=QUICK)
-    assert agent.world.endings.terminal.any()
+    assert agent.world.terminations.terminal.any()
     with pytest.raises(invmdp.NotExploredError, match="no episode ended in success"):
         agent.act(np.float32([0.9]))
 

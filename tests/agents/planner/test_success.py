@@ -79,7 +79,7 @@ def test_holes_on_a_slippery_noisy_lake_are_never_reported_as_successes():
 @pytest.mark.parametrize("name", REWARDS)
 def test_holes_are_no_goal_while_they_are_all_that_was_found(name):
     agent = invmdp.train_planner(lake(REWARDS[name](), map_name="8x8"), steps=250)
-    assert agent.world.endings.terminal.any()
+    assert agent.world.terminations.terminal.any()
     with pytest.raises(invmdp.NotExploredError, match="goal was not found"):
         agent.act(0)
 

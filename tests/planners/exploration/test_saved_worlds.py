@@ -18,7 +18,7 @@ def saved(tmp_path):
 
 
 def counted(agent):
-    return agent.world.tally.count.sum()
+    return agent.world.counts.count.sum()
 
 
 @pytest.mark.parametrize("abstraction", [None, "homomorphism"])
