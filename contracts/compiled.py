@@ -15,7 +15,6 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
 
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
-    """The same for a helper of compiled loops, so that a call counts no references to arrays."""
-    return cast(
-        Callable[P, R], numba.njit(cache=True, error_model="numpy", forceinline=True)(function)
-    )
+    """The same for a helper of compiled loops. It may not allocate, as it counts no references."""
+    compile_ = numba.njit(cache=True, error_model="numpy", forceinline=True, _nrt=False)
+    return cast(Callable[P, R], compile_(function))

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...contracts.arrays import Bools, Floats, Ints
+from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...contracts.compiled import compiled, inlined
 from .frame import AHEAD, INVENTORY
 from .hashing import mix, new_table, probe, table_with_room, with_room
@@ -19,8 +19,13 @@ from .perception import Percept
 from .termination import TERMINAL
 
 SCENE, CELL, STATUS = range(3)
-_HASH, BEGIN, END = range(3)
+_HASH, BEGIN, END, _CHANGED = range(4)
 NO_ROW = -1
+_MOVE_FIELDS = np.dtype(
+    [(name, np.int64) for name in ("key", "scene_hash")]
+    + [(name, np.int32) for name in ("state", "edge", "outcome", "cell", "seen")]
+)
+"""An outcome that leaves its site, until the site that it leads to has been looked up."""
 
 
 class StateArrays(NamedTuple):
@@ -33,7 +38,7 @@ class StateArrays(NamedTuple):
     """`[site, 3]`: scene, cell and status."""
     site_index: Ints
     scenes: Ints
-    """`[scene, 3]`: its hash, and its range of `changes`."""
+    """`[scene, 4]`: its hash, its range of `changes`, and a bit for each changed index modulo 64."""
     changes: Ints
     """`[change, 2]`: an index into the scene, and the cell there."""
 
@@ -45,7 +50,7 @@ def first_state(percept: Percept) -> tuple[StateArrays, int]:
         np.array([1, 1, 0]),
         np.zeros((256, 3), np.int32),
         new_table(),
-        np.zeros((256, 3), np.int64),
+        np.zeros((256, 4), np.int64),
         np.zeros((256, 2), np.int32),
     )
     arrays.sites[0, CELL] = percept.pose >> 2
@@ -68,7 +73,7 @@ def make_room(
 
 
 def scene_of(arrays: StateArrays, number: int) -> bytes:
-    _, begin, end = arrays.scenes[number].tolist()
+    begin, end = arrays.scenes[number, BEGIN], arrays.scenes[number, END]
     scene, changes = arrays.first_scene.copy(), arrays.changes[begin:end]
     scene[changes[:, 0]] = changes[:, 1]
     return scene.tobytes()
@@ -81,11 +86,12 @@ def index_of(first_scene: Ints, offsets: Ints, cell: int, heading: int, slot: in
 
 
 @inlined
-def cell_at(first_scene: Ints, changes: Ints, begin: int, end: int, index: int) -> int:
-    """What a scene, whose changes lie in this range, holds at an index."""
-    for change in range(begin, end):
-        if changes[change, 0] == index:
-            return int(changes[change, 1])
+def cell_at(first_scene: Ints, scenes: Ints, changes: Ints, scene: int, index: int) -> int:
+    """What a scene holds at an index."""
+    if scenes[scene, _CHANGED] >> (index & 63) & 1:
+        for change in range(scenes[scene, BEGIN], scenes[scene, END]):
+            if changes[change, 0] == index:
+                return int(changes[change, 1])
     return int(first_scene[index])
 
 
@@ -104,12 +110,12 @@ def context_rows(
         site, key = state >> 2, 0
         if sites[site, STATUS] & TERMINAL:
             continue
-        begin, end = scenes[sites[site, SCENE], BEGIN], scenes[sites[site, SCENE], END]
+        scene = sites[site, SCENE]
         for slot in slots:
             at = index_of(first_scene, offsets, sites[site, CELL], state & 3, slot)
-            key = mix(key, cell_at(first_scene, changes, begin, end, at))
+            key = mix(key, cell_at(first_scene, scenes, changes, scene, at))
         keys[position] = key
-        row, n_changes = probe(index, key), n_changes + end - begin
+        row, n_changes = probe(index, key), n_changes + scenes[scene, END] - scenes[scene, BEGIN]
         if index[row, 0] == key:
             rows[position] = index[row, 1]
     return rows, keys, n_changes
@@ -120,53 +126,73 @@ def expand(
     arrays: StateArrays, listed: OutcomeArrays, states: Ints, rows: Ints, most: int, k: int
 ) -> tuple[Ints, Ints, Ints, Floats, Bools, Bools]:
     """The fields of `Successors`. There must be room for every state that this may add."""
-    first_scene, offsets, sizes, sites, site_index, scenes, changes = arrays
+    first_scene, offsets, _, sites, _, scenes, changes = arrays
     _, first, outcomes, probabilities, writes = listed
     origin, action = np.empty(most, np.int32), np.empty(most, np.int32)
     successor, probability = np.empty(most, np.int64), np.empty(most)
     terminal, known = np.empty(most, np.bool_), np.zeros((len(states), k), np.bool_)
-    (n_sites, n_scenes, n_changes), n = sizes, 0
+    moves, n, n_moves = np.empty(most, _MOVE_FIELDS), np.uint64(0), 0
     for position in range(len(states)):
         row, site, heading = rows[position], states[position] >> 2, states[position] & 3
         if row == NO_ROW:
             continue
-        scene, cell = sites[site, SCENE], sites[site, CELL]
-        begin, end = scenes[scene, BEGIN], scenes[scene, END]
+        scene, cell, status = sites[site, SCENE], sites[site, CELL], sites[site, STATUS]
         ahead, right = offsets[heading, AHEAD], offsets[(heading + 1) & 3, AHEAD]
-        for each in range(first[row], first[row + 1]):
-            outcome, to_site = outcomes[each], site
+        for each in range(np.uint64(first[row]), np.uint64(first[row + 1])):
+            outcome = outcomes[each]
+            origin[n], action[n], probability[n] = position, outcome["action"], probabilities[each]
+            successor[n] = 4 * site + ((heading + outcome["turn"]) & 3)
+            terminal[n], known[position, outcome["action"]] = outcome["status"] & TERMINAL, True
             to_cell = cell + outcome["ahead"] * ahead + outcome["right"] * right
             written = range(outcome["first_write"], outcome["end_write"])
-            if to_cell != cell or len(written) or outcome["status"] != sites[site, STATUS]:
-                scene_hash = scenes[scene, _HASH]
+            if to_cell != cell or len(written) or outcome["status"] != status:
+                move, scene_hash = moves[n_moves], scenes[scene, _HASH]
                 for write in written:
                     at = index_of(first_scene, offsets, cell, heading, writes[write, 0])
-                    old = cell_at(first_scene, changes, begin, end, at)
+                    old = cell_at(first_scene, scenes, changes, scene, at)
                     scene_hash ^= mix(at, old) ^ mix(at, writes[write, 1])
-                key = mix(scene_hash, 4 * to_cell + outcome["status"])
-                place = probe(site_index, key)
-                if site_index[place, 0] != key:
-                    site_index[place, 0], site_index[place, 1] = key, n_sites
-                    sites[n_sites, SCENE] = n_scenes if len(written) else scene
-                    sites[n_sites, CELL], sites[n_sites, STATUS] = to_cell, outcome["status"]
-                    n_sites += 1
-                    if len(written):
-                        new_end = _copy(changes, begin, end, n_changes)
-                        for write in written:
-                            at = index_of(first_scene, offsets, cell, heading, writes[write, 0])
-                            new_end = _change(
-                                first_scene, changes, n_changes, new_end, at, writes[write, 1]
-                            )
-                        scenes[n_scenes, _HASH] = scene_hash
-                        scenes[n_scenes, BEGIN], scenes[n_scenes, END] = n_changes, new_end
-                        n_scenes, n_changes = n_scenes + 1, new_end
-                to_site = site_index[place, 1]
-            origin[n], action[n], probability[n] = position, outcome["action"], probabilities[each]
-            successor[n] = 4 * to_site + ((heading + outcome["turn"]) & 3)
-            terminal[n], known[position, outcome["action"]] = outcome["status"] & TERMINAL, True
-            n += 1
-    sizes[0], sizes[1], sizes[2] = n_sites, n_scenes, n_changes
+                move["key"] = mix(scene_hash, 4 * to_cell + outcome["status"])
+                move["scene_hash"], move["state"] = scene_hash, states[position]
+                move["edge"], move["outcome"], move["cell"] = n, each, to_cell
+                n_moves += 1
+            n += np.uint64(1)
+    _number_sites(arrays, listed, moves[:n_moves], successor)
     return origin[:n], action[:n], successor[:n], probability[:n], terminal[:n], known
+
+
+@inlined
+def _number_sites(
+    arrays: StateArrays, listed: OutcomeArrays, moves: Array, successor: Ints
+) -> None:
+    """Put the site that each move leads to into its successor, adding the sites that are new."""
+    first_scene, offsets, sizes, sites, site_index, scenes, changes = arrays
+    (n_sites, n_scenes, n_changes), writes = sizes, listed.writes
+    # These look-ups miss the cache. In a loop of their own, the processor overlaps them.
+    last_row = len(site_index) - 1
+    for move in moves:
+        move["seen"] = site_index[move["key"] & last_row, 0] == move["key"]
+    for move in moves:
+        place = move["key"] & last_row if move["seen"] else probe(site_index, move["key"])
+        if site_index[place, 0] != move["key"]:
+            site_index[place, 0], site_index[place, 1] = move["key"], n_sites
+            outcome, site = listed.outcomes[move["outcome"]], move["state"] >> 2
+            scene, cell, heading = sites[site, SCENE], sites[site, CELL], move["state"] & 3
+            if outcome["first_write"] < outcome["end_write"]:
+                end = _copy(changes, scenes[scene, BEGIN], scenes[scene, END], n_changes)
+                changed = scenes[scene, _CHANGED]
+                for write in range(outcome["first_write"], outcome["end_write"]):
+                    at = index_of(first_scene, offsets, cell, heading, writes[write, 0])
+                    end = _change(first_scene, changes, n_changes, end, at, writes[write, 1])
+                    changed |= 1 << (at & 63)
+                scene = n_scenes
+                scenes[scene, _HASH], scenes[scene, _CHANGED] = move["scene_hash"], changed
+                scenes[scene, BEGIN], scenes[scene, END] = n_changes, end
+                n_scenes, n_changes = n_scenes + 1, end
+            sites[n_sites, SCENE], sites[n_sites, CELL] = scene, move["cell"]
+            sites[n_sites, STATUS] = outcome["status"]
+            n_sites += 1
+        successor[move["edge"]] = 4 * site_index[place, 1] + (successor[move["edge"]] & 3)
+    sizes[0], sizes[1], sizes[2] = n_sites, n_scenes, n_changes
 
 
 @inlined
@@ -199,7 +225,7 @@ def fitting_in_slot(arrays: StateArrays, states: Ints, slot: int, fitting: Bools
     for position, state in enumerate(states):
         scene = sites[state >> 2, SCENE]
         at = index_of(first_scene, offsets, sites[state >> 2, CELL], state & 3, slot)
-        cell = cell_at(first_scene, changes, scenes[scene, BEGIN], scenes[scene, END], at)
+        cell = cell_at(first_scene, scenes, changes, scene, at)
         found[position] = fitting[cell]
     return found
 

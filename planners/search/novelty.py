@@ -53,7 +53,7 @@ def _novel(
     for position, state in enumerate(states):
         scene = sites[state >> 2, SCENE]
         begin, end = scenes[scene, BEGIN], scenes[scene, END]
-        held = cell_at(first_scene, changes, begin, end, inventory)
+        held = cell_at(first_scene, scenes, changes, scene, inventory)
         situation = mix(mix(4 * sites[state >> 2, CELL] + (state & 3), held), progress[position])
         for change in range(begin, end + 1):
             key = situation
