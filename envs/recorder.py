@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import numpy as np
 from gymnasium import spaces
@@ -18,8 +18,9 @@ from .transitions import Transitions
 from .uniform import Uniform
 
 Seen = TypeVar("Seen")
+_COLUMNS, _TRUNCATED = 7, 5
 _CHUNK = 20_000
-"""Steps are packed into arrays this many at a time, which takes a fifth of the memory."""
+"""Steps are packed into arrays this many at a time, which take less memory."""
 
 
 class Recorder(Generic[Seen]):
@@ -52,7 +53,8 @@ class Recorder(Generic[Seen]):
         self._seed: int | None = seed
         discrete = isinstance(env.action_space, spaces.Discrete)
         self._actions = discrete_actions(env.action_space) if discrete else None
-        self._log: list[tuple[Seen, Action, Seen, float, bool, bool, bool | None]] = []
+        self._log: list[Any] = []
+        """Each step's observation, action and `Step`, in a row: columns are then plain slices."""
         self._packed: list[Transitions] = []
         self.current: Seen
         self.last: Step[Seen]
@@ -74,7 +76,7 @@ class Recorder(Generic[Seen]):
 
     def reset(self) -> None:
         if self._log and not self.ended:
-            self._log[-1] = (*self._log[-1][:5], True, self._log[-1][6])
+            self._log[_TRUNCATED - _COLUMNS] = True
         observation, _ = self.env.reset(seed=self._seed)
         self._seed, self.episode_steps = None, 0
         self.ended = False
@@ -88,12 +90,13 @@ class Recorder(Generic[Seen]):
             self.env.step(action if self._actions is None else self._actions[action])
         )
         seen = self._observe(observation)
-        self.last = Step(seen, reward, terminated, truncated, success)
-        if len(self._log) >= _CHUNK:
+        # This skips the named tuple's own constructor, which costs a twentieth of a step.
+        self.last = tuple.__new__(Step, (seen, reward, terminated, truncated, success))
+        if len(self._log) >= _CHUNK * _COLUMNS:
             self._packed.append(self._unpacked(0))
             self._log.clear()
         if self._keep_transitions:
-            self._log.append((self.current, action, seen, reward, terminated, truncated, success))
+            self._log += (self.current, action, seen, reward, terminated, truncated, success)
         self.steps += 1
         self.episode_steps += 1
         if self.episode_steps > self._outlived:
@@ -115,7 +118,7 @@ class Recorder(Generic[Seen]):
         return recorded
 
     def _unpacked(self, since: int) -> Transitions:
-        columns = list(zip(*self._log[since:], strict=True)) or [()] * 7
+        columns = [self._log[since * _COLUMNS + i :: _COLUMNS] for i in range(_COLUMNS)]
         seen_dtype = None if columns[0] else np.int64
         recorded = Transitions.of(
             np.array(columns[0], seen_dtype),
