@@ -29,23 +29,23 @@ def draw(agent: AbstractionAgent, run: Run) -> None:
         run.picture("attention", attention(states))
 
 
-def latent_graph(tally: TransitionCounts, verdict: str) -> Figure:
+def latent_graph(counts: TransitionCounts, verdict: str) -> Figure:
     """States laid out by their distances, with an arrow in each action's colour."""
-    visits = np.bincount(tally.successor, tally.count, tally.n_states) + tally.starts
+    visits = np.bincount(counts.successor, counts.count, counts.n_states) + counts.starts
     shown = np.sort(np.argsort(-visits, kind="stable")[:_MOST_STATES])
-    sources, actions, targets = _usual_moves(tally, shown)
+    sources, actions, targets = _usual_moves(counts, shown)
     places = _layout(sources, targets, len(shown))
     figure = Figure(figsize=(8, 7.5), layout="constrained")
-    axes, colours = figure.subplots(), colormaps["tab10"](np.arange(tally.n_actions) % 10)
+    axes, colours = figure.subplots(), colormaps["tab10"](np.arange(counts.n_actions) % 10)
     for source, action, target in zip(sources, actions, targets, strict=True):
-        bend = 0.1 + 0.25 * action / tally.n_actions
+        bend = 0.1 + 0.25 * action / counts.n_actions
         axes.add_patch(_arrow(places[source], places[target], bend, tuple(colours[action])))
     size = 170 if len(shown) < 100 else 110
     axes.scatter(places[:, 0], places[:, 1], size, c="0.93", edgecolors="0.4", zorder=3)
     for state, (x, y) in zip(shown, places, strict=True):
         axes.text(x, y, str(state), ha="center", va="center", fontsize=6, zorder=4)
-    part = "" if len(shown) == tally.n_states else f", the {len(shown)} most visited shown"
-    axes.set(title=f"Latent states: {tally.n_states:,} ({verdict}{part})", aspect="equal")
+    part = "" if len(shown) == counts.n_states else f", the {len(shown)} most visited shown"
+    axes.set(title=f"Latent states: {counts.n_states:,} ({verdict}{part})", aspect="equal")
     axes.set_axis_off()
     if len(moving := np.unique(actions)[:10]):
         keys = [Line2D([], [], color=colours[a], label=f"action {a}") for a in moving]
@@ -62,13 +62,15 @@ def _arrow(start: Floats, end: Floats, bend: float, colour: tuple[float, ...]) -
     return arrow
 
 
-def _usual_moves(tally: TransitionCounts, shown: Ints) -> tuple[Ints, Ints, Ints]:
+def _usual_moves(counts: TransitionCounts, shown: Ints) -> tuple[Ints, Ints, Ints]:
     """Source, action and target of each arrow, with states as positions in `shown`."""
-    tries = tally.by_state_and_action(tally.count)[tally.state, tally.action]
-    kept = (tally.action >= 0) & (tally.count >= _LEAST_SHARE * tries)
-    kept &= (tally.state != tally.successor) & np.isin([tally.state, tally.successor], shown).all(0)
-    ends = np.searchsorted(shown, [tally.state[kept], tally.successor[kept]])
-    return ends[0], tally.action[kept], ends[1]
+    tries = counts.by_state_and_action(counts.count)[counts.state, counts.action]
+    kept = (counts.action >= 0) & (counts.count >= _LEAST_SHARE * tries)
+    kept &= (counts.state != counts.successor) & np.isin(
+        [counts.state, counts.successor], shown
+    ).all(0)
+    ends = np.searchsorted(shown, [counts.state[kept], counts.successor[kept]])
+    return ends[0], counts.action[kept], ends[1]
 
 
 def _layout(sources: Ints, targets: Ints, n: int) -> Floats:

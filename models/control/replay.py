@@ -36,17 +36,15 @@ class ReplayBuffer:
 
     def numbers(self, latest: int | None = None) -> Ints:
         """The numbers of the rows held, or of the `latest` so many, oldest first."""
-        return np.arange(self._oldest(latest), self.added)
+        return np.arange(self.added - min(len(self), latest or self.capacity), self.added)
 
-    def draw(self, count: int, rng: np.random.Generator, latest: int | None = None) -> Ints:
+    def draw(self, count: int, rng: np.random.Generator) -> Ints:
         """Uniformly drawn row numbers, with replacement."""
-        return rng.integers(self._oldest(latest), self.added, size=count)
+        return rng.integers(self.added - len(self), self.added, size=count)
 
-    def sample(
-        self, count: int, rng: np.random.Generator, latest: int | None = None
-    ) -> dict[str, Array]:
+    def sample(self, count: int, rng: np.random.Generator) -> dict[str, Array]:
         """Every column of uniformly drawn rows."""
-        numbers = self.draw(count, rng, latest)
+        numbers = self.draw(count, rng)
         return {name: self.read(name, numbers) for name in self._columns}
 
     def read(self, name: str, numbers: Ints) -> Array:
@@ -69,9 +67,6 @@ class ReplayBuffer:
             buffer.added = added - held if held == buffer.capacity else 0
             buffer.add({name: column[places] for name, column in tree["columns"].items()})
         return buffer
-
-    def _oldest(self, latest: int | None) -> int:
-        return self.added - min(len(self), latest or self.capacity)
 
     def _allocate(self, batch: Mapping[str, Array]) -> dict[str, Array]:
         row_bytes = sum(column[:1].nbytes for column in batch.values())

@@ -27,7 +27,7 @@ _PRIOR_WIDTH = 32
 
 
 class NeuralSkills(nn.Module):
-    """States are `Codec` rows of the design's observation space."""
+    """States are `Codec` rows of the spec's observation space."""
 
     def __init__(self, spec: SkillSpec) -> None:
         super().__init__()

@@ -6,6 +6,7 @@ import torch
 
 from ....contracts.arrays import Floats
 from ....envs.transitions import Transitions
+from ...control.reward_scale import expand
 from .model import N_SIGNALS
 from .networks import Networks
 
@@ -43,10 +44,15 @@ def diagnose(networks: Networks, transitions: Transitions) -> Diagnosis | None:
     predicted = image.model(mapped.whitened).mean(mapped.action_map.apply(steps.actions))
     residuals = mapped.outcomes - predicted
     mean_move = mapped.outcomes[:, :-N_SIGNALS].norm(dim=1).mean().clamp(min=1e-8)
+    rewards = expand(steps.signals[:, 0].double())
+
+    def in_env_units(values: torch.Tensor) -> torch.Tensor:
+        return expand(values.double(), networks.value_bound) * networks.reward_unit
+
     columns = (
-        networks.critics(steps.features, steps.actions).mean(dim=0).double() * networks.reward_unit,
-        image.value(mapped, steps.actions).double() * networks.reward_unit,
-        residuals[:, -N_SIGNALS].abs().double() * networks.reward_unit,
+        in_env_units(networks.critics(steps.features, steps.actions).mean(dim=0)),
+        in_env_units(image.value(mapped, steps.actions)),
+        (rewards - expand(predicted[:, -N_SIGNALS].double())).abs() * networks.reward_unit,
         residuals[:, :-N_SIGNALS].norm(dim=1) / mean_move,
     )
     return Diagnosis(*(column.cpu().numpy() for column in columns))

@@ -28,7 +28,7 @@ class TransitionBatch:
     actions: Tensor
     next_features: Tensor
     signals: Tensor
-    """`[n, 2]`: the reward, and 1 where the episode terminated."""
+    """`[n, 2]`: the reward, with outliers compressed, and 1 where the episode terminated."""
 
 
 @dataclass(frozen=True)

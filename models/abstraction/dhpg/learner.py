@@ -13,6 +13,9 @@ from ...control.critics import TargetNetwork
 from ...control.curiosity import reward_sparsity
 from ...control.loop import Envs, Metrics, OffPolicyLearner, UpdateSchedule
 from ...control.noise import PersistentNoise
+from ...control.reward_scale import ErrorScale, next_scale, ordinary_scale
+from ...networks.learner import seeded
+from ...networks.tensors import to_arrays
 from .diagnostics import diagnose
 from .networks import Networks
 from .objectives import actor_loss, critic_losses, read_batch, value_targets
@@ -31,6 +34,8 @@ _MAX_ROWS, _MAX_REPLAY_BYTES = 1_000_000, 2 * 2**30
 """Limits on the default replay buffer."""
 _RECENT_EPISODES = 5
 """The curve of exploring returns is a mean over this many."""
+_SCALE_GROWTH = 0.01
+"""The reward scale reads the whole replay, so it also waits for this share of new rows."""
 
 
 class DHPG(OffPolicyLearner):
@@ -49,6 +54,8 @@ class DHPG(OffPolicyLearner):
         )
         self.networks, self.settings = networks, settings
         self.slow_critics = TargetNetwork(networks.critics)
+        with seeded(seed):
+            self.error_scale = ErrorScale(networks.features.size, networks.actions.size)
         self.noise = PersistentNoise(
             envs.num_envs, networks.actions.size, settings.noise, _LONGEST_BURST
         )
@@ -57,6 +64,7 @@ class DHPG(OffPolicyLearner):
         self.offline_updates = 0
         """Rounds at the start that learn from saved experience and step no env."""
         self._rows_observed = 0
+        self._largest_reward, self._scale_due = 0.0, 0
         self._curiosity = settings.curiosity
         self._untrained = not networks.features.count
         self._actor_weights = list(networks.actor.parameters())
@@ -68,7 +76,11 @@ class DHPG(OffPolicyLearner):
             critics += image.critic.parameters()
             others += [*image.trained.parameters(), *image.model.parameters()]
         groups: list[Tree] = [{"params": critics}, {"params": others, "lr": rate / 2}]
-        return [Adam(groups, rate, fused=True), Adam(self._actor_weights, rate / 2, fused=True)]
+        return [
+            Adam(groups, rate, fused=True),
+            Adam(self._actor_weights, rate / 2, fused=True),
+            Adam(self.error_scale.parameters(), rate, fused=True),
+        ]
 
     def load_offline_data(self, data: Transitions) -> None:
         """Begin with saved experience, and the updates that so many steps would have earned."""
@@ -106,13 +118,20 @@ class DHPG(OffPolicyLearner):
 
     def learn(self) -> Metrics:
         networks, image = self.networks, self.networks.image
+        if not self.gradient_steps:
+            self._update_reward_scale()
         numbers = self.replay.draw(self.settings.batch, self.rng)
+        outliers = self._largest_reward > networks.reward_unit
         with self._precision():
             batch = read_batch(networks, self.replay, numbers, self.stepper.envs.num_envs)
             mapped = None if image is None else image.map(batch.steps)
             targets = value_targets(networks, self.slow_critics.net, batch, self._curiosity)
-            losses = critic_losses(networks, batch, mapped, targets)
-        self.descend(torch.stack(list(losses.values())).sum(), self.optimisers[0])
+            losses = critic_losses(
+                networks, batch, mapped, targets, self.error_scale if outliers else None
+            )
+        critics, _, error_scale = self.optimisers
+        total = torch.stack(list(losses.values())).sum()
+        self.descend(total, critics, *([error_scale] if outliers else []))
         if self.gradient_steps % _ACTOR_DELAY == _ACTOR_DELAY - 1:
             with self._precision():
                 loss = actor_loss(networks, batch.steps.features, mapped)
@@ -147,6 +166,11 @@ class DHPG(OffPolicyLearner):
             )
         )
 
+    def restore(self, checkpoint: Tree) -> None:
+        """A checkpoint of the first release has no error scale, which then starts anew."""
+        fresh = to_arrays(self.error_scale.state_dict(prefix="error_scale."))
+        super().restore(checkpoint | {"weights": fresh | checkpoint["weights"]})
+
     def memory_to_tree(self) -> Tree:
         return super().memory_to_tree() | {
             "calibrated": self._rows_observed,
@@ -159,18 +183,29 @@ class DHPG(OffPolicyLearner):
 
     def _update_statistics(self, rewards: Array, at_once: bool) -> None:
         """Update the reward scale, the features' moments and the weight of curiosity."""
-        if (largest := float(abs(rewards).max())) > float(self.networks.reward_scale):
-            self.networks.reward_scale.fill_(largest)
         fresh = self.replay.added - self._rows_observed
+        if float(abs(rewards).max()) > self._largest_reward or self.replay.added >= self._scale_due:
+            self._update_reward_scale()
         if at_once or fresh >= _STATISTICS_EVERY:
             rows = self.replay.read("observations", self.replay.numbers(fresh))
             self.networks.features.observe(rows)
             self._rows_observed = self.replay.added
             if self._curiosity:
-                seen = (
-                    self.replay.read(n, self.replay.numbers()) for n in ("rewards", "terminated")
-                )
-                self._curiosity = self.settings.curiosity * reward_sparsity(*seen)
+                self._curiosity = self.settings.curiosity * reward_sparsity(*self._rewards_seen())
+
+    def _update_reward_scale(self) -> None:
+        rewards, terminated = self._rewards_seen()
+        scale = self.networks.reward_scale
+        self._largest_reward = float(abs(rewards).max())
+        self._scale_due = self.replay.added + _STATISTICS_EVERY + int(_SCALE_GROWTH * len(rewards))
+        if self._untrained and not self.gradient_steps:
+            scale.fill_(ordinary_scale(rewards, terminated))
+        else:
+            scale.fill_(next_scale(float(scale), rewards, terminated))
+
+    def _rewards_seen(self) -> tuple[Array, Array]:
+        held = self.replay.numbers()
+        return self.replay.read("rewards", held), self.replay.read("terminated", held)
 
     def _improve_actor(self, loss: torch.Tensor) -> None:
         self.optimisers[1].zero_grad()

@@ -14,6 +14,7 @@ from ...control.actions import ActionScale
 from ...control.actors import DeterministicActor
 from ...control.critics import Critics
 from ...control.features import ObservationFeatures
+from ...control.reward_scale import compress
 from ...networks.learner import seeded
 from ...networks.tensors import load_weights, weights_to_tree
 from .action_map import ActionMap
@@ -26,13 +27,15 @@ _SMALL_TASK, _SMALL_WIDTH, _LARGE_WIDTH = 8, 64, 256
 """With at most this many features and actions in all, narrow networks do, and are faster."""
 _LEAST_SIZE, _MOST_SIZE = 8, 32
 """f has twice as many entries as the features, within these, to leave room to embed the metric."""
+_LEAST_VALUE_BOUND = 100.0
+"""Under a short horizon, this leaves room for the penalty of curiosity."""
 
 
 class Networks(nn.Module):
     """The actor, twin critics and, unless `settings.gradient` is "none", the abstract image."""
 
     reward_scale: Tensor
-    """The largest |reward| seen. Critics and models work in this unit."""
+    """The largest |reward| but for outlying penalties. Critics and models work in this unit."""
 
     def __init__(self, observations: Space, actions: Space, settings: DHPGSettings) -> None:
         super().__init__()
@@ -50,6 +53,11 @@ class Networks(nn.Module):
     @property
     def reward_unit(self) -> float:
         return float(self.reward_scale) or 1.0
+
+    @property
+    def value_bound(self) -> float:
+        """Ordinary rewards keep |Q| below this. Beyond it, a critic's output is compressed."""
+        return max(_LEAST_VALUE_BOUND, 1 / (1 - self.settings.discount))
 
     def tensor(self, values: Array) -> Tensor:
         return torch.tensor(values, dtype=torch.float32, device=self.reward_scale.device)
@@ -85,7 +93,7 @@ class Networks(nn.Module):
             self.featurise(transitions.observations),
             self.tensor(self.actions.to_unit(transitions.actions)),
             self.featurise(transitions.next_observations),
-            self.tensor(signals),
+            compress(self.tensor(signals)),
         )
 
     def to_tree(self) -> Tree:

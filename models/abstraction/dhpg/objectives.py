@@ -11,6 +11,7 @@ from ....contracts.arrays import Ints
 from ...control.critics import Critics
 from ...control.curiosity import crowding_penalty
 from ...control.replay import ReplayBuffer, n_step_returns
+from ...control.reward_scale import ErrorScale, compress, expand, weighted_loss
 from .image import AbstractBatch, TransitionBatch
 from .networks import Networks
 
@@ -42,7 +43,8 @@ def read_batch(networks: Networks, replay: ReplayBuffer, numbers: Ints, envs: in
     columns = [rewards / unit, terminated, ahead.returns / unit, ahead.discounts]
     scalars = networks.tensor(np.stack(columns, axis=1))
     actions = networks.tensor(networks.actions.to_unit(replay.read("actions", numbers)))
-    steps = TransitionBatch(features.detach(), actions, successors[: len(numbers)], scalars[:, :2])
+    signals = compress(scalars[:, :2])
+    steps = TransitionBatch(features.detach(), actions, successors[: len(numbers)], signals)
     return Batch(steps, features, scalars[:, 2], scalars[:, 3], successors[len(numbers) :])
 
 
@@ -58,6 +60,7 @@ def value_targets(
     actions = networks.actor(batch.later_features)
     noise = (_SMOOTHING * torch.randn_like(actions)).clamp(-_SMOOTHING_CLIP, _SMOOTHING_CLIP)
     later: Tensor = slow_critics(batch.later_features, (actions + noise).clamp(-1, 1))
+    later = expand(later, networks.value_bound)
     if curiosity:
         later = later - curiosity * networks.settings.lookahead * crowding_penalty(
             batch.later_features
@@ -66,19 +69,37 @@ def value_targets(
 
 
 def critic_losses(
-    networks: Networks, batch: Batch, mapped: AbstractBatch | None, targets: Tensor
+    networks: Networks,
+    batch: Batch,
+    mapped: AbstractBatch | None,
+    targets: Tensor,
+    error_scale: ErrorScale | None,
 ) -> dict[str, Tensor]:
     """Q's and Q̄'s errors and the losses of (f, g).
 
     Under a homomorphism Q̄'s target equals Q's, so both use Q's: bootstrapping through an
     abstraction that is still wrong diverges.
+
+    Args:
+        error_scale: Weights the errors. It is given once some penalty is an outlier.
     """
-    values = networks.critics(batch.features, batch.steps.actions)
-    losses = {"critic_loss": functional.mse_loss(values, targets.expand_as(values))}
+    steps, bound = batch.steps, networks.value_bound
+    values = networks.critics(batch.features, steps.actions)
+    losses: dict[str, Tensor] = {}
+    weights = None
+    if error_scale is not None:
+        errors = (expand(values, bound) - targets).abs().mean(dim=0)
+        weights, losses["error_scale_loss"] = error_scale(steps.features, steps.actions, errors)
+
+    def loss(outputs: Tensor) -> Tensor:
+        if weights is None:
+            return functional.mse_loss(outputs, compress(targets, bound).expand_as(outputs))
+        return weighted_loss(outputs, expand(outputs, bound) - targets, weights)
+
+    losses["critic_loss"] = loss(values)
     if networks.image is not None and mapped is not None:
-        abstract_values = networks.image.value(mapped, batch.steps.actions)
-        losses["abstract_critic_loss"] = functional.mse_loss(abstract_values, targets)
-        losses |= networks.image.losses(batch.steps, mapped, targets, networks.settings)
+        losses["abstract_critic_loss"] = loss(networks.image.value(mapped, steps.actions))
+        losses |= networks.image.losses(steps, mapped, compress(targets, bound), networks.settings)
     return losses
 
 

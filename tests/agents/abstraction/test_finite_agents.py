@@ -7,6 +7,7 @@ import pytest
 
 import invmdp
 from invmdp import InvmdpError, UnreachableError
+from invmdp.agents.abstraction.reduction import REDUCERS
 from invmdp.agents.episodes import play
 from invmdp.experiments.cli import main
 from invmdp.experiments.reproductions.homomorphism.reductions import open_grid
@@ -149,3 +150,11 @@ def test_a_run_made_for_one_goal_plans_for_another(tmp_path):
     assert main(["plan", *common, "--abstraction", "homomorphism", *reuse]) == 0
     summary = json.loads((second / "summary.json").read_text())
     assert (summary["image_states"], summary["mean_steps_to_goal"]) == (15, 8)
+
+
+def test_a_registered_reducer_serves_abstractions_and_skills(monkeypatch):
+    monkeypatch.setitem(REDUCERS._homes, "mine", "invmdp.agents.abstraction.homomorphism:reduce")
+    env = invmdp.make("invmdp/TextMap-v0", text="G..\n...\n..S", stay=False)
+    # Mirrored in the diagonal, the nine cells make six states.
+    assert invmdp.learn_abstraction(env, method="mine").n_states == 6
+    assert len(set(invmdp.discover_skills(env, abstraction="mine", horizon=4).table.outcomes)) == 6

@@ -165,3 +165,18 @@ def test_dm_control_runs_through_shimmy():
     env = invmdp.make("dm_control/pendulum-swingup-v0")
     agent = invmdp.train_controller(env, steps=110, **QUICK)
     assert env.action_space.contains(agent.act(env.reset()[0]))
+
+
+class Fragile(Pointing):
+    """Goes on for ever, except that an action above 5.8 ends the episode at a large cost."""
+
+    def step(self, action):
+        reward, broken = super().step(action)[1], bool(action[0] > 5.8)
+        return self.reset()[0], -1e4 if broken else reward, broken, False, {}
+
+
+def test_one_large_penalty_does_not_drown_the_other_rewards():
+    env = Fragile()
+    agent = invmdp.train_controller(env, steps=700, discount=0.0, **QUICK)
+    assert choices(agent, env)[0] == pytest.approx(3, abs=0.5)
+    assert choices(agent, env)[1] < 5.8

@@ -13,6 +13,14 @@ from invmdp.models.control.features import ObservationFeatures
 from invmdp.models.control.loop import VectorStepper, vectorise
 from invmdp.models.control.noise import PersistentNoise
 from invmdp.models.control.replay import ReplayBuffer, n_step_returns
+from invmdp.models.control.reward_scale import (
+    ErrorScale,
+    compress,
+    expand,
+    next_scale,
+    ordinary_scale,
+    weighted_loss,
+)
 
 
 class Counter(gym.Env):
@@ -76,7 +84,7 @@ def test_a_saved_buffer_keeps_its_latest_rows_in_order(capacity, first):
         replay.add({"x": np.array([value])})
     restored = ReplayBuffer.from_tree(replay.to_tree(), capacity)
     assert restored.read("x", restored.numbers()).tolist() == list(range(first, 7))
-    assert set(restored.sample(50, np.random.default_rng(0), latest=2)["x"]) == {5, 6}
+    assert set(restored.sample(50, np.random.default_rng(0))["x"]) == set(range(first, 7))
 
 
 def test_asymmetric_and_pinned_bounds_scale_both_ways():
@@ -129,3 +137,45 @@ def test_curiosity_favours_rare_states_until_rewards_speak():
     going_on = np.zeros(400, bool)
     assert reward_sparsity(np.full(400, -1.0), going_on) == 1
     assert reward_sparsity(np.arange(400.0), going_on) == 0
+
+
+def test_the_reward_unit_passes_over_outliers_but_not_over_a_sparse_reward():
+    dense, last = np.linspace(-1, 0.5, 200), np.arange(200) == 199
+    assert ordinary_scale(dense, last) == 1
+    assert ordinary_scale(np.where(last, -1000, dense), last) == 1
+    assert ordinary_scale(np.where(last, -1000, dense), np.zeros(200, bool)) == 1
+    assert ordinary_scale(50.0 * last, last) == 50
+    assert ordinary_scale(np.where(last, 1000, dense), last) == 1000
+    assert ordinary_scale(0 * dense, last) == 0
+
+
+def test_the_reward_unit_shrinks_only_if_an_outlier_had_set_it():
+    rewards, crashed = np.array([0, -100.0, 0, 1]), np.array([False, True, False, False])
+    assert next_scale(0, rewards[:3], crashed[:3]) == 100
+    assert next_scale(100, rewards, crashed) == 1
+    assert next_scale(100, rewards[2:], crashed[2:]) == 100
+
+
+def test_compression_spares_ordinary_rewards_and_can_be_undone():
+    values = torch.tensor([-1e4, -1, -0.3, 0, 0.7, 2, 50], dtype=torch.float64)
+    assert compress(values)[1:5].tolist() == values[1:5].tolist()
+    assert compress(values).abs().max() < 11
+    torch.testing.assert_close(expand(compress(values, 3), 3), values)
+
+
+def test_weighting_by_the_error_scale_keeps_the_mean_of_a_rare_large_outcome():
+    """One state pays 0.5 for sure; the other pays 1, but −20 one time in twenty."""
+    torch.manual_seed(0)
+    risky = (torch.arange(40) >= 20).long()
+    targets = torch.where(torch.arange(40) == 39, -20.0, 0.5 + 0.5 * risky)
+    scale, values = ErrorScale(1, 1), torch.zeros(2, requires_grad=True)
+    optimiser = torch.optim.Adam([{"params": scale.parameters()}, {"params": values, "lr": 0.1}])
+    for _ in range(800):
+        errors = values[risky].detach() - targets
+        weights, loss = scale(risky[:, None].float(), torch.zeros(40, 1), errors)
+        optimiser.zero_grad()
+        (loss + weighted_loss(values[risky], errors, weights)).backward()
+        optimiser.step()
+    assert values.tolist() == pytest.approx([0.5, targets[20:].mean().item()], abs=0.05)
+    assert weights[0] == 1
+    assert 0.5 / weights[-1].sqrt() == pytest.approx(errors[20:].abs().mean().item(), rel=0.1)
