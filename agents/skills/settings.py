@@ -22,6 +22,7 @@ from ..gathering import Request
 from ..settings import WorldSettings
 
 MAX_SKILLS = 1_000_000
+"""A stated limit, far above real use: priors and posteriors are vectors of this length."""
 _CONFIRM_STEPS = 1_500
 """An outcome too rare to show in this many steps hardly changes what skills can tell apart."""
 

@@ -13,6 +13,7 @@ from ...envs.transitions import Transitions
 from ..runs.run import Run
 
 _SIDE = 120
+"""Points along each axis of the plane on which f and g are drawn."""
 _CURVES = {
     "exploring_return": "Return while exploring",
     "relative_value_gap": "mean |Q − Q̄| / mean |Q|",

@@ -8,6 +8,7 @@ from ...skills.empowerment import empowerment
 from .maps import draw_cells, grid_cells
 
 _MOST_POINTS = 300
+"""States that a scatter plot samples: each costs a capacity, and more would overlap."""
 
 
 def empowerment_map(table: Table, horizon: int, closed_loop: bool) -> Figure:

@@ -19,6 +19,7 @@ from ...models.inverse.transition_counts import TransitionCounts
 from ..runs.run import Run
 
 _MOST_STATES = 200
+"""A graph with more nodes cannot be read."""
 _LEAST_SHARE = 0.2
 """An arrow is drawn for an outcome that has this share of its action's tries."""
 

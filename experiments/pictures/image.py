@@ -14,6 +14,7 @@ from ..runs.run import Run
 from .maps import grid_cells
 
 _MOST_LABELLED_SIDE = 25
+"""On a wider grid, a cell is too small for a number."""
 _UNSEEN, _ALONE = (0.3, 0.32, 0.36), (1.0, 1.0, 1.0)
 
 

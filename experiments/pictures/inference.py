@@ -7,6 +7,7 @@ from matplotlib.ticker import MaxNLocator
 from ...models.inference.identify import Inference
 
 _MOST_ACTIONS = 5
+"""Each action takes a panel, and more would not fit side by side."""
 
 
 def draw_inference(result: Inference) -> Figure:

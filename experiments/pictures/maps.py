@@ -11,6 +11,7 @@ from ...envs.codec import Codec
 from ...envs.grid_formats import grid_of
 
 _MOST_LABELLED_SIDE = 20
+"""On a wider grid, a cell is too small for a number."""
 
 
 def grid_cells(codec: Codec, rows: Array) -> tuple[Ints, tuple[int, int]] | None:

@@ -15,7 +15,9 @@ from ...skills.features import BINS, Feature
 from .maps import grid_cells
 
 _MOST_COORDINATES = 64
+"""In a longer vector no two columns say much, so principal components are drawn."""
 _MOST_FITTED = 1000
+"""Observations from which the plane is fitted, which bounds the time."""
 
 
 @dataclass(frozen=True)

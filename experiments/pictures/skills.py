@@ -15,7 +15,9 @@ from ..runs.run import Run
 from .skill_plane import Plane, plane_for
 
 _MOST_TILES = 36
+"""Skills that get a panel each: six by six stay legible."""
 _MOST_FRAMES = 30
+"""Frames of the film, each of which takes a redraw."""
 _CURVES = {
     "effective_skills": "real rollouts",
     "own_estimate": "the learner's own estimate, while exploring",

@@ -11,7 +11,9 @@ from ...envs.spaces import Space, space_from_tree
 from .protocol import UNSEEN, Abstraction
 
 _MAX_NUMBERED = 2_000_000
+"""A larger `Discrete` space gets ids only for what is seen, as tables have a row for each id."""
 _CHUNK = 65_536
+"""Rows turned into keys at once, which bounds the memory."""
 
 
 def identity_for(observation_space: Space, action_space: Space) -> "Identity":

@@ -19,6 +19,7 @@ from .unlabelled import concentration
 MAX_UPDATES = 10_000
 """A ceiling. Early stopping usually comes first."""
 BATCH = 64
+"""Small, as there may be only a few hundred labelled pairs."""
 PATIENCE = 4
 """Reviews without progress on the held-out pairs, after which training stops."""
 _WIDE = 300

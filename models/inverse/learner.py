@@ -13,6 +13,7 @@ from .pairs import PairCounts, normalised
 from .protocol import FitContext
 
 LEARNING_RATE = 3e-3
+"""Adam's rate at the start: high, as the network is small."""
 _CHUNK = 512
 """Pairs predicted at once, which bounds the memory that images take."""
 

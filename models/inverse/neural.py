@@ -21,6 +21,7 @@ from .unlabelled import can_share_out, looks_stochastic, one_outcome_each, share
 MAX_UPDATES = 20_000
 """A ceiling. Training usually stops far sooner, at a good fit."""
 BATCH = 256
+"""Large, as an exact fit needs gradients with little noise."""
 GOOD_FIT = 0.03
 """Training stops once no labelled pair's B is further than this from its counts."""
 CREDIBLE, NEGLIGIBLE = 0.3, 1e-3

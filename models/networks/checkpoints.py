@@ -19,6 +19,7 @@ from .learner import Learner
 Keep: TypeAlias = Callable[[Path], object]
 
 CHECKPOINT_SECONDS = 10.0
+"""The usual time between checkpoints, and so about the most work that a kill loses."""
 _SAVING_SHARE = 0.05
 """A large replay buffer is saved less often, so that saving takes at most this share of time."""
 _COMPLETED: WeakKeyDictionary[Monitor, Counter[str]] = WeakKeyDictionary()

@@ -15,6 +15,7 @@ from .networks import DiscriminatorSkills, SkillsInModel
 from .spec import SkillSpec
 
 DEFAULT_SKILLS = 16
+"""Enough to cover a small world, and few enough to train in a minute or two."""
 DISCRETE_WIDTH, CONTINUOUS_WIDTH = 128, 64
 """With discrete actions one network has an output for every action, step and skill."""
 _DISCRETE_EPISODES, _CONTINUOUS_EPISODES = 1600, 500

@@ -35,6 +35,7 @@ _LEAST_CONTROL = 1e-3
 _NOISE_MARGIN = 1.05
 """Power iteration underestimates the noise level, so a direction must beat it by this factor."""
 _POWER_ITERATIONS = 20
+"""The noise level is needed only to within a few percent."""
 
 
 def dense_seed(points: Floats, labels: Ints, steps: FrameTransitions) -> Floats:

@@ -30,6 +30,7 @@ WIDTH, OUTPUTS = 256, 64
 BATCH, IMAGE_BATCH = 256, 64
 """Convolutions cost far more a sample, so large images get the smaller batch."""
 LEARNING_RATE = 3e-3
+"""High for Adam, as the network is small and gets only a few thousand updates."""
 _WEIGHT_DECAY = 0.1
 """Strong, since the network could otherwise memorise frames by their distractors."""
 _MOST_NUMBERS = 4096
