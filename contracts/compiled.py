@@ -1,7 +1,7 @@
 """The one way in which loops that cannot be vectorised are compiled."""
 
 from collections.abc import Callable
-from typing import ParamSpec, TypeVar, cast
+from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
 
@@ -16,5 +16,5 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
 
 def inlined(function: Callable[P, R]) -> Callable[P, R]:
     """The same for a helper of compiled loops. It may not allocate, as it counts no references."""
-    compile_ = numba.njit(cache=True, error_model="numpy", forceinline=True, _nrt=False)
-    return cast(Callable[P, R], compile_(function))
+    options: dict[str, Any] = {"forceinline": True, "_nrt": False}
+    return cast(Callable[P, R], numba.njit(cache=True, error_model="numpy", **options)(function))

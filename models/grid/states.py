@@ -38,7 +38,7 @@ class StateArrays(NamedTuple):
     """`[site, 3]`: scene, cell and status."""
     site_index: Ints
     scenes: Ints
-    """`[scene, 4]`: its hash, its range of `changes`, and a bit for each changed index modulo 64."""
+    """`[scene, 4]`: its hash, its range of `changes`, and a bit for each changed index mod 64."""
     changes: Ints
     """`[change, 2]`: an index into the scene, and the cell there."""
 
