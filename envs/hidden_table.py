@@ -29,7 +29,7 @@ class HiddenTableEnv(gym.Env[Any, Any]):
 
     Args:
         start: The first state of every episode; uniformly random if `None`.
-        slip: The chance that a uniformly random action replaces the chosen one.
+        slip: The probability that a uniformly random action replaces the chosen one.
         goal: A state whose entry gives reward 1 and ends the episode. By default there is none.
     """
 

@@ -84,8 +84,8 @@ class TextMapEnv(gym.Env[Array, int]):
 
     Args:
         text: The map. With several `S`, each episode starts at a random one.
-        slip: The chance that a uniformly random action replaces the chosen one.
-        teleport: The chance of landing on a uniformly random floor cell instead.
+        slip: The probability that a uniformly random action replaces the chosen one.
+        teleport: The probability of landing on a uniformly random floor cell instead.
         stay: Whether there is a fifth action, which stays in place.
         pixels: Observe an RGB image with this many pixels a cell, instead of the position.
     """
@@ -101,9 +101,9 @@ class TextMapEnv(gym.Env[Array, int]):
         pixels: int = 0,
         render_mode: str | None = None,
     ) -> None:
-        for name, chance in (("slip", slip), ("teleport", teleport)):
-            if not 0 <= chance <= 1:
-                raise InvmdpError(f"{name} must be between 0 and 1, not {chance}")
+        for name, probability in (("slip", slip), ("teleport", teleport)):
+            if not 0 <= probability <= 1:
+                raise InvmdpError(f"{name} must be between 0 and 1, not {probability}")
         pixels = require_whole("pixels", pixels, 0)
         self.map = parse_map(text)
         self.slip, self.teleport, self.pixels = slip, teleport, pixels

@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from invmdp.envs.grid_formats import GRIDS
+
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -17,6 +19,8 @@ def snippets(page):
 @pytest.mark.parametrize("page", [p for p in PAGES if snippets(p)], ids=lambda page: page.name)
 def test_a_pages_snippets_run_in_order(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    # A format that a snippet registers is gone with its module.
+    monkeypatch.setattr(GRIDS, "_homes", dict(GRIDS._homes))
     Path("snippets.py").write_text(snippets(page))
     assert "invmdp" in snippets(page)
     runpy.run_path("snippets.py", run_name="__main__")

@@ -26,13 +26,13 @@ class Beam:
     def extended(self, dynamics: TabularDynamics, policy: Floats | None = None) -> "Beam":
         """Every sequence followed by every action, weighted by `policy` if one is given."""
         k, outcomes = dynamics.n_actions, dynamics.successors(self.state)
-        chance = outcomes.probability
+        probability = outcomes.probability
         if policy is not None:
-            chance = chance * policy[self.state[outcomes.origin], outcomes.action]
+            probability = probability * policy[self.state[outcomes.origin], outcomes.action]
         longer = self.sequence[outcomes.origin] * k + outcomes.action
         keys, entry = np.unique(longer * dynamics.n_states + outcomes.state, return_inverse=True)
         with np.errstate(divide="ignore"):
-            logs = self.log_weight[outcomes.origin] + np.log(chance)
+            logs = self.log_weight[outcomes.origin] + np.log(probability)
         last = np.tile(np.arange(k, dtype=np.int32), len(self.actions))
         actions = np.column_stack([self.actions.repeat(k, axis=0), last])
         sequence, state = np.divmod(keys, dynamics.n_states)

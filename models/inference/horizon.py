@@ -28,7 +28,7 @@ def towards(
 def log_arrival(
     dynamics: TabularDynamics, goal: States, horizon: int, within: bool = False
 ) -> Floats:
-    """`[d]`: log Jⁱ[s, goal], the log-chance of arriving from each state under π."""
+    """`[d]`: log Jⁱ[s, goal], the log-probability of arriving from each state under π."""
     dynamics, indicator = towards(dynamics, goal, horizon, within)
     return log_product(dynamics.marginal, indicator, horizon)
 

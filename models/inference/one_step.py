@@ -142,7 +142,7 @@ def _conditional(table: InverseTable, marginal: Floats, n_successors: int) -> sp
     joint = table.inverse[pair, action] * marginal[pair] * (table.policy.ravel()[rows] > 0)
     totals = np.bincount(rows, joint, n_sources * k)
     places = (rows.astype(np.int32), table.successor[pair].astype(np.int32))
-    chances = joint / np.where(totals > 0, totals, 1)[rows]
-    matrix = sparse.csr_array((chances, places), shape=(n_sources * k, n_successors))
+    probabilities = joint / np.where(totals > 0, totals, 1)[rows]
+    matrix = sparse.csr_array((probabilities, places), shape=(n_sources * k, n_successors))
     matrix.eliminate_zeros()
     return matrix

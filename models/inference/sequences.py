@@ -60,7 +60,7 @@ def best_sequences(
     count: int,
     width: int,
 ) -> Sequences:
-    """Maximise the end state's expected worth, times the sequence's chance under any `policy`.
+    """Maximise the end state's expected worth, times the sequence's probability under any `policy`.
 
     Prefixes are ranked by the best that they could do if later actions could react to the state.
     """

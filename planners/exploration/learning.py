@@ -153,7 +153,7 @@ class LocalExploration:
                 tries *= 2
 
     def _outline(self) -> object:
-        """What rehearsed plans rest on, but for what is left to chance."""
+        """What rehearsed plans rest on, apart from probabilities."""
         return self._model.closed, len(self._model.effects), len(self._model.terminations.trees)
 
     def _discover(self) -> None:

@@ -10,7 +10,7 @@ class Itinerary:
     """Actions, each to be taken from the percept that is expected for it.
 
     Args:
-        deterministic: Whether the model leaves none of the steps to chance.
+        deterministic: Whether each step has one outcome under the model.
     """
 
     def __init__(
