@@ -14,11 +14,17 @@ from .playing import play_skill
 from .protocol import Skilled
 
 MAX_STARTS = 8
+"""Every skill is played from each start, so more starts than this are sampled."""
 MAX_ROLLOUTS = 200
+"""For each skill and start. They give an outcome's probability to within about 0.07."""
 STEP_BUDGET = 500_000
+"""For all rollouts together: seconds on a gridworld."""
 MAX_TRACED = 128
+"""The most trajectories that a picture can tell apart."""
 _PROBES = 200
+"""Resets that look for the starts. They nearly always find one of probability 0.02."""
 _WEIGHINGS = 4000
+"""Resets that weigh the starts, each to within about 0.015."""
 _REPEATS = 400
 """If this many repeated rollouts all end as the first ones did, all would."""
 

@@ -36,7 +36,7 @@ _OWN_WANDB = ("WANDB_RUN_ID", "WANDB_SWEEP_ID", "WANDB_SWEEP_PARAM_PATH", "WANDB
 """Inherited from a sweep or the parent, these would make every seed write to one wandb run."""
 _FAN_OUT = ("seeds", "cluster", "cluster_settings")
 _SUCCESSES = ("success_rate", "goal_reached")
-"""A seed that failed before it reported one of these has reached no goal, and counts as 0."""
+"""A seed that lacks one of these, where others have it, has seen no success and counts as 0."""
 
 
 @dataclass(frozen=True)
@@ -214,9 +214,7 @@ def report_means(outcomes: list[Tree], run: Run) -> None:
     """A mean that would leave a seed out is `None`; its interval names the seeds that it lacks."""
     failed = [outcome for outcome in outcomes if "error" in outcome]
     zeros = {name: 0.0 for name in _SUCCESSES if any(name in each for each in outcomes)}
-    found = intervals(
-        {each["seed"]: (zeros | each if "error" in each else each) for each in outcomes}
-    )
+    found = intervals({each["seed"]: zeros | each for each in outcomes})
     found.pop("seed", None)
     partial = [name for name, interval in found.items() if interval["missing_seeds"]]
     run.report({name: None if name in partial else found[name]["mean"] for name in found})

@@ -17,9 +17,9 @@ from ...contracts.arrays import Array, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.monitor import Monitor
 from ...storage.atomic import atomic_write, write_text
-from ..pictures.film import write_gif
 from .config import CONFIG_FILE, config_text
 from .display import Display
+from .film import write_gif
 from .folders import METRICS_FILE, SUMMARY_FILE, Claim, new_folder, read_summary
 from .tracking import Tracker
 

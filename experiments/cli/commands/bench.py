@@ -4,8 +4,8 @@ import platform
 import secrets
 from dataclasses import dataclass
 
-from ...cases import CaseOptions, run_cases
 from ...runs.run import Run
+from ..case_runner import CaseOptions, run_cases
 
 
 @dataclass(frozen=True, kw_only=True)

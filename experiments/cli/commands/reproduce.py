@@ -6,8 +6,8 @@ from importlib import import_module
 
 from ....contracts.errors import InvmdpError
 from ... import reproductions
-from ...cases import CaseOptions, run_cases
 from ...runs.run import Run
+from ..case_runner import CaseOptions, run_cases
 from ..options import POSITIONAL
 
 

@@ -4,6 +4,8 @@ import csv
 import json
 import multiprocessing
 import os
+import runpy
+import sys
 import tempfile
 import time
 from collections import Counter
@@ -19,7 +21,6 @@ from ....contracts.errors import InvmdpError
 from ....storage.archives import read_npz
 from ....storage.trees import load_tree
 from ...cases import Row
-from ...cli import main
 from ...runs.config import read_config
 from ...runs.folders import read_summary
 from ...runs.run import Run
@@ -146,4 +147,5 @@ def _main(arguments: list[str], log: Path) -> None:
     with log.open("w") as file:
         for stream in (1, 2):
             os.dup2(file.fileno(), stream)
-    raise SystemExit(main(arguments))
+    sys.argv[1:] = arguments
+    runpy.run_module("invmdp.experiments.cli", run_name="__main__")
