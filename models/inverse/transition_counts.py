@@ -97,9 +97,14 @@ class TransitionCounts:
         """Only these rows, with the same states and starts."""
         return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
 
+    @property
+    def seen(self) -> Ints:
+        """The states that occur."""
+        return np.flatnonzero(np.bincount(np.r_[self.state, self.successor]))
+
     def compacted(self) -> tuple["TransitionCounts", Ints]:
         """The counts over only the states that occur, and the number that each of those had."""
-        seen = np.union1d(self.state, self.successor)
+        seen = self.seen
         state, successor = np.searchsorted(seen, [self.state, self.successor])
         parts: Tree = {"state": state, "successor": successor, "starts": self.starts[seen]}
         return replace(self, n_states=len(seen), **parts), seen
@@ -113,8 +118,9 @@ class TransitionCounts:
         """Whether no action has led to two different states."""
         labelled = self.action != UNLABELLED
         pairs = (self.state * self.n_actions + self.action)[labelled]
-        outcomes = pairs * self.n_states + self.successor[labelled]
-        return len(np.unique(pairs)) == len(np.unique(outcomes))
+        outcomes, last = self.successor[labelled], np.zeros(pairs.max(initial=0) + 1, np.int64)
+        last[pairs] = outcomes
+        return bool((outcomes == last[pairs]).all())
 
     def by_state_and_action(self, column: Floats) -> Floats:
         """`[n_states, n_actions]` sums of a column such as `count`, over the labelled rows."""

@@ -23,6 +23,8 @@ LARGE_WORLD_STEPS = 200_000
 """A world that this many steps did not exhaust is explored only where a shorter way could lie."""
 SAMPLING_STEPS, SAMPLES_A_PAIR, MOST_SAMPLING_STEPS = 100_000, 200, 1_000_000
 """With no budget given, a stochastic world gets the greater of the first two, up to the third."""
+_LEAST_SAMPLING_STEPS = 30_000
+"""However late a second outcome shows, this many steps are left to find out why."""
 _LEAST_CONFIRMING_STEPS = 10_000
 """They cost a tenth of a second, and in a small world expose much rarer outcomes."""
 _ROUND = 2_000
@@ -86,6 +88,7 @@ class PlannedExplorer:
         if earlier is not None:
             self._graph.recall(earlier, trusted=False)
         self._graph.recall(counts(), trusted=True)
+        self._least_sampling_end = 0
         self._route: tuple[int, GoalRoute] | None = None
         self.stopped = _SPENT
         """Why exploration ended, in words."""
@@ -122,12 +125,14 @@ class PlannedExplorer:
     def _look_behind_randomness(self, situation: Situation[int]) -> Actions:
         """Find passages that open only sometimes, and what depends on history instead."""
         graph, tries, before = self._graph, _FIRST_STOCHASTIC_TRIES, -1
+        self._least_sampling_end = situation.steps + _LEAST_SAMPLING_STEPS
         replay = Replay(self._counts.transitions(), graph.n_actions)
         yield from up_to(self._halfway(situation), situation, replay.actions(situation))
         while graph.pairs_tried > before:
             before = graph.pairs_tried
-            if not (yield from self._discover(situation, tries)):
-                break
+            yield from self._discover(situation, 1)
+            last_step = self._sampling_end(situation, graph.pairs_tried)
+            yield from up_to(last_step, situation, self._discover(situation, tries))
             tries *= 2
         if not graph.misleading and situation.steps < (last_step := self._halfway(situation)):
             yield from Confirmation(graph, self._counts, 0, last_step).actions(situation)
@@ -138,6 +143,7 @@ class PlannedExplorer:
 
     def _sampling_end(self, situation: Situation[int], pairs: int) -> int:
         enough = min(max(SAMPLING_STEPS, SAMPLES_A_PAIR * pairs), MOST_SAMPLING_STEPS)
+        enough = max(enough, self._least_sampling_end)
         return situation.budget if self._whole_budget else min(situation.budget, enough)
 
     def _discover(

@@ -106,7 +106,7 @@ class World:
         acted = self.dynamics.known.any(axis=1)
         return {
             "env_steps": self.env_steps,
-            "states": len(np.union1d(self.counts.state, self.counts.successor)),
+            "states": len(self.counts.seen),
             "fully_explored": self.complete,
             "confirmed": self.confirmed,
             "markov_state": not self.history_dependent,
