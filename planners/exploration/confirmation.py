@@ -5,7 +5,7 @@ from itertools import cycle
 
 import numpy as np
 
-from ...contracts.arrays import Bools, Ints
+from ...contracts.arrays import Array, Bools, Ints
 from ...contracts.explorer import RESET, Command, Situation, up_to
 from ...models.inverse.evidence import CONFIRMING_TRIES, Tries
 from ...models.inverse.transition_counts import UNLABELLED, TransitionCounts
@@ -90,6 +90,7 @@ class Confirmation:
         self._tested = self._one_of_each_pool()
         stops = self._tested & ~graph.leads_on
         self._stops, self._blocked = stops, stops & graph.leads_on.any(axis=0)
+        self._doors, self._untried = graph.doors, graph.tries == 0
         self._depth = graph.depth[:, None].copy()
         self._cost = 1 + graph.terminates * self._depth
 
@@ -167,7 +168,12 @@ class Confirmation:
         if not size:
             return
         everything = _Tour(graph, pairs & (self._cost == 1))
-        for stops in cycle([_Tour(graph, pairs & part) for part in (self._blocked, self._stops)]):
+        tours = [_Tour(graph, pairs & part) for part in (self._blocked, self._stops)]
+        if self._doors.any():
+            # Tries in a row show if a door keeps to one outcome within an episode. Once through,
+            # the way back may be among the untried actions.
+            tours = [_Tour(graph, _FIRST_PUSHES * self._doors + self._untried)] * 2 + tours[:1]
+        for stops in cycle(tours):
             yield from _fresh_episode(situation)
             began = situation.steps
             longest = min(max(_LONG_HISTORY, size), situation.step_limit or FAR)
@@ -183,16 +189,16 @@ class Confirmation:
 
 
 class _Tour:
-    """Tries some pairs once each, lap after lap. A lap may take many episodes."""
+    """Makes the tries `[n, k]`, lap after lap. A lap may take many episodes."""
 
-    def __init__(self, graph: ModalGraph, pairs: Bools) -> None:
-        self._graph, self._pairs, self._idle = graph, pairs, 0
-        self._lap = Frontier(graph, pairs)
+    def __init__(self, graph: ModalGraph, tries: Array) -> None:
+        self._graph, self._tries, self._idle = graph, tries, 0
+        self._lap = Frontier(graph, tries)
 
     def episode(self, situation: Situation[int]) -> Iterator[int]:
         """As much of one lap as this episode allows."""
         if self._idle >= CONFIRMING_TRIES or not self._lap.within_reach(situation):
-            self._lap, self._idle = Frontier(self._graph, self._pairs), 0
+            self._lap, self._idle = Frontier(self._graph, self._tries), 0
         self._idle += 1
         for action in self._lap.episode(situation):
             self._idle = 0

@@ -21,6 +21,8 @@ _MOST_SURPRISES = 0.35
 """Past this share of unusual outcomes, a walk is off its route within three steps."""
 _MOST_STARTS_SEARCHED = 100
 """More starts than this lie all over the world, so that no part of it is too far to matter."""
+_OFTEN_STOPPED, _LEAST_STOPS = 0.2, 6
+"""An ordinary slip seldom stops a move both in this share of its tries and this many times."""
 _PASSABLE = 0.1
 """An action that gets through this often is worth repeating until it does."""
 
@@ -34,7 +36,7 @@ class ModalGraph:
     def __init__(self, n_actions: int) -> None:
         self.n_actions = n_actions
         self.starts: Ints = np.zeros(0, np.int64)
-        self.pairs_tried = 0
+        self.pairs_tried = self.states_seen = 0
         self.novelties = 0
         """Rises with each new state, and with each action that shows a second outcome."""
         self.tries: Ints = np.zeros((0, n_actions), np.int64)
@@ -67,6 +69,19 @@ class ModalGraph:
     def leads_on(self) -> Bools:
         """`[n, k]`: whether an action is a way to another state."""
         return np.asarray(self.edges != np.arange(len(self.edges))[:, None])
+
+    @property
+    def doors(self) -> Bools:
+        """`[n, k]`: whether an action often stops, yet has led where no other usually does."""
+        mask = np.zeros(self.tries.shape, bool)
+        for pair, seen in self._varied.items():
+            state, action = divmod(pair, self.n_actions)
+            onward = [outcome for outcome in seen if outcome % 4 == 0 and outcome != 4 * state]
+            stopped = seen.total() - sum(seen[outcome] for outcome in onward)
+            if stopped >= max(_LEAST_STOPS, _OFTEN_STOPPED * seen.total()):
+                others = np.delete(self.edges[state], action).tolist()
+                mask[state, action] = any(outcome // 4 not in others for outcome in onward)
+        return mask
 
     def measure(self) -> None:
         self.search.search(self.starts)
@@ -146,7 +161,8 @@ class ModalGraph:
 
     def _reach(self, state: int, depth: int) -> None:
         self._make_room(state)
-        self.novelties += self._depth[state] == FAR
+        if self._depth[state] == FAR:
+            self.novelties, self.states_seen = self.novelties + 1, self.states_seen + 1
         self._depth[state] = min(self._depth[state], depth, FAR - 1)
 
     def _learn(self, pair: int, outcome: int) -> None:

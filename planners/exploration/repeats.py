@@ -55,7 +55,9 @@ def require_repeats(n_states: int, steps: int) -> None:
 def seldom_repeat(counts: TransitionCounts) -> bool:
     """Whether most actions lead to a state of their own, or most further tries to a new outcome."""
     pair, count = outcome_counts(counts)
-    n_pairs, n_states = (np.count_nonzero(np.bincount(ids)) for ids in (pair, counts.successor))
+    n_pairs, n_states = (
+        int(np.count_nonzero(np.bincount(ids))) for ids in (pair, counts.successor)
+    )
     further = count.sum() - n_pairs
     branching = counts.n_actions > 1 and n_states > _MOSTLY_NEW * max(n_pairs, _LEAST_STEPS)
     return bool(branching or len(pair) - n_pairs > _MOSTLY_NEW * max(further, _LEAST_STEPS))

@@ -134,8 +134,19 @@ class PlannedExplorer:
             last_step = self._sampling_end(situation, graph.pairs_tried)
             yield from up_to(last_step, situation, self._discover(situation, tries))
             tries *= 2
-        if not graph.misleading and situation.steps < (last_step := self._halfway(situation)):
-            yield from Confirmation(graph, self._counts, 0, last_step).actions(situation)
+        if graph.misleading:
+            return
+        last_step, states = self._halfway(situation), graph.states_seen
+        yield from until(lambda: graph.states_seen > states, self._retest(situation, last_step))
+        if graph.states_seen > states:
+            # A door has opened for the first time, and is now worth testing itself.
+            yield from self._retest(situation, last_step)
+
+    def _retest(self, situation: Situation[int], last_step: int) -> Actions:
+        if situation.steps < last_step:
+            least_step = last_step if self._graph.doors.any() else 0
+            confirmation = Confirmation(self._graph, self._counts, least_step, last_step)
+            yield from confirmation.actions(situation)
 
     def _halfway(self, situation: Situation[int]) -> int:
         """The step that leaves half of the remaining ones for sampling."""
@@ -185,7 +196,7 @@ class PlannedExplorer:
         """Whether walking to untried actions can no longer be expected to exhaust them."""
         if situation.steps >= _ROUND and self._graph.misleading:
             return True
-        states = int((self._graph.depth < FAR).sum())
+        states = self._graph.states_seen
         if (
             self._whole_budget
             or situation.steps < SAMPLING_STEPS
