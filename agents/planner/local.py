@@ -191,6 +191,7 @@ def _taught(
             spent += exploration.steps
             model = LocalInverseModel(model.perceive.grid, model.n_actions, error.reach)
         else:
+            exploration.note_step_limits()
             model.settle()
             model.retesting = False
             return model, spent + exploration.steps

@@ -41,6 +41,7 @@ def migrated(navigator: Tree) -> Tree:
     added = {
         "cells": np.transpose(np.unravel_index(listed, _BYTE_SIZES)),
         "saw_distant_change": False,
+        "step_limits": [],
         "calibration": np.zeros((0, 3)),
         "transitions": transitions,
     }

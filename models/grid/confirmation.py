@@ -26,7 +26,7 @@ def short_of(
         return True
     if len(prediction.effect_counts) > 1 and episode is not None:
         standard = standard._replace(episodes=standard.episodes * STOCHASTIC_FACTOR)
-    if visits.short_of(standard, episode):
+    if visits.short_of(standard, episode, len(prediction.effect_counts) > 1):
         return True
     # A rule can explain away one counterexample by a coincidence, which leaves a small leaf.
     factor = STOCHASTIC_FACTOR if len(prediction.status_counts) > 1 else 1
@@ -34,7 +34,9 @@ def short_of(
         sum(prediction.effect_counts.values()) < standard.tries
         or sum(prediction.status_counts.values()) < standard.tries * factor
     )
-    return thin and all(count.can_grow(episode, visits.repeats) for count in visits.involved)
+    return thin and all(
+        count.can_grow(episode, visits.repeats) for count in visits.jointly + visits.cells
+    )
 
 
 def confirmed(outcomes: LocalOutcomes, context: Context, action: int) -> bool:

@@ -1,4 +1,4 @@
-"""Objects that move by themselves. They say nothing about the action, so effects leave them out."""
+"""Objects that move or appear by themselves. They tell no action, so effects leave them out."""
 
 from collections import defaultdict
 
@@ -20,13 +20,12 @@ class Drift:
     def notice(self, context: Context, action: int, effect: Effect) -> bool:
         """Take note of a step. Returns whether it shows that a further kind drifts."""
         known = len(self.kinds)
-        for write in effect.writes:
-            if context[write.slot] != EMPTY:
-                sightings = self._sightings[kind := self._cells.kind(context[write.slot])]
-                sightings.add((action, write.slot))
-                actions, slots = map(set, zip(*sightings, strict=True))
-                if len(actions) == self._n_actions and len(slots) >= _DRIFT_SLOTS:
-                    self.kinds.add(kind)
+        for slot, new in effect.written(context, self._cells).items() if effect.writes else ():
+            kind = self._cells.kind(new if context[slot] == EMPTY else context[slot])
+            (sightings := self._sightings[kind]).add((action, slot))
+            actions, slots = map(set, zip(*sightings, strict=True))
+            if len(actions) == self._n_actions and len(slots) >= _DRIFT_SLOTS:
+                self.kinds.add(kind)
         return len(self.kinds) > known
 
     def left_out_of(self, context: Context, effect: Effect) -> Effect:

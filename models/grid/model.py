@@ -59,6 +59,8 @@ class LocalInverseModel:
         self.drift = Drift(n_actions, self.cells)
         self.saw_distant_change = False
         self.calibration = Calibration()
+        self.step_limits: dict[tuple[int, int], int] = {}
+        """The episode length of the latest env with each number of rows and columns."""
         self.retesting = False
         """Whether saved rules are being put to the test."""
         self.saved = SavedRules([], [], lambda *_: [])
@@ -68,6 +70,11 @@ class LocalInverseModel:
     def closed(self) -> bool:
         """Whether every change so far was the agent's own, and within the radius."""
         return not (self.saw_distant_change or self.drift.kinds or self._unexplained_change)
+
+    @property
+    def n_interactions(self) -> int:
+        """How many different effects have been seen on how many different shapes."""
+        return len(self._support)
 
     @property
     def rules(self) -> list[Rule]:
@@ -184,6 +191,8 @@ class LocalInverseModel:
             self.new_visit_counts = self.visit_counts
         self._causes = [OnlineTree(costs, self.cells) for _ in actions]
         self._indices: dict[Effect, int] = {NOTHING: NO_EFFECT}
+        self._run: tuple[object, int] = None, 0
+        """The latest step, and how often in a row it has been taken."""
         self._touched: list[list[int]] = [[]]
         self._support: set[tuple[int, ...]] = set()
         self._add(list(map(self._without_drift, transitions)))
@@ -192,12 +201,14 @@ class LocalInverseModel:
     def _add(self, transitions: list[LocalTransition]) -> None:
         supported = len(self._support)
         for each in transitions:
+            step = each.episode, each.action, each.context
+            self._run = step, self._run[1] + 1 if step == self._run[0] else 1
             index = self._index_of(each.effect)
             self._causes[each.action].add(each.context, index)
             self._support.add(self._touching(each.context, index))
-            self.visit_counts[each.action].add(each)
+            self.visit_counts[each.action].add(each, self._run[1])
             if 0 < self.saved.episode <= each.episode:
-                self.new_visit_counts[each.action].add(each)
+                self.new_visit_counts[each.action].add(each, self._run[1])
         self.version += len(self._support) > supported
         self.transitions += transitions
         self.terminations.extend(transitions)
@@ -222,7 +233,8 @@ class LocalInverseModel:
         self.version += 1
         shared: set[int] = set().union(*self._touched)
         for action, rule in enumerate(self.rules):
-            own = rule.slots().union(*(self._touched[index] for index in rule.usual_outcomes()))
+            own = rule.slots(decisive=True)
+            own.update(*(self._touched[index] for index in rule.usual_outcomes()))
             self.visit_counts[action].watch(own, shared)
             self.new_visit_counts[action].watch(own, shared)
         slots = shared.union({INVENTORY, UNDERFOOT, AHEAD}, *(rule.slots() for rule in self.rules))
@@ -253,6 +265,7 @@ class LocalInverseModel:
             "cells": self.cells.array,
             "drifting": sorted(self.drift.kinds),
             "saw_distant_change": self.saw_distant_change,
+            "step_limits": [[*shape, limit] for shape, limit in self.step_limits.items()],
             "calibration": self.calibration.trials,
             "transitions": transitions_to_tree(self.transitions, self.n_slots),
         }
@@ -265,6 +278,7 @@ class LocalInverseModel:
         model.drift.kinds.update(tree["drifting"])
         model.saw_distant_change = tree["saw_distant_change"]
         model.calibration = Calibration(tree["calibration"])
+        model.step_limits = {(rows, columns): limit for rows, columns, limit in tree["step_limits"]}
         transitions = list(transitions_from_tree(tree["transitions"]))
         model.saved.episode = model.episode = transitions[-1].episode + 1 if transitions else 0
         model._learn_afresh(transitions)

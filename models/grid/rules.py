@@ -62,10 +62,17 @@ class Rule:
             rule = rule.branches.get(rule.question.answer(context, cells)) or Rule()
         return rule
 
-    def slots(self) -> set[int]:
-        """The slots that it asks about."""
-        own = {self.question.slot, self.question.other} if self.question else set()
-        return own.union(*(branch.slots() for branch in self.branches.values()))
+    def slots(self, decisive: bool = False) -> set[int]:
+        """The slots that it asks about, or only those whose answer can make an outcome certain."""
+        if self.question is None or (decisive and not self._has_deterministic_leaf()):
+            return set()
+        own = {self.question.slot, self.question.other}
+        return own.union(*(branch.slots(decisive) for branch in self.branches.values()))
+
+    def _has_deterministic_leaf(self) -> bool:
+        if self.question is None:
+            return len(self.counts) == 1
+        return any(branch._has_deterministic_leaf() for branch in self.branches.values())
 
     def usual_outcomes(self) -> set[int]:
         """The outcomes that have most of the counts in some leaf."""

@@ -1,29 +1,44 @@
 """Which of one task's transitions were successes, by the definition in `envs.success`."""
 
 from collections import deque
+from collections.abc import Hashable
+from typing import NamedTuple
 
 import numpy as np
 
-from ...contracts.arrays import Bools
-from ...envs.success import Criterion, UsualReward, successful
+from ...contracts.arrays import Bools, Floats, Ints
+from ...envs.success import Criterion, UsualReward, reward_levels, successful
+from ..inverse.rewards import RewardSamples, pooled
+from .frame import AHEAD, INVENTORY
 from .transitions import LocalTransition
 
 _RECENT_REWARDS = 500
 """The usual reward is taken from this many steps, as an exploration bonus fades with time."""
+_ENOUGH_FOR_A_RANGE = 5
+"""Two samples this large, of one distribution, lie wholly apart in under one case in 250."""
+
+
+class _Termination(NamedTuple):
+    reward: float
+    flagged: bool
+    mission_met: bool
+    look: int
+    """Equal for terminations with the same effect on the same objects."""
 
 
 class TaskRecord:
     """The terminations of one task. A better-paid one can show that earlier ones were failures."""
 
-    def __init__(self) -> None:
+    def __init__(self, radius: int) -> None:
         self.criterion = Criterion.REWARD
         self.successes: Bools = np.zeros(0, bool)
         """For each termination, as of the last `judge`."""
         self.paid = False
         """Whether some success is better than a usual step, or the env has flagged one."""
         self.needs_mission = True
-        """Whether every success met the mission."""
-        self._terminations: list[tuple[float, bool, bool]] = []
+        """Whether every flagged success met the mission."""
+        self._radius, self._looks = radius, dict[Hashable, int]()
+        self._terminations: list[_Termination] = []
         self._usual: deque[float] = deque(maxlen=_RECENT_REWARDS)
         self._has_flag = self._has_mission = False
 
@@ -34,8 +49,7 @@ class TaskRecord:
             self.paid, self.criterion = True, Criterion.FLAG
             self.needs_mission &= bool(transition.mission_met)
         if transition.terminated:
-            facts = transition.reward or 0.0, bool(transition.flagged), bool(transition.mission_met)
-            self._terminations.append(facts)
+            self._terminations.append(self._termination(transition))
         elif transition.reward is not None:
             self._usual.append(transition.reward)
 
@@ -49,28 +63,59 @@ class TaskRecord:
             self.paid |= paid
         return not np.array_equal(earlier, self.successes[: len(earlier)])
 
+    def is_success(self, transition: LocalTransition) -> bool:
+        """The verdict on a transition, without learning from it."""
+        if transition.flagged is not None or not transition.terminated:
+            return bool(transition.flagged)
+        return self._verdict(self._termination(transition), transition.mission_met)
+
     def would_succeed(self, reward: float, mission_met: bool | None) -> bool:
-        """The verdict on one more termination, which the env did not flag."""
-        terminations = [*self._terminations, (reward, False, bool(mission_met))]
-        return bool(self._judged(terminations, mission_met is not None)[0][-1])
+        """The verdict on a termination whose step was not seen, by the one that paid most alike."""
+        nearest = min(self._terminations, key=lambda each: abs(each.reward - reward), default=None)
+        look = 0 if nearest is None else nearest.look
+        return self._verdict(_Termination(reward, False, bool(mission_met), look), mission_met)
+
+    def _verdict(self, termination: _Termination, mission_met: bool | None) -> bool:
+        return bool(
+            self._judged([*self._terminations, termination], mission_met is not None)[0][-1]
+        )
+
+    def _termination(self, transition: LocalTransition) -> _Termination:
+        effect, context = transition.effect, transition.context
+        involved = [
+            context[slot] for slot in (INVENTORY, *(effect.touched(self._radius) or [AHEAD]))
+        ]
+        look = self._looks.setdefault((effect.writes, *involved), len(self._looks))
+        flagged, met = bool(transition.flagged), bool(transition.mission_met)
+        return _Termination(transition.reward or 0.0, flagged, met, look)
 
     def _judged(
-        self, terminations: list[tuple[float, bool, bool]], has_mission: bool
+        self, terminations: list[_Termination], has_mission: bool
     ) -> tuple[Bools, Criterion, bool]:
-        reward, flagged, met = np.array(terminations).T
-        usual = UsualReward.of(np.array(self._usual))
-        successes, criterion = successful(
-            reward,
-            np.ones(len(reward)),
-            usual,
-            flagged > 0 if self._has_flag else None,
-            met > 0 if has_mission else None,
-        )
+        reward, flagged, met, look = np.array(terminations).T
+        usual, ones = UsualReward.of(np.array(self._usual)), np.ones(len(reward))
+        if self._has_flag or has_mission:
+            flags = flagged > 0 if self._has_flag else None
+            successes, criterion = successful(reward, ones, usual, flags, met > 0)
+        else:
+            successes, criterion = _best_paid(reward, look.astype(int), usual), Criterion.REWARD
         # Where steps cost something, ending at no greater cost is a gain.
-        gains = (
-            reward[successes] > usual.level
-            if usual.level >= 0
-            else reward[successes] >= usual.level
-        )
-        paid = bool(gains.any())
+        gain = reward[successes] - usual.level
+        paid = bool((gain >= 0 if usual.level < 0 else gain > 0).any())
         return successes & (paid or criterion != Criterion.REWARD), criterion, paid
+
+
+def _best_paid(reward: Floats, look: Ints, usual: UsualReward) -> Bools:
+    """Terminations that look alike and pay alike are one kind, as those in one state of a table."""
+    singles = RewardSamples(reward, np.ones(len(reward)), np.zeros(len(reward)))
+    kind = reward_levels(reward, singles.count, usual, look)
+    kinds = pooled(kind, singles)
+    won = successful(kinds.mean, kinds.count, usual, deviation=kinds.deviation)[0]
+    # Across layouts every kind is reached early and late, so the time explains no gap in ranges.
+    lowest, highest = np.full(len(won), np.inf), np.full(len(won), -np.inf)
+    np.minimum.at(lowest, kind, reward)
+    np.maximum.at(highest, kind, reward)
+    ranged = kinds.count >= _ENOUGH_FOR_A_RANGE
+    floor = lowest[ranged & won].max(initial=-np.inf)
+    below = ranged & (highest + usual.margin(highest, kinds.count) < floor)
+    return np.asarray(won & ~below)[kind]

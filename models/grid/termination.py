@@ -1,6 +1,7 @@
 """Whether a step terminates the episode, and whether it is a success."""
 
 from collections import defaultdict
+from functools import partial
 from typing import TypeAlias
 
 from .cells import CellTable
@@ -31,7 +32,7 @@ class TerminationModel:
 
     def __init__(self, radius: int, cells: CellTable) -> None:
         self.trees: dict[TreeKey, OnlineTree] = {}
-        self.tasks: dict[str, TaskRecord] = defaultdict(TaskRecord)
+        self.tasks: dict[str, TaskRecord] = defaultdict(partial(TaskRecord, radius))
         self.statuses: list[int] = []
         """Of each transition so far."""
         n_slots = 1 + len(slot_offsets(radius))

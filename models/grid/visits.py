@@ -5,20 +5,22 @@ also counted through *views*, each a few slots of the context, whatever the rule
 """
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
 
 from ..inverse.evidence import CONFIRMING_TRIES
 from .cells import CellTable
-from .effects import Effect
+from .effects import NOTHING, Effect
 from .frame import INVENTORY, UNDERFOOT, Context
 from .transitions import LocalTransition
 
 _REPEATS_AN_EPISODE = 8
 """A try that touches nothing counts this often in an episode, so that confirming it takes four
 histories. One that moves into or changes a cell counts once an episode."""
+_RUN = 5
+"""An action that does nothing is confirmed only once it has been taken this often in a row."""
 
 
 class Standard(NamedTuple):
@@ -43,8 +45,10 @@ class Count:
     first_episode: float = inf
     latest_episode: int = -1
     tries_in_latest: int = 0
+    longest_run: float = 0
 
-    def add(self, episode: int, repeats: int) -> None:
+    def add(self, episode: int, repeats: int, run: float) -> None:
+        self.longest_run = max(self.longest_run, run)
         if episode != self.latest_episode:
             self.episodes, self.latest_episode, self.tries_in_latest = self.episodes + 1, episode, 0
             self.first_episode = min(self.first_episode, episode)
@@ -61,32 +65,37 @@ class Visits(NamedTuple):
     shapes: list[Count]
     """Of the inventory with other cells, ignoring labels but for whether they are equal."""
     labels: list[Count]
-    involved: list[Count]
-    """Those that `Standard.tries` applies to."""
+    jointly: list[Count]
+    """Of the shapes that the action involves, together."""
+    cells: list[Count]
+    """Of this effect on each such cell, and on the one underfoot, with their labels."""
     under_task: Count
     """Of this effect on such objects under this task, which terminations may depend on."""
     repeats: int
+    idle: bool
 
     def tried_before(self, episode: int, with_labels: bool) -> bool:
         counts = self.shapes + self.labels if with_labels else self.shapes
         return all(count.first_episode < episode for count in counts)
 
-    def short_of(self, standard: Standard, episode: int | None = None) -> bool:
-        """Whether more tries are needed. With `episode`, only if one would count in that."""
+    def short_of(
+        self, standard: Standard, episode: int | None = None, stochastic: bool = False
+    ) -> bool:
+        """Whether more tries are needed. With `episode`, only if one would count in that.
+
+        A stochastic step is never called certain, so its cells need not be tried in every company.
+        """
         episodes, label_episodes, tries = standard
-        return bool(
-            [
-                each
-                for each in self.involved
-                if each.tries < tries and each.can_grow(episode, self.repeats)
-            ]
-            or [each for each in self.shapes if each.episodes < episodes and each.can_grow(episode)]
-            or [
-                each
-                for each in self.labels
-                if each.episodes < label_episodes and each.can_grow(episode)
-            ]
-        )
+        run = _RUN if tries and self.idle and not stochastic else 0
+        for count in self.cells if stochastic else self.jointly + self.cells:
+            short = count.tries < tries or count.longest_run < run
+            if short and count.can_grow(episode, self.repeats):
+                return True
+        for counts, needed in ((self.shapes, episodes), (self.labels, label_episodes)):
+            for count in counts:
+                if count.episodes < needed and count.can_grow(episode):
+                    return True
+        return False
 
 
 class VisitCounts:
@@ -94,7 +103,7 @@ class VisitCounts:
 
     def __init__(self, cells: CellTable, radius: int) -> None:
         self._cells, self._radius = cells, radius
-        self._transitions: list[LocalTransition] = []
+        self._transitions: list[tuple[LocalTransition, float]] = []
         self._n_counted = 0
         self.own_slots: list[int] = []
         """The cells that the action touches or depends on."""
@@ -111,8 +120,9 @@ class VisitCounts:
             self._visits.clear()
             self._n_counted = 0
 
-    def add(self, transition: LocalTransition) -> None:
-        self._transitions.append(transition)
+    def add(self, transition: LocalTransition, run: int) -> None:
+        """`run` is how often in a row the action has now been taken in this context."""
+        self._transitions.append((transition, inf if transition.terminated else run))
 
     def of(self, context: Context, effect: Effect, completes: bool, task: str) -> Visits:
         """The counts for a step that has, or is expected to have, this effect."""
@@ -123,10 +133,16 @@ class VisitCounts:
 
     def _catch_up(self) -> None:
         uncounted, self._n_counted = self._transitions[self._n_counted :], len(self._transitions)
-        for each in uncounted:
+        for each, run in uncounted:
             visits = self._visits_of(each.context, each.effect, each.completes, each.task)
-            for count in (*visits.shapes, *visits.labels, *visits.involved, visits.under_task):
-                count.add(each.episode, visits.repeats)
+            for count in (
+                *visits.shapes,
+                *visits.labels,
+                *visits.jointly,
+                *visits.cells,
+                visits.under_task,
+            ):
+                count.add(each.episode, visits.repeats, run)
 
     def _visits_of(self, context: Context, effect: Effect, completes: bool, task: str) -> Visits:
         seen = [context[slot] for slot in self._watched]
@@ -143,16 +159,14 @@ class VisitCounts:
 
         alone = [(slot,) for slot in self._watched]
         # An action that has never touched or heeded a cell could involve any.
-        groups: Sequence[tuple[int, ...]] = (
-            [tuple(self.own_slots)] if self.own_slots else alone or [()]
-        )
         exactly = {UNDERFOOT, *(self.own_slots or self._watched)}
         touched = [cells.shapes[context[slot]] for slot in effect.touched(self._radius)]
         return Visits(
             [counts["shapes", shapes(slots)] for slots in {tuple(self.own_slots), *alone}],
             [counts["labels", held, slot, context[slot]] for slot in self._watched],
-            [counts["involved", shapes(slots)] for slots in groups]
-            + [counts["cell", slot, context[slot], effect, completes] for slot in exactly],
+            [counts["jointly", shapes(self.own_slots)]],
+            [counts["cell", slot, context[slot], effect, completes] for slot in exactly],
             counts["task", task, effect, completes, *touched],
             1 if touched else _REPEATS_AN_EPISODE,
+            effect == NOTHING,
         )

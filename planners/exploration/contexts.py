@@ -22,8 +22,6 @@ DISCOVERY = (Standard(episodes=4), Standard(label_episodes=1))
 """New shapes first, each in enough episodes to vary its surroundings; then new labels, once."""
 ONCE_MORE = Standard(episodes=inf, label_episodes=inf)
 """Never met, so that everything is tried again in this episode."""
-_LEAST_SEARCH, _SEARCH_PER_POSE = 100_000, 8
-"""States for one search: enough to visit every pose with several inventories."""
 
 
 class _Upset(IntEnum):
@@ -50,7 +48,7 @@ class ContextExplorer:
     ) -> None:
         self._predictor, self._model, self._rng = predictor, predictor.model, rng
         self._standards, self._in_play = standards, in_play
-        self._itinerary = Itinerary()
+        self._itinerary, self._latest = Itinerary(), -1
         self._met: dict[Standard, int] = {}
         """The model's count of discoveries when a standard was last met everywhere in reach."""
         self._done: set[tuple[object, ...]] = set()
@@ -78,9 +76,7 @@ class ContextExplorer:
     def _set_out(self, percept: Percept, standard: Standard) -> int | None:
         dynamics = LocalDynamics(self._predictor, percept)
         outcomes = dynamics.outcomes
-        search = LayoutSearch(
-            dynamics, Cap(_LEAST_SEARCH + _SEARCH_PER_POSE * percept.frame.n_poses)
-        )
+        search = LayoutSearch(dynamics, Cap.for_exploring(percept.frame))
         route = search.nearest(lambda each: bool(self._untried(outcomes, each, standard))).route
         if route is None:
             return None
@@ -90,10 +86,15 @@ class ContextExplorer:
         return self._itinerary.next(percept)
 
     def _mildest(self, untried: dict[int, _Upset]) -> int:
-        """Actions that leave the context as it is go first, so that one visit serves for all."""
+        """Actions that leave the context as it is go first, so that one visit serves for all.
+
+        Such an action is repeated at once, since some things give way only to several in a row.
+        """
         least = min(untried.values())
         mildest = [action for action, upset in untried.items() if upset == least]
-        return mildest[self._rng.integers(len(mildest))]
+        if least != _Upset.NONE or self._latest not in mildest:
+            self._latest = mildest[self._rng.integers(len(mildest))]
+        return self._latest
 
     def _untried(
         self, outcomes: LocalOutcomes, context: Context, standard: Standard

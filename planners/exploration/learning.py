@@ -11,6 +11,7 @@ from ...contracts.arrays import Action
 from ...contracts.errors import NotExploredError
 from ...contracts.explorer import RESET, Command, Explorer, Situation
 from ...contracts.monitor import Monitor
+from ...envs.factory import step_limit
 from ...envs.recorder import Recorder
 from ...envs.spaces import Env
 from ...envs.uniform import Uniform
@@ -19,44 +20,55 @@ from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
 from ...models.grid.perception import Percept
 from ...models.grid.radius import RadiusCheck
-from ...models.grid.termination import SUCCESS
 from ...models.grid.visits import CONFIRMED, Standard
 from ...models.inverse.evidence import CONFIRMING_TRIES
 from ..search.planning import LayoutQuery, mission_ruled_out
 from ..search.stages import Cap
+from .blocked_moves import BlockedMoves
 from .contexts import DISCOVERY, ONCE_MORE, ContextExplorer, safe_random_action
 
 _PATIENCE = 10
 """A phase ends once this many episodes in a row, on every env, have had nothing new to try."""
+_FRUITLESS_STEPS = 8000
+"""Or this many steps an env have shown no new interaction: rules that fit noise never settle."""
 _RULED_OUT_WEIGHT = 0.2
 """An episode counts for less if the model rules its mission out: a rare effect may be missing."""
 _WANDER = 15
 """Random steps that end each episode: they can meet what no view of a context singles out."""
 _LONG_EPISODE = 1000
 """The most random steps of one episode. Few envs allow more."""
+_THOROUGH_EPISODES = 3
+"""Of those in which the mission stays ruled out. One may end before all was tried."""
 _CALIBRATING_TRIALS = 400
-"""Plans tried in a world that is not closed. Their success rate is then known to within 0.05."""
-_REHEARSAL_SHARE = 0.2
-"""The most of the budget that one rehearsal takes."""
+"""Plans tried where they are uncertain. Their success rate is then known to within 0.05."""
+_CALIBRATING_SHARE = 0.2
+"""The most of the budget that those take."""
 _RESERVE = 0.1
 """The share of the budget that testing leaves for exploring in play."""
 
 
-class _Teaching:
-    """One episode of another explorer, each of whose steps is taught to the model."""
+class _Episode:
+    """One episode of another explorer. While `learning`, the model is taught each step."""
 
     def __init__(
-        self, model: LocalInverseModel, explorer: Explorer[Percept], check: RadiusCheck
+        self,
+        model: LocalInverseModel,
+        explorer: Explorer[Percept],
+        check: RadiusCheck,
+        learning: bool,
     ) -> None:
         self._model, self._explorer, self._check = model, explorer, check
+        self._learning = learning
 
     def actions(self, situation: Situation[Percept]) -> Iterator[Action | Command]:
         self._model.begin_episode()
         for action in self._explorer.actions(situation):
             before = situation.current
             yield action
-            self._check(before, (step := situation.last).observation)
-            self._model.observe(before, cast(int, action), step)
+            step = situation.last
+            if self._learning:
+                self._check(before, step.observation)
+                self._model.observe(before, cast(int, action), step)
             if step.terminated or step.truncated:
                 return
         yield RESET
@@ -66,18 +78,21 @@ class _Discovery:
     """Tries what is new, between a few random steps.
 
     Args:
-        wait: If the model rules the mission out, go on for long enough to see if time opens a way.
+        thorough: If the model rules the mission out, try everything in every place, and go on
+            for long enough to see if time opens a way.
     """
 
-    def __init__(self, predictor: Predictor, wait: bool) -> None:
-        self._predictor, self._wait = predictor, wait
+    def __init__(self, predictor: Predictor, thorough: bool) -> None:
+        self._predictor, self._thorough = predictor, thorough
         self.ruled_out = False
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
         self.ruled_out = mission_ruled_out(self._predictor, situation.current)
         standards = (*DISCOVERY, ONCE_MORE) if self.ruled_out else DISCOVERY
         explorer = ContextExplorer(self._predictor, standards, situation.rng)
-        for _ in range(_LONG_EPISODE if self.ruled_out and self._wait else _WANDER):
+        if thorough := self.ruled_out and self._thorough:
+            yield from BlockedMoves(self._predictor, every_action=True).actions(situation)
+        for _ in range(_LONG_EPISODE if thorough else _WANDER):
             yield from explorer.actions(situation)
             yield safe_random_action(self._predictor, situation.current, situation.rng)
 
@@ -89,12 +104,20 @@ class _Rehearsal:
         self._predictor, self._cap = predictor, cap
         self.predicted = (0.0, 0)
         """The plan's probability under the model, and its length."""
+        self._latest: tuple[Situation[Percept], Percept, int]
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
         with suppress(NotExploredError):
             if course := LayoutQuery(self._predictor, situation.current, None, self._cap).course():
                 self.predicted = course.probability, len(course.route.actions)
-                yield from course.route.actions
+                for action in course.route.actions:
+                    self._latest = situation, situation.current, action
+                    yield action
+
+    def succeeded(self) -> bool:
+        model, (situation, before, action) = self._predictor.model, self._latest
+        last = model.describe(before, action, situation.last)
+        return model.terminations.tasks[last.task].is_success(last)
 
 
 class LocalExploration:
@@ -127,6 +150,16 @@ class LocalExploration:
     def steps(self) -> int:
         return sum(recorder.steps for recorder in self._recorders)
 
+    def note_step_limits(self) -> None:
+        """Each env's own word, or else where its episodes were cut."""
+        for recorder in self._recorders:
+            if recorder.ended:
+                recorder.explore(Uniform(recorder.env.action_space, 0))
+            shape = recorder.current.frame.rows, recorder.current.frame.columns
+            self._model.step_limits.pop(shape, None)
+            if limit := step_limit(recorder.env) or recorder.step_limit:
+                self._model.step_limits[shape] = limit
+
     def uniform(self) -> None:
         """Take uniformly random actions until the budget ends."""
         for recorder in self._turns():
@@ -140,32 +173,47 @@ class LocalExploration:
         """
         model, tries = self._model, CONFIRMING_TRIES
         self._discover()
-        self._until = int(self._budget * (1 - _RESERVE))
-        while self.steps < self._until:
-            outline, steps = self._outline(), self.steps
-            self._rehearse(cap)
+        last_step = self._until = int(self._budget * (1 - _RESERVE))
+        for recorder in islice(self._turns(), len(self._recorders)):
+            self._episode(recorder, BlockedMoves(self._predictor, every_action=False))
+        uncertain = not model.closed
+        while self.steps < self._until and tries <= self._budget:
+            outline = self._outline()
+            trials = self._rehearse(cap, CONFIRMING_TRIES * len(self._recorders), learning=True)
+            uncertain = not model.closed or any(predicted < 1 for predicted, _, _ in trials)
+            self._until = last_step - uncertain * int(_CALIBRATING_SHARE * self._budget)
             # Where the world is not closed no claim is certain, so confirming would buy nothing.
             if model.closed or whole_budget:
                 self._confirm(CONFIRMED._replace(tries=tries))
             if outline == self._outline():
-                if not whole_budget or steps == self.steps:
-                    return
+                if not whole_budget:
+                    break
                 tries *= 2
+        self._until = min(last_step, self.steps + int(_CALIBRATING_SHARE * self._budget))
+        if self.steps < self._until:
+            model.settle()
+            trials = self._rehearse(cap, _CALIBRATING_TRIALS * uncertain, learning=False)
+            model.calibration = Calibration(np.reshape(trials, (-1, 3)))
 
     def _outline(self) -> object:
         """What rehearsed plans rest on, apart from probabilities."""
         return self._model.closed, len(self._model.effects), len(self._model.terminations.trees)
 
     def _discover(self) -> None:
-        quiet, waited = 0.0, False
+        quiet, n_thorough, interactions, last_news = 0.0, 0, 0, 0
         for recorder in self._turns():
             known = self._model.discoveries
-            discovery = _Discovery(self._predictor, wait=quiet > 0 and not waited)
+            discovery = _Discovery(
+                self._predictor, thorough=quiet > 0 and n_thorough < _THOROUGH_EPISODES
+            )
             self._episode(recorder, discovery)
-            waited |= quiet > 0 and discovery.ruled_out
+            n_thorough += quiet > 0 and discovery.ruled_out
             weight = _RULED_OUT_WEIGHT if discovery.ruled_out else 1
             quiet = quiet + weight if self._model.discoveries == known else 0
-            if quiet >= _PATIENCE * len(self._recorders):
+            if self._model.n_interactions > interactions:
+                interactions, last_news = self._model.n_interactions, self.steps
+            fruitless = self.steps - last_news > _FRUITLESS_STEPS * len(self._recorders)
+            if fruitless or quiet >= _PATIENCE * len(self._recorders):
                 return
 
     def _confirm(self, standard: Standard) -> None:
@@ -177,27 +225,21 @@ class LocalExploration:
                 explorer = ContextExplorer(self._predictor, (standard,), self._rng)
                 quiet[recorder] = 0 if self._episode(recorder, explorer) else quiet[recorder] + 1
 
-    def _rehearse(self, cap: Cap) -> None:
-        """Try the task's plans on new layouts.
+    def _rehearse(self, cap: Cap, n_plans: int, learning: bool) -> list[tuple[float, int, bool]]:
+        """Try the task's plans on new layouts. Gives each one's probability, length and success.
 
         Exploration has a history of its own, which may always set some latch that a plan does not.
         """
-        model, trials = self._model, list[tuple[float, int, bool]]()
-        wanted = CONFIRMING_TRIES * len(self._recorders) if model.closed else _CALIBRATING_TRIALS
-        until, planless = self.steps + _REHEARSAL_SHARE * self._budget, 0
-        for recorder in islice(self._turns(), wanted):
+        trials, planless = [], 0
+        for recorder in islice(self._turns(), n_plans):
             rehearsal = _Rehearsal(self._predictor, cap)
-            if self._episode(recorder, rehearsal) and self.steps < self._until:
-                trials.append(
-                    (*rehearsal.predicted, bool(model.terminations.statuses[-1] & SUCCESS))
-                )
-                planless = 0
-            else:
-                planless += 1
-            if self.steps >= until or planless >= _PATIENCE:
+            steps = self._episode(recorder, rehearsal, learning)
+            planless = 0 if steps else planless + 1
+            if planless >= _PATIENCE:
                 break
-        if trials and not model.closed:
-            model.calibration = Calibration(np.array(trials))
+            if steps and self.steps < self._until:
+                trials.append((*rehearsal.predicted, rehearsal.succeeded()))
+        return trials
 
     def _turns(self) -> Iterator[Recorder[Percept]]:
         for recorder in cycle(self._recorders):
@@ -205,11 +247,13 @@ class LocalExploration:
                 return
             yield recorder
 
-    def _episode(self, recorder: Recorder[Percept], explorer: Explorer[Percept]) -> int:
+    def _episode(
+        self, recorder: Recorder[Percept], explorer: Explorer[Percept], learning: bool = True
+    ) -> int:
         """Returns the number of steps."""
         before = recorder.steps
         recorder.budget = before + self._until - self.steps
-        recorder.explore(_Teaching(self._model, explorer, self._check))
+        recorder.explore(_Episode(self._model, explorer, self._check, learning))
         self._monitor.progress("exploring", self.steps, self._budget)
         self._monitor.log(
             {"explore/steps": self.steps, "explore/discoveries": self._model.discoveries}

@@ -38,20 +38,19 @@ class OnlineLearner:
         """Whether the last step had an outcome that was not certain."""
         self._contradictions: Counter[object] = Counter()
 
-    def saw(self, observation: object, step: Step[Percept]) -> None:
+    def saw(self, observation: object, step: Step[Percept]) -> bool:
+        """Take the result of the latest choice. Returns whether the model was taught it."""
         choice, self.choice = self.choice, None
         if choice is None:
-            return
+            return False
         now, ended = step.observation, step.terminated or bool(step.success)
         self.surprised = now != choice.foreseen or ended
         asked_twice = observation is choice.observation and now == choice.percept
-        if not self.surprised or asked_twice:
-            return
-        if self._believable(choice, now, ended):
-            uncertain = self._model.observe(choice.percept, choice.action, step)
-            self.surprised = uncertain or (
-                not self._model.closed and now.scene != choice.percept.scene
-            )
+        if not self.surprised or asked_twice or not self._believable(choice, now, ended):
+            return False
+        uncertain = self._model.observe(choice.percept, choice.action, step)
+        self.surprised = uncertain or (not self._model.closed and now.scene != choice.percept.scene)
+        return True
 
     def _believable(self, choice: Choice, now: Percept, ended: bool) -> bool:
         model, before, action = self._model, choice.percept, choice.action

@@ -17,7 +17,7 @@ from ...models.grid.outcomes import Predictor
 from ...models.grid.penalties import LocalPenalties
 from ...models.grid.perception import Percept
 from ...models.grid.success import TaskRecord
-from ...models.grid.termination import CONTINUES
+from ...models.grid.termination import CONTINUES, SUCCESS
 from ..exploration.contexts import DISCOVERY, ONCE_MORE, ContextExplorer
 from ..goals.progress import Progress
 from ..search.itinerary import Itinerary
@@ -89,10 +89,14 @@ class ReplanningPolicy:
     def arrived(self, step: Step[Observation], goal: Goal | None) -> bool:
         percept = self.model.perceive(step.observation)
         told = step.reward if step.terminated else nan
-        self._learner.saw(step.observation, step._replace(observation=percept, reward=told))
-        success = bool(step.success)
-        if step.terminated and step.success is None:
-            record = self.model.terminations.tasks.get(percept.mission.task) or TaskRecord()
+        learned = self._learner.saw(
+            step.observation, step._replace(observation=percept, reward=told)
+        )
+        success, terminations = bool(step.success), self.model.terminations
+        if learned:
+            success = bool(terminations.statuses[-1] & SUCCESS)
+        elif step.terminated and step.success is None:
+            record = terminations.tasks.get(percept.mission.task) or TaskRecord(self.model.radius)
             success = record.would_succeed(
                 told, mission_met(step.observation, self.model.perceive.grid)
             )

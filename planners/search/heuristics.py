@@ -1,6 +1,6 @@
 """Heuristics on a layout's generated states: towards a goal, or towards a kind of context."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from functools import lru_cache
 
 import numpy as np
@@ -47,8 +47,11 @@ class ContextHeuristic:
 
     n_stages = 1
 
-    def __init__(self, dynamics: LocalDynamics, wanted: Callable[[Context], bool]) -> None:
+    def __init__(
+        self, dynamics: LocalDynamics, wanted: Callable[[Context], bool], skip: Collection[int]
+    ) -> None:
         self._dynamics, self._wanted = dynamics, wanted
+        self._skipped = np.bincount(list(skip), minlength=dynamics.frame.n_poses) if skip else None
         self._bounds: dict[int, float] = {NO_ROW: np.inf}
 
     def __call__(self, states: Ints, progress: Ints) -> tuple[Ints, Floats]:
@@ -58,4 +61,6 @@ class ContextHeuristic:
         # The last entry stands for `NO_ROW`, which is −1.
         bounds = np.empty(len(contexts) + 1)
         bounds[list(self._bounds)] = list(self._bounds.values())
-        return progress, bounds[rows]
+        if self._skipped is None:
+            return progress, bounds[rows]
+        return progress, np.maximum(bounds[rows], self._skipped[self._dynamics.poses(states)])

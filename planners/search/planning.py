@@ -24,6 +24,9 @@ from .costs import LayoutCosts
 from .heuristics import GoalHeuristic
 from .stages import RARE, Cap, LayoutSearch
 
+_UNPAID_MISSION = 0.5
+"""The env may pay nothing at all, or only for more than the mission says."""
+
 
 def task_goal(model: LocalInverseModel, mission: Mission) -> Goal:
     """The env's own task: the mission, if it can be read, and a step that is a success."""
@@ -87,12 +90,13 @@ class LayoutQuery:
         if (route := self.route) is None:
             raise self.failure()
         course = Course(self._dynamics, route)
-        probability = course.probability
-        if not self._model.closed:
-            probability = self._model.calibration.probability(probability, len(route.actions))
+        model, n_steps, frame = self._model, len(route.actions), self._dynamics.frame
+        probability = model.calibration.probability(course.probability, n_steps, model.closed)
+        if n_steps > model.step_limits.get((frame.rows, frame.columns), n_steps):
+            probability = 0.0
         elif self._own_task and self._never_paid:
-            probability *= repeat_probability(0)
-        else:
+            probability *= _UNPAID_MISSION
+        elif model.closed:
             probability *= course.support
         # A cheaper plan would have to take a doubtful action before the last step.
         certain = self._exact and probability == 1
@@ -135,7 +139,10 @@ class LayoutQuery:
                 for action, prediction in enumerate(outcomes.predict(context))
             )
 
-        return self._search.nearest(doubtful, cost).route is not None or self._search.gave_up
+        return (
+            self._search.nearest(doubtful, cost, min_probability=0).route is not None
+            or self._search.gave_up
+        )
 
 
 @dataclass(frozen=True)
@@ -165,5 +172,5 @@ class Course:
         for percept, action in zip(self.percepts, self.route.actions, strict=False):
             if not confirmed(outcomes, context := percept.context(), action):
                 visits = visits_of(outcomes, context, action, outcomes.predict(context)[action])
-                tries[id(visits)] = min(count.tries for count in visits.involved)
+                tries[id(visits)] = min(count.tries for count in visits.jointly + visits.cells)
         return prod(map(repeat_probability, tries.values()), start=1.0)

@@ -1,14 +1,15 @@
 """Searching one layout: exactly while that is affordable, and with novelty pruning beyond."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cache, partial
+from math import inf
 from time import process_time
 from typing import NamedTuple
 
 from ...contracts.goal import Goal
 from ...models.grid.dynamics import LocalDynamics
-from ...models.grid.frame import Context
+from ...models.grid.frame import Context, Frame
 from .astar import USUAL, Costs, Found, Heuristic, Pruning, search
 from .heuristics import ContextHeuristic, GoalHeuristic
 from .novelty import Novelty
@@ -17,6 +18,8 @@ RARE = 0.02
 """Outcomes less likely than this are counted on only when nothing else is left."""
 MAX_SEARCH_BYTES = 2**30
 """The most that a layout's states may take. Only scenes with very many changes come near it."""
+_LEAST_EXPLORED, _EXPLORED_PER_POSE = 100_000, 8
+"""States for an explorer's search: enough to visit every pose with several inventories."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +29,10 @@ class Cap:
     states: int = 5_000_000
     seconds: float = 20.0
     """Of processor time, so that a busy machine finds the same plans."""
+
+    @classmethod
+    def for_exploring(cls, frame: Frame) -> "Cap":
+        return cls(_LEAST_EXPLORED + _EXPLORED_PER_POSE * frame.n_poses)
 
 
 class Stage(NamedTuple):
@@ -45,7 +52,6 @@ _STAGES = (
 )
 """From cheap to dear. The first to find a route wins."""
 _PROOF = Stage(min_probability=USUAL, pruning=None, budget_share=1.0)
-_NEAREST = Stage(min_probability=RARE, pruning=_novel_changes, budget_share=1.0)
 
 
 class LayoutSearch:
@@ -73,13 +79,22 @@ class LayoutSearch:
             hopeless = least if found.exact else hopeless
         return found
 
-    def nearest(self, wanted: Callable[[Context], bool], below: float = float("inf")) -> Found:
-        """A route to the nearest context that passes the test."""
-        return self._run(_NEAREST, ContextHeuristic(self.dynamics, wanted), 0, below)
-
-    def _run(
-        self, stage: Stage, heuristic: Heuristic, progress: int, below: float = float("inf")
+    def nearest(
+        self,
+        wanted: Callable[[Context], bool],
+        below: float = inf,
+        skip: Collection[int] = (),
+        min_probability: float = RARE,
     ) -> Found:
+        """A route to the nearest context that passes the test, at a pose not in `skip`."""
+        return self._run(
+            Stage(min_probability, _novel_changes, 1.0),
+            ContextHeuristic(self.dynamics, wanted, skip),
+            0,
+            below,
+        )
+
+    def _run(self, stage: Stage, heuristic: Heuristic, progress: int, below: float = inf) -> Found:
         dynamics, most = self.dynamics, stage.budget_share * self._cap.states
 
         def give_up(n_nodes: int) -> bool:

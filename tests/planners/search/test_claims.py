@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from grid_fixtures import Room, arrives
 from gymnasium.wrappers import TransformReward
-from minigrid.core.world_object import Ball, Door, Floor, Goal, Key, Lava
+from minigrid.core.world_object import Ball, Door, Floor, Goal, Key, Lava, Wall
 from minigrid.wrappers import PositionBonus
 
 import invmdp
@@ -234,3 +234,71 @@ def test_act_avoids_penalties_where_it_can(rate, living_cost):
         avoidable, world.soiled = (env.reset(seed=seed)[0]["grid"][1:-1, 4, 1] != 2).any(), 0
         assert invmdp.play(agent, env, seed).success
         assert world.soiled == (not avoidable)
+
+
+class Lever(Barred):
+    """The third toggle in a row opens the door."""
+
+    run = 0
+
+    def step(self, action):
+        self.run = (self.run + 1) * (action == 5 and self.grid.get(*self.front_pos) is self.door)
+        if self.run == 3:
+            self.open()
+            action = 6
+        return super().step(action)
+
+
+class FalseWall(Wall):
+    def can_overlap(self):
+        return True
+
+
+class Secret(Barred):
+    """Where the door would be, there is a wall that looks like the rest and can be entered."""
+
+    def furnish(self):
+        super().furnish()
+        self.put_obj(FalseWall(), *self.door.cur_pos)
+
+
+@pytest.mark.parametrize("world", [Lever, Secret])
+def test_what_only_seems_blocked_is_not_called_unreachable(world):
+    env = invmdp.make(world())
+    tried = list(plans(invmdp.train_planner(env), env, range(200)))
+    claimed, real = np.mean([(plan.probability, arrived) for plan, arrived in tried], axis=0)
+    assert claimed == pytest.approx(real, abs=0.12)
+
+
+class TwoExits(Room):
+    def __init__(self, timed):
+        super().__init__(mission="find the prize")
+        self.timed = timed
+
+    def furnish(self):
+        for colour in ("green", "blue"):
+            self.place_obj(Goal(colour), (4, 1), (3, 3))
+
+    def judge(self, reward, terminated):
+        worse = terminated and self.grid.get(*self.agent_pos).color == "blue"
+        return (reward if self.timed else terminated) * (
+            0.3 if worse and self.timed else 1 - worse / 10
+        ), terminated
+
+
+@pytest.mark.parametrize("timed", [False, True])
+def test_an_exit_that_pays_less_is_no_success(timed):
+    env = invmdp.make(world := TwoExits(timed))
+    agent = invmdp.train_planner(env)
+    for seed in LAYOUTS:
+        assert invmdp.play(agent, env, seed).success
+        assert world.grid.get(*world.agent_pos).color == "green"
+
+
+def test_a_plan_longer_than_an_episode_has_no_chance():
+    env = invmdp.make("MiniGrid-DoorKey-6x6-v0", max_steps=13)
+    tried = list(plans(invmdp.train_planner(env), env))
+    assert {(plan.probability > 0, arrived) for plan, arrived in tried} == {
+        (True, True),
+        (False, False),
+    }
