@@ -19,7 +19,7 @@ from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.exploration.frontier import Aim
 from ..planners.exploration.running_counts import RunningCounts
 from ..planners.exploration.tabular import DEFAULT_BUDGET, PlannedExplorer
-from .abstraction.identity import state_table
+from .identity import state_table
 from .settings import ExplorationName
 
 UNIFORM_STEPS = 100_000

@@ -54,5 +54,5 @@ class Gatherer(Protocol):
 GATHERERS: Registry[Gatherer] = Registry(
     "abstraction",
     __package__,
-    {"identity": ".abstraction.identity", "exbmdp": ".exbmdp", "dhpg": ".abstraction.dhpg"},
+    {"identity": ".identity", "exbmdp": ".exbmdp", "dhpg": ".abstraction.dhpg"},
 )

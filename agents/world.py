@@ -21,7 +21,7 @@ from ..planners.exploration.running_counts import RunningCounts, StateTable
 from ..planners.exploration.tabular import PlannedExplorer
 from ..planners.tabular.task import mission_test
 from ..planners.tabular.world import World
-from .abstraction import identity
+from . import identity
 from .gathering import GATHERERS, Gathered, Request
 from .loading import load
 

@@ -4,21 +4,21 @@ from dataclasses import replace
 
 import numpy as np
 
-from ...contracts.arrays import Bools, Ints, Observation
-from ...contracts.errors import InvmdpError
-from ...envs.grid_formats import grid_of
-from ...envs.recorder import Recorder
-from ...envs.spaces import discrete_actions
-from ...models.abstraction.identity import Identity, Numbered, identity_for
-from ...models.inverse.markov import history_dependent
-from ...models.inverse.terminations import successful_rows
-from ...models.inverse.transition_counts import TransitionCounts
-from ...planners.exploration.repeats import SELDOM_REPEATS, require_repeats, seldom_repeat
-from ...planners.exploration.running_counts import RunningCounts, StateTable
-from ...planners.exploration.tabular import DEFAULT_BUDGET, PlannedExplorer, UniformExplorer
-from ...planners.tabular.task import mission_test
-from ...planners.tabular.unknown_successors import without_unknown_pairs
-from ..gathering import Gathered, Request
+from ..contracts.arrays import Bools, Ints, Observation
+from ..contracts.errors import InvmdpError
+from ..envs.grid_formats import grid_of
+from ..envs.recorder import Recorder
+from ..envs.spaces import discrete_actions
+from ..models.abstraction.identity import Identity, Numbered, identity_for
+from ..models.inverse.markov import history_dependent
+from ..models.inverse.terminations import successful_rows
+from ..models.inverse.transition_counts import TransitionCounts
+from ..planners.exploration.repeats import SELDOM_REPEATS, require_repeats, seldom_repeat
+from ..planners.exploration.running_counts import RunningCounts, StateTable
+from ..planners.exploration.tabular import DEFAULT_BUDGET, PlannedExplorer, UniformExplorer
+from ..planners.tabular.task import mission_test
+from ..planners.tabular.unknown_successors import without_unknown_pairs
+from .gathering import Gathered, Request
 
 restore = Identity.from_tree
 
