@@ -1,6 +1,7 @@
 """Gathering experience where every distinct observation is a state."""
 
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
@@ -9,7 +10,7 @@ from ..contracts.errors import InvmdpError
 from ..envs.grid_formats import grid_of
 from ..envs.recorder import Recorder
 from ..envs.spaces import discrete_actions
-from ..models.abstraction.identity import Identity, Numbered, identity_for
+from ..models.abstraction.identity import Identity, identity_for
 from ..models.inverse.markov import history_dependent
 from ..models.inverse.terminations import successful_rows
 from ..models.inverse.transition_counts import TransitionCounts
@@ -34,8 +35,8 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
         raise InvmdpError("abstraction_settings are given, but no `abstraction` that takes any")
     k = len(discrete_actions(source.action_space))
     identity = identity_for(source.observation_space, source.action_space)
-    if earlier is not None and isinstance(earlier.abstraction, Identity):
-        identity = earlier.abstraction
+    if earlier is not None:
+        identity = cast(Identity, earlier.abstraction)
     gathered = Gathered(identity, TransitionCounts.empty(n_states := identity.n_states, k), 0)
     budget = source.budget(settings.steps, DEFAULT_BUDGET)
     if source.data is not None:
@@ -43,7 +44,7 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
         counts = TransitionCounts.of(data, identity.n_states, k)
         if budget:
             counts = without_unknown_pairs(counts, data)
-        if not isinstance(identity, Numbered):
+        if not identity.numbered:
             require_repeats(identity.n_states - n_states, len(data))
         gathered = Gathered(identity, counts, 0, history_dependent=history_dependent(data, k))
     if budget:
@@ -58,12 +59,10 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
 
 def without_unseen(gathered: Gathered) -> Gathered:
     """The same experience, without the states that only an earlier model had."""
-    old = gathered.abstraction
-    identity = identity_for(old.codec.space, old.action_space)
-    if identity.n_states:
-        return gathered  # The space numbers its own states.
+    if (old := cast(Identity, gathered.abstraction)).numbered:
+        return gathered
     counts, seen = gathered.counts.compacted()
-    identity.add(old.examples()[seen])
+    identity = old.restricted_to(seen)
     state, action = np.divmod(np.fromiter(gathered.history_dependent, int), counts.n_actions)
     dependent = np.searchsorted(seen, state) * counts.n_actions + action
     return replace(

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 from gymnasium import spaces
 
-from ..contracts.arrays import Observation, Tree
+from ..contracts.arrays import Tree
 from ..contracts.errors import InvmdpError
 from ..envs.factory import step_limit
-from ..envs.recorder import Recorder
 from ..envs.spaces import require_same_space
 from ..models.inference.one_step import infer
 from ..models.inverse.change import contradicts
@@ -15,18 +14,12 @@ from ..models.inverse.evidence import Confidence, doubt
 from ..models.inverse.markov import NOT_MARKOV
 from ..models.inverse.pairs import PairCounts
 from ..models.inverse.protocol import INVERSE_MODELS, FitContext
-from ..models.inverse.transition_counts import TransitionCounts
-from ..planners.exploration.frontier import Aim
-from ..planners.exploration.running_counts import RunningCounts, StateTable
-from ..planners.exploration.tabular import PlannedExplorer
+from ..planners.exploration.retest import retest
 from ..planners.tabular.task import mission_test
 from ..planners.tabular.world import World
 from . import identity
 from .gathering import GATHERERS, Gathered, Request
 from .loading import load
-
-_CHECKING_STEPS = 30_000
-"""As many as learning the states takes by default."""
 
 
 def restore_world(tree: Tree) -> World:
@@ -49,7 +42,7 @@ def learn_world(request: Request) -> World:
     name, dependent = earlier.abstraction_name, frozenset(earlier.history_dependent)
     saved = Gathered(earlier.abstraction, earlier.counts, 0, None, earlier.report, dependent)
     may_step = source.budget(settings.steps, 1) > 0
-    if name == "identity" and (may_step or source.data is not None):
+    if not earlier.abstraction.learned and (may_step or source.data is not None):
         return _fitted(request, name, model, *_put_to_the_test(request, saved))
     checkable = may_step and isinstance(source.action_space, spaces.Discrete)
     steps = _require_unchanged(request, earlier) if checkable else 0
@@ -78,22 +71,14 @@ def _put_to_the_test(request: Request, saved: Gathered) -> tuple[Gathered, Confi
 
 def _require_unchanged(request: Request, world: World) -> int:
     """Learned states cannot be learned on from, so the env must fit them. Gives the steps spent."""
-    source, n = request.source, world.abstraction.n_states + 1
-
-    def observe(observation: Observation) -> int:
-        """All that the encoder does not know is one further state."""
-        return world.abstraction.encode_one(observation) % n
-
-    recorder = Recorder(source.env, observe, request.settings.seed, _CHECKING_STEPS)
-    nothing = TransitionCounts.empty(n, world.counts.n_actions)
-    counts = RunningCounts(recorder, StateTable(lambda: n), nothing)
-    recorder.explore(PlannedExplorer(counts, request.monitor, False, Aim(cover=True)))
-    if contradicts(world.counts, counts(), misread=True):
+    source = request.source
+    contradicted, steps = retest(world, source.env, request.settings.seed, request.monitor)
+    if contradicted:
         raise InvmdpError(
             f"the env contradicts the saved {world.abstraction_name} model, whose states were "
             "learned for another; leave out `start_from`"
         )
-    return recorder.steps * source.lanes
+    return steps * source.lanes
 
 
 def _confidence(request: Request, gathered: Gathered) -> Confidence:
@@ -156,6 +141,6 @@ def _earlier_world(request: Request, folder: str) -> World:
         raise InvmdpError(
             f"the states of {folder} are already learned; leave out abstraction_settings"
         )
-    if name != "identity" and (settings.steps or source.data is not None):
+    if world.abstraction.learned and (settings.steps or source.data is not None):
         raise InvmdpError(f"a saved {name} model is used as it is; leave out `steps` and `data`")
     return world

@@ -2,11 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, TypeAlias
+from operator import index
+from typing import Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 
 from .arrays import Bools, Ints
+from .errors import InvmdpError
 
 Cell: TypeAlias = tuple[int, ...]
 """A value for each attribute. The first attribute is the cell's kind."""
@@ -49,10 +51,26 @@ class CellPattern:
     position: tuple[int, int] | None = None
     """The row and column at which the agent must stand, if that matters."""
 
+    def __post_init__(self) -> None:
+        if self.place not in (places := get_args(Place)):
+            raise InvmdpError(f"unknown place {self.place!r}; choose from {', '.join(places)}")
+        try:
+            pairs = tuple((index(attribute), index(value)) for attribute, value in self.attributes)
+        except (TypeError, ValueError) as error:
+            raise InvmdpError(
+                f"a pattern takes pairs of an attribute's index and its value, as whole numbers, "
+                f"not {self.attributes!r}"
+            ) from error
+        object.__setattr__(self, "attributes", pairs)
+        if self.position is not None:
+            object.__setattr__(self, "position", tuple(map(index, self.position)))
+
     def fits(self, cells: Ints) -> Bools:
         """Which of `cells`, shaped `[..., attribute]`, have the attributes."""
         fitting = np.ones(cells.shape[:-1], bool)
         for attribute, value in self.attributes:
+            if attribute >= cells.shape[-1]:
+                raise InvmdpError(f"the cells have no attribute {attribute}; they count from 0")
             fitting &= cells[..., attribute] == value
         return fitting
 

@@ -43,11 +43,15 @@ class Goal(ABC):
         return 1
 
     @abstractmethod
-    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints | Bools:
         """The progress after each of n transitions, from that before it, below `n_stages`.
 
         Reading the same state twice must change nothing.
         """
+
+    def read(self, progress: Ints, arrivals: Arrivals) -> Ints:
+        """`advance`, as integers: a goal of one stage may simply say where it holds."""
+        return np.asarray(self.advance(progress, arrivals), np.int64)
 
     def landmark(self, progress: int) -> CellPattern | None:
         """The pattern without which this stage cannot end, and with which it does, if there is one.
@@ -63,11 +67,11 @@ class Matching(Goal):
 
     patterns: tuple[CellPattern, ...]
 
-    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Bools:
         holding = arrivals.matching(self.patterns[0])
         for pattern in self.patterns[1:]:
             holding = holding & arrivals.matching(pattern)
-        return holding.astype(np.int64)
+        return holding
 
     def landmark(self, progress: int) -> CellPattern | None:
         return self.patterns[0] if len(self.patterns) == 1 else None
@@ -88,7 +92,7 @@ class InOrder(Goal):
         for part in self.parts:
             active = (first <= progress) & (progress < first + part.n_stages)
             if active.any():
-                own = part.advance((progress - first) * active, arrivals)
+                own = part.read((progress - first) * active, arrivals)
                 progress = np.where(active, first + own, progress)
             first += part.n_stages
         return progress

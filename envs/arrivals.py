@@ -41,7 +41,7 @@ class ObservedArrivals:
 
 def meets(goal: Goal, progress: int, observation: Observation, grid: Grid | None) -> bool:
     """Whether one observation takes a goal from this progress to its end."""
-    reached = goal.advance(np.array([progress]), ObservedArrivals.of(observation, grid))
+    reached = goal.read(np.array([progress]), ObservedArrivals.of(observation, grid))
     return bool(reached == goal.n_stages)
 
 

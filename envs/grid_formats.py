@@ -12,5 +12,5 @@ GRIDS: Registry[type[Grid]] = Registry(
 
 
 def grid_of(space: Space) -> Grid | None:
-    """The reader of the first format that this observation space has."""
-    return next(filter(None, (GRIDS[name].of(space) for name in GRIDS)), None)
+    """The reader of this observation space. Of several that fit, the latest registered wins."""
+    return next(filter(None, (GRIDS[name].of(space) for name in reversed(list(GRIDS)))), None)

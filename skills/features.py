@@ -89,7 +89,7 @@ def outcomes_of(world: World, feature: Feature, homomorphism: Homomorphism | Non
         return renumbered(homomorphism.state_map[world.terminations.shows])
     if feature.given is None:
         return world.terminations.shows
-    return feature.labels(world.rows(), binned=world.abstraction_name != "identity")
+    return feature.labels(world.rows(), binned=world.abstraction.learned)
 
 
 def _hashable(value: Any) -> object:

@@ -25,6 +25,8 @@ _PROBES = 200
 """Resets that look for the starts. They nearly always find one of probability 0.02."""
 _WEIGHINGS = 4000
 """Resets that weigh the starts, each to within about 0.015."""
+_UNEVEN_P_VALUE = 1e-3
+"""Equally likely starts are taken for unequal once in a thousand."""
 _REPEATS = 400
 """If this many repeated rollouts all end as the first ones did, all would."""
 
@@ -73,7 +75,10 @@ class Starts:
         if len(self._keys) > 1:
             met = Counter(self._codec.key(self._env.reset()[0]) for _ in range(_WEIGHINGS))
             counts = np.array([met[key] for key in self._keys], float)
-            even = chdtrc(len(counts) - 1, len(counts) * counts.var() / counts.mean()) > 1e-3
+            even = (
+                chdtrc(len(counts) - 1, len(counts) * counts.var() / counts.mean())
+                > _UNEVEN_P_VALUE
+            )
             counts = np.ones(len(counts)) if even else counts
             self.weights = (counts / counts.sum()).tolist()
 

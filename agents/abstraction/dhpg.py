@@ -19,8 +19,11 @@ from ..control.settings import ControlSettings
 from ..gathering import Gathered, Request
 
 DEFAULT_STEPS = 60_000
+"""A tenth of them train DHPG on a small maze, and the rest survey its cells."""
 _SAMPLES_PER_PAIR = 16
+"""They give a successor's probability to within about an eighth."""
 _MAX_CELLS = 5000
+"""Each observation is compared with every cell's centre."""
 
 restore = Quantised.from_tree
 

@@ -14,7 +14,7 @@ from ...planners.plan import Plan
 from ...planners.tabular.goals import TabularGoal
 from ...planners.tabular.likeliest_states import likeliest_states
 from ...planners.tabular.repeat_averse import RepeatAverseChooser
-from ...planners.tabular.task import Objective
+from ...planners.tabular.task import PolicyCosts
 from ...planners.tabular.world import World
 from ..gathering import Request
 from ..world import learn_world, restore_world
@@ -44,9 +44,9 @@ class QuantisedNavigator(TableNavigator):
         super().__init__(world)
         self._chooser = RepeatAverseChooser(world.dynamics)
 
-    def objective(self, costs: Costs) -> Objective:
+    def policy_costs(self, costs: Costs) -> PolicyCosts:
         """Rewards that shape a continuous task are no penalties."""
-        return Objective(costs)
+        return PolicyCosts(costs)
 
     def target(self, goal: GoalLike) -> TabularGoal:
         if goal is not None:

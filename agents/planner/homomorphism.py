@@ -10,7 +10,7 @@ from ...planners.goals.parsing import GoalLike
 from ...planners.plan import Plan
 from ...planners.tabular.goals import TabularGoal
 from ...planners.tabular.images import ImageSettings, ImageTask, describe
-from ...planners.tabular.task import Objective
+from ...planners.tabular.task import PolicyCosts
 from ...planners.tabular.world import World
 from ..abstraction.homomorphism import learn_original
 from ..gathering import Request
@@ -89,12 +89,12 @@ class ImageNavigator(TableNavigator):
         penalised = acting and self._has_penalties
 
         def build() -> ImageTask:
-            objective = self.objective(costs) if penalised else Objective(costs)
+            policy_costs = self.policy_costs(costs) if penalised else PolicyCosts(costs)
             goals = target.in_table(target.states)
-            return ImageTask.of(self.world, goals, objective, self._settings)
+            return ImageTask.of(self.world, goals, policy_costs, self._settings)
 
         return cached(self._tasks, (target, costs_key(costs), penalised), build)
 
     @cached_property
     def _has_penalties(self) -> bool:
-        return self.objective(None).costs is not None
+        return self.policy_costs(None).costs is not None

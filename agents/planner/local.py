@@ -10,14 +10,14 @@ from ...contracts.settings import Bounds, Count, Settings
 from ...contracts.step import Step
 from ...envs.codec import Codec
 from ...envs.grid_formats import GRIDS, grid_of
+from ...envs.minigrid.migration import migrated
 from ...envs.source import Source
 from ...envs.spaces import Env, Space, describe, discrete_actions, space_from_tree, space_to_tree
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import slot_name
 from ...models.grid.model import MAX_RADIUS, LocalInverseModel
-from ...models.grid.radius import RadiusTooSmallError
 from ...models.grid.wording import rules_in_words
-from ...planners.exploration.learning import LocalExploration
+from ...planners.exploration.learning import LocalExploration, learn_local
 from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.plan import Plan, step_costs
 from ...planners.replanning.policy import ReplanningPolicy
@@ -25,13 +25,12 @@ from ...planners.search.planning import LayoutQuery
 from ...planners.search.stages import Cap
 from ..gathering import Request
 from ..loading import load
-from .migration import migrated
 from .navigator import Costs
 
 DEFAULT_STEPS = 50_000
+"""Enough to confirm the rules of several levels with all their colours."""
 DEFAULT_RADIUS = 2
-WIDEST_RADIUS = 4
-"""How far the default radius grows."""
+"""It covers pushing or jumping over the cell ahead."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -126,6 +125,7 @@ class LocalNavigator:
         return {
             "model": self.model.to_tree(),
             "observation_space": space_to_tree(self.observation_space),
+            "grid_format": type(self.model.perceive.grid).__name__,
             "first_action": self.actions.start,
             "cap": asdict(self.policy.cap),
             "seed": self._seed,
@@ -137,7 +137,10 @@ class LocalNavigator:
 def restore(tree: Tree) -> LocalNavigator:
     tree = migrated(tree)
     space, first = space_from_tree(tree["observation_space"]), tree["first_action"]
-    model = LocalInverseModel.from_tree(tree["model"], _grid_of(space))
+    grid, saved_format = grid_of(space), tree["grid_format"]
+    if grid is None or type(grid).__name__ != saved_format:
+        raise InvmdpError(f"this model reads the grid format {saved_format}; register that first")
+    model = LocalInverseModel.from_tree(tree["model"], grid)
     seed, ceiling = tree["seed"], tree["ceiling"]
     policy = ReplanningPolicy(model, Cap(**tree["cap"]), seed, ceiling - tree["env_steps"])
     return LocalNavigator(policy, space, range(first, first + model.n_actions), seed, ceiling)
@@ -170,31 +173,20 @@ def train(request: Request) -> LocalNavigator:
 def _taught(
     request: Request, model: LocalInverseModel, cap: Cap, may_grow: bool
 ) -> tuple[LocalInverseModel, int]:
-    """The model, and the steps spent. Learning starts over if the radius must grow."""
-    source, settings, monitor = request.source, request.settings, request.monitor
-    budget, spent = source.budget(settings.steps, DEFAULT_STEPS), 0
-    while True:
-        model.retesting = True
+    source, settings = request.source, request.settings
+
+    def explore(exploration: LocalExploration) -> None:
         if source.data is not None:
-            model.observe_all(source.data, Codec(source.observation_space))
-        widest = WIDEST_RADIUS * may_grow
-        exploration = LocalExploration(
-            model, source.envs, budget - spent, settings.seed, monitor, widest
-        )
-        try:
-            if settings.exploration == "planned":
-                exploration.planned(cap, whole_budget=settings.steps is not None)
-            else:
-                exploration.uniform()
-        except RadiusTooSmallError as error:
-            monitor.note(f"An effect reaches {error.reach} cells, so the radius grows.")
-            spent += exploration.steps
-            model = LocalInverseModel(model.perceive.grid, model.n_actions, error.reach)
+            exploration.model.observe_all(source.data, Codec(source.observation_space))
+        if settings.exploration == "planned":
+            exploration.planned(cap, whole_budget=settings.steps is not None)
         else:
-            exploration.note_step_limits()
-            model.settle()
-            model.retesting = False
-            return model, spent + exploration.steps
+            exploration.uniform()
+
+    budget = source.budget(settings.steps, DEFAULT_STEPS)
+    return learn_local(
+        model, source.envs, explore, budget, settings.seed, request.monitor, may_grow
+    )
 
 
 def _grid_of(space: Space) -> Grid:

@@ -15,7 +15,7 @@ from ...planners.plan import Plan, as_costs
 from ...planners.tabular.goal_policy import GoalPolicy
 from ...planners.tabular.goals import TabularGoal
 from ...planners.tabular.open_loop import plan_with_probability
-from ...planners.tabular.task import Objective, describe_successes, task_met, with_penalties
+from ...planners.tabular.task import PolicyCosts, describe_successes, task_met, with_penalties
 from ...planners.tabular.unknown_successors import doubting_shortest, doubting_unreachable
 from ...planners.tabular.world import World
 from ..gathering import Request
@@ -76,13 +76,13 @@ class TableNavigator:
         """Later observations are not known yet, so the first stands for them."""
         return tuple(self.world.abstraction.lift_action(observation, a) for a in plan.actions)
 
-    def objective(self, costs: Costs) -> Objective:
+    def policy_costs(self, costs: Costs) -> PolicyCosts:
         """What `act` minimises."""
         return with_penalties(self.world, costs)
 
     def policy(self, target: TabularGoal, costs: Costs = None) -> GoalPolicy:
         def build() -> GoalPolicy:
-            own, tries = self.objective(costs)
+            own, tries = self.policy_costs(costs)
             tries = None if tries is None else target.repeated(tries)
             return GoalPolicy(target.routes, target.states, _for_each_stage(own, target), tries)
 

@@ -1,6 +1,7 @@
 """No abstraction: every distinct observation is a state."""
 
 from itertools import repeat
+from typing import ClassVar
 
 import numpy as np
 from gymnasium import spaces
@@ -24,6 +25,10 @@ def identity_for(observation_space: Space, action_space: Space) -> "Identity":
 
 class Identity(Abstraction):
     """Numbers observations in the order in which they are added."""
+
+    learned = False
+    numbered: ClassVar[bool] = False
+    """Whether the space itself numbers the states, seen or not."""
 
     def __init__(self, observation_space: Space, action_space: Space) -> None:
         super().__init__(observation_space, action_space)
@@ -56,6 +61,12 @@ class Identity(Abstraction):
             keys = self._keys(rows[start : start + _CHUNK])
             states[start : start + _CHUNK] = [ids.setdefault(key, len(ids)) for key in keys]
         return states
+
+    def restricted_to(self, states: Ints) -> "Identity":
+        """These states alone, numbered in this order."""
+        identity = Identity(self.codec.space, self.action_space)
+        identity.add(self.examples()[states])
+        return identity
 
     def encode_one(self, observation: Observation) -> int:
         return self._ids.get(self.codec.key(observation), UNSEEN)
@@ -92,6 +103,8 @@ class Identity(Abstraction):
 
 class Numbered(Identity):
     """A `Discrete` observation is its own id, less the space's `start`."""
+
+    numbered = True
 
     def __init__(self, observation_space: spaces.Discrete, action_space: Space) -> None:
         super().__init__(observation_space, action_space)

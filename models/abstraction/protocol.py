@@ -1,6 +1,7 @@
 """The contract of an abstraction. Fitting one is outside it."""
 
 from abc import ABC, abstractmethod
+from typing import ClassVar
 
 from ...contracts.arrays import Action, Array, Ints, Observation, Tree
 from ...envs.codec import Codec
@@ -12,6 +13,9 @@ UNSEEN = -1
 
 class Abstraction(ABC):
     """Observations → state ids 0…n_states−1, and actions ↔ indices 0…n_actions−1."""
+
+    learned: ClassVar[bool] = True
+    """Whether its states were fitted to experience, so that they cannot be added to."""
 
     def __init__(self, observation_space: Space, action_space: Space) -> None:
         self.codec = Codec(observation_space)

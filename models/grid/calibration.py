@@ -4,7 +4,7 @@ That is so in a world that is not closed, and wherever something unseen decides 
 are tried. One of n steps is given the risk x = −log q + ε n and the probability exp(−s x). The
 scale s is fitted so that the tried plans' probabilities add up to their successes, as in Platt
 scaling. In a closed world ε is 0, and s stays 1 unless the trials
-clearly did worse. That they did better may be owed to one kind of risk alone.
+clearly disagree.
 """
 
 from functools import cache
@@ -38,7 +38,7 @@ class Calibration:
         risks, successes = risks[risks > 0], self.trials[risks > 0, 2].sum()
         expected = np.exp(-risks)
         error = np.sqrt((expected * (1 - expected)).sum())
-        if not len(risks) or (closed and expected.sum() - successes <= _DISAGREEING * error):
+        if not len(risks) or (closed and abs(expected.sum() - successes) <= _DISAGREEING * error):
             return 1.0
         from scipy.optimize import minimize_scalar
 

@@ -26,8 +26,11 @@ from .transitions import LocalTransition, transitions_from_tree, transitions_to_
 from .visits import Standard, VisitCounts
 
 MAX_EFFECTS = 256
+"""Stock levels have about a dozen. So many mean that the cells change in no regular way."""
 MAX_RADIUS = 6
+"""A context then has 169 cells, each of which adds questions to every induction."""
 MAX_ACTIONS = 256
+"""Each needs its own rule, and its own tries in every context."""
 NO_EFFECT = 0
 """The index of the effect that changes nothing."""
 

@@ -6,16 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...contracts.arrays import Bools, Floats, Ints
-from ...envs.success import Criterion, UsualReward, reward_levels, successful
-from ..inverse.rewards import RewardSamples, pooled
+from ...contracts.arrays import Bools
+from ...envs.success import Criterion, UsualReward, successful
+from ..inverse.rewards import best_paid_across_layouts
 from .frame import AHEAD, INVENTORY
 from .transitions import LocalTransition
 
 _RECENT_REWARDS = 500
 """The usual reward is taken from this many steps, as an exploration bonus fades with time."""
-_ENOUGH_FOR_A_RANGE = 5
-"""Two samples this large, of one distribution, lie wholly apart in under one case in 250."""
 
 
 class _Termination(NamedTuple):
@@ -98,24 +96,11 @@ class TaskRecord:
             flags = flagged > 0 if self._has_flag else None
             successes, criterion = successful(reward, ones, usual, flags, met > 0)
         else:
-            successes, criterion = _best_paid(reward, look.astype(int), usual), Criterion.REWARD
+            successes, criterion = (
+                best_paid_across_layouts(reward, look.astype(int), usual),
+                Criterion.REWARD,
+            )
         # Where steps cost something, ending at no greater cost is a gain.
         gain = reward[successes] - usual.level
         paid = bool((gain >= 0 if usual.level < 0 else gain > 0).any())
         return successes & (paid or criterion != Criterion.REWARD), criterion, paid
-
-
-def _best_paid(reward: Floats, look: Ints, usual: UsualReward) -> Bools:
-    """Terminations that look alike and pay alike are one kind, as those in one state of a table."""
-    singles = RewardSamples(reward, np.ones(len(reward)), np.zeros(len(reward)))
-    kind = reward_levels(reward, singles.count, usual, look)
-    kinds = pooled(kind, singles)
-    won = successful(kinds.mean, kinds.count, usual, deviation=kinds.deviation)[0]
-    # Across layouts every kind is reached early and late, so the time explains no gap in ranges.
-    lowest, highest = np.full(len(won), np.inf), np.full(len(won), -np.inf)
-    np.minimum.at(lowest, kind, reward)
-    np.maximum.at(highest, kind, reward)
-    ranged = kinds.count >= _ENOUGH_FOR_A_RANGE
-    floor = lowest[ranged & won].max(initial=-np.inf)
-    below = ranged & (highest + usual.margin(highest, kinds.count) < floor)
-    return np.asarray(won & ~below)[kind]

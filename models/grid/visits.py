@@ -39,7 +39,7 @@ CONFIRMED = Standard(1, 1, CONFIRMING_TRIES)
 
 
 @dataclass(slots=True)
-class Count:
+class VisitCount:
     episodes: int = 0
     tries: int = 0
     first_episode: float = inf
@@ -62,14 +62,14 @@ class Count:
 class Visits(NamedTuple):
     """The counts for one action in one context."""
 
-    shapes: list[Count]
+    shapes: list[VisitCount]
     """Of the inventory with other cells, ignoring labels but for whether they are equal."""
-    labels: list[Count]
-    jointly: list[Count]
+    labels: list[VisitCount]
+    jointly: list[VisitCount]
     """Of the shapes that the action involves, together."""
-    cells: list[Count]
+    cells: list[VisitCount]
     """Of this effect on each such cell, and on the one underfoot, with their labels."""
-    under_task: Count
+    under_task: VisitCount
     """Of this effect on such objects under this task, which terminations may depend on."""
     repeats: int
     idle: bool
@@ -108,7 +108,7 @@ class VisitCounts:
         self.own_slots: list[int] = []
         """The cells that the action touches or depends on."""
         self._watched: list[int] = []
-        self._counts: dict[Hashable, Count] = defaultdict(Count)
+        self._counts: dict[Hashable, VisitCount] = defaultdict(VisitCount)
         self._visits: dict[Hashable, Visits] = {}
 
     def watch(self, own: set[int], shared: set[int]) -> None:

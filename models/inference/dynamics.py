@@ -12,6 +12,9 @@ from ...contracts.compiled import compiled
 from ...contracts.errors import InvmdpError
 from ..inverse.evidence import Confidence
 
+_SUM_TOLERANCE = 1e-4
+"""Probabilities held in single precision sum to 1 within this."""
+
 States: TypeAlias = int | list[int] | set[int] | Ints | Bools
 """One state of a table, several, or a mask over all."""
 
@@ -223,7 +226,7 @@ class TabularDynamics:
 
 def _require_distributions(name: str, least: float, sums: Floats) -> None:
     """A row may also be empty, for what is unknown."""
-    wrong = np.flatnonzero(~((sums == 0) | (np.abs(sums - 1) < 1e-4)))
+    wrong = np.flatnonzero(~((sums == 0) | (np.abs(sums - 1) < _SUM_TOLERANCE)))
     if len(wrong) or least < 0:
         fault = f"row {wrong[0]} sums to {sums[wrong[0]]:g}" if len(wrong) else "one is negative"
         raise InvmdpError(f"{name} must be probabilities that sum to 1, but {fault}")

@@ -20,6 +20,8 @@ _SCALINGS = 100
 """Sinkhorn iterations. They are cheap, so there is no test of convergence."""
 _NEGLIGIBLE = 0.1
 """A share below this much of one sample makes no edge."""
+_ROUNDING = 1e-6
+"""With no variance, a statistic of zero may come out just above it."""
 _SIGMAS = 5.0
 """Standard deviations of χ² at which the policies count as different: hardly ever by accident."""
 _LEAST_SAMPLES = 3.0
@@ -149,4 +151,4 @@ def same_policy(pairs: PairCounts) -> bool:
     statistic = squares * (total - 1) / (few * many)
     skew = np.maximum(rarity - cells**2 - 2 * cells + 2, 0) / np.minimum(few, many)
     variance = (2 * (cells - 1) + skew).sum()
-    return bool((statistic - (cells - 1)).sum() <= _SIGMAS * np.sqrt(variance) + 1e-6)
+    return bool((statistic - (cells - 1)).sum() <= _SIGMAS * np.sqrt(variance) + _ROUNDING)

@@ -90,7 +90,7 @@ class Confirmation:
         self._tested = self._one_of_each_pool()
         stops = self._tested & ~graph.leads_on
         self._stops, self._blocked = stops, stops & graph.leads_on.any(axis=0)
-        self._doors, self._untried = graph.doors, graph.tries == 0
+        self._unreliable, self._untried = graph.unreliable_passages, graph.tries == 0
         self._depth = graph.depth[:, None].copy()
         self._cost = 1 + graph.terminates * self._depth
 
@@ -169,10 +169,10 @@ class Confirmation:
             return
         everything = _Tour(graph, pairs & (self._cost == 1))
         tours = [_Tour(graph, pairs & part) for part in (self._blocked, self._stops)]
-        if self._doors.any():
-            # Tries in a row show if a door keeps to one outcome within an episode. Once through,
+        if self._unreliable.any():
+            # Tries in a row show if a passage keeps to one outcome within an episode. Once through,
             # the way back may be among the untried actions.
-            tours = [_Tour(graph, _FIRST_PUSHES * self._doors + self._untried)] * 2 + tours[:1]
+            tours = [_Tour(graph, _FIRST_PUSHES * self._unreliable + self._untried)] * 2 + tours[:1]
         for stops in cycle(tours):
             yield from _fresh_episode(situation)
             began = situation.steps

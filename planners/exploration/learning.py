@@ -1,15 +1,11 @@
-"""Teaching a local model by play on one or several grids: discover, rehearse, confirm."""
+"""Teaching a local model by play on one or several grids: discover, test, calibrate."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
 from itertools import cycle, islice
-from typing import cast
 
 import numpy as np
 
-from ...contracts.arrays import Action
-from ...contracts.errors import NotExploredError
-from ...contracts.explorer import RESET, Command, Explorer, Situation
+from ...contracts.explorer import Explorer
 from ...contracts.monitor import Monitor
 from ...envs.factory import step_limit
 from ...envs.recorder import Recorder
@@ -19,13 +15,13 @@ from ...models.grid.calibration import Calibration
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
 from ...models.grid.perception import Percept
-from ...models.grid.radius import RadiusCheck
+from ...models.grid.radius import RadiusCheck, RadiusTooSmallError
 from ...models.grid.visits import CONFIRMED, Standard
 from ...models.inverse.evidence import CONFIRMING_TRIES
-from ..search.planning import LayoutQuery, mission_ruled_out
 from ..search.stages import Cap
 from .blocked_moves import BlockedMoves
-from .contexts import DISCOVERY, ONCE_MORE, ContextExplorer, safe_random_action
+from .contexts import ContextExplorer
+from .grid_episodes import LONG_EPISODE, Discovery, Rehearsal, TaughtEpisode
 
 _PATIENCE = 10
 """A phase ends once this many episodes in a row, on every env, have had nothing new to try."""
@@ -33,91 +29,16 @@ _FRUITLESS_STEPS = 8000
 """Or this many steps an env have shown no new interaction: rules that fit noise never settle."""
 _RULED_OUT_WEIGHT = 0.2
 """An episode counts for less if the model rules its mission out: a rare effect may be missing."""
-_WANDER = 15
-"""Random steps that end each episode: they can meet what no view of a context singles out."""
-_LONG_EPISODE = 1000
-"""The most random steps of one episode. Few envs allow more."""
 _THOROUGH_EPISODES = 3
 """Of those in which the mission stays ruled out. One may end before all was tried."""
 _CALIBRATING_TRIALS = 400
 """Plans tried where they are uncertain. Their success rate is then known to within 0.05."""
 _CALIBRATING_SHARE = 0.2
 """The most of the budget that those take."""
+_WIDEST_RADIUS = 4
+"""How far the default radius grows. Its context already has 81 cells."""
 _RESERVE = 0.1
 """The share of the budget that testing leaves for exploring in play."""
-
-
-class _Episode:
-    """One episode of another explorer. While `learning`, the model is taught each step."""
-
-    def __init__(
-        self,
-        model: LocalInverseModel,
-        explorer: Explorer[Percept],
-        check: RadiusCheck,
-        learning: bool,
-    ) -> None:
-        self._model, self._explorer, self._check = model, explorer, check
-        self._learning = learning
-
-    def actions(self, situation: Situation[Percept]) -> Iterator[Action | Command]:
-        self._model.begin_episode()
-        for action in self._explorer.actions(situation):
-            before = situation.current
-            yield action
-            step = situation.last
-            if self._learning:
-                self._check(before, step.observation)
-                self._model.observe(before, cast(int, action), step)
-            if step.terminated or step.truncated:
-                return
-        yield RESET
-
-
-class _Discovery:
-    """Tries what is new, between a few random steps.
-
-    Args:
-        thorough: If the model rules the mission out, try everything in every place, and go on
-            for long enough to see if time opens a way.
-    """
-
-    def __init__(self, predictor: Predictor, thorough: bool) -> None:
-        self._predictor, self._thorough = predictor, thorough
-        self.ruled_out = False
-
-    def actions(self, situation: Situation[Percept]) -> Iterator[int]:
-        self.ruled_out = mission_ruled_out(self._predictor, situation.current)
-        standards = (*DISCOVERY, ONCE_MORE) if self.ruled_out else DISCOVERY
-        explorer = ContextExplorer(self._predictor, standards, situation.rng)
-        if thorough := self.ruled_out and self._thorough:
-            yield from BlockedMoves(self._predictor, every_action=True).actions(situation)
-        for _ in range(_LONG_EPISODE if thorough else _WANDER):
-            yield from explorer.actions(situation)
-            yield safe_random_action(self._predictor, situation.current, situation.rng)
-
-
-class _Rehearsal:
-    """Takes the task's plan open-loop, as a user would."""
-
-    def __init__(self, predictor: Predictor, cap: Cap) -> None:
-        self._predictor, self._cap = predictor, cap
-        self.predicted = (0.0, 0)
-        """The plan's probability under the model, and its length."""
-        self._latest: tuple[Situation[Percept], Percept, int]
-
-    def actions(self, situation: Situation[Percept]) -> Iterator[int]:
-        with suppress(NotExploredError):
-            if course := LayoutQuery(self._predictor, situation.current, None, self._cap).course():
-                self.predicted = course.probability, len(course.route.actions)
-                for action in course.route.actions:
-                    self._latest = situation, situation.current, action
-                    yield action
-
-    def succeeded(self) -> bool:
-        model, (situation, before, action) = self._predictor.model, self._latest
-        last = model.describe(before, action, situation.last)
-        return model.terminations.tasks[last.task].is_success(last)
 
 
 class LocalExploration:
@@ -136,7 +57,7 @@ class LocalExploration:
         monitor: Monitor,
         widest: int = 0,
     ) -> None:
-        self._model, self._predictor, self._monitor = model, Predictor(model), monitor
+        self.model, self._predictor, self._monitor = model, Predictor(model), monitor
         self._check, self._rng = RadiusCheck(model.radius, widest), np.random.default_rng(seed)
         # Seeds drawn at random keep the training layouts apart from those of small seeds.
         seeds = self._rng.integers(2**30, 2**31, len(envs)).tolist()
@@ -156,14 +77,14 @@ class LocalExploration:
             if recorder.ended:
                 recorder.explore(Uniform(recorder.env.action_space, 0))
             shape = recorder.current.frame.rows, recorder.current.frame.columns
-            self._model.step_limits.pop(shape, None)
+            self.model.step_limits.pop(shape, None)
             if limit := step_limit(recorder.env) or recorder.step_limit:
-                self._model.step_limits[shape] = limit
+                self.model.step_limits[shape] = limit
 
     def uniform(self) -> None:
         """Take uniformly random actions until the budget ends."""
         for recorder in self._turns():
-            self._episode(recorder, Uniform(recorder.env.action_space, _LONG_EPISODE))
+            self._episode(recorder, Uniform(recorder.env.action_space, LONG_EPISODE))
 
     def planned(self, cap: Cap, whole_budget: bool) -> None:
         """Find the rules, then put them to the test.
@@ -171,7 +92,7 @@ class LocalExploration:
         Args:
             whole_budget: Go on testing, with twice the tries each time, while steps are left.
         """
-        model, tries = self._model, CONFIRMING_TRIES
+        model, tries = self.model, CONFIRMING_TRIES
         self._discover()
         last_step = self._until = int(self._budget * (1 - _RESERVE))
         for recorder in islice(self._turns(), len(self._recorders)):
@@ -193,25 +114,28 @@ class LocalExploration:
         if self.steps < self._until:
             model.settle()
             trials = self._rehearse(cap, _CALIBRATING_TRIALS * uncertain, learning=False)
-            model.calibration = Calibration(np.reshape(trials, (-1, 3)))
+            surplus = sum(succeeded - predicted for predicted, _, succeeded in trials)
+            # That plans do better than predicted on one env says nothing of another's risks.
+            kept = [] if surplus > 0 and model.closed and len(self._recorders) > 1 else trials
+            model.calibration = Calibration(np.reshape(kept, (-1, 3)))
 
     def _outline(self) -> object:
         """What rehearsed plans rest on, apart from probabilities."""
-        return self._model.closed, len(self._model.effects), len(self._model.terminations.trees)
+        return self.model.closed, len(self.model.effects), len(self.model.terminations.trees)
 
     def _discover(self) -> None:
         quiet, n_thorough, interactions, last_news = 0.0, 0, 0, 0
         for recorder in self._turns():
-            known = self._model.discoveries
-            discovery = _Discovery(
+            known = self.model.discoveries
+            discovery = Discovery(
                 self._predictor, thorough=quiet > 0 and n_thorough < _THOROUGH_EPISODES
             )
             self._episode(recorder, discovery)
             n_thorough += quiet > 0 and discovery.ruled_out
             weight = _RULED_OUT_WEIGHT if discovery.ruled_out else 1
-            quiet = quiet + weight if self._model.discoveries == known else 0
-            if self._model.n_interactions > interactions:
-                interactions, last_news = self._model.n_interactions, self.steps
+            quiet = quiet + weight if self.model.discoveries == known else 0
+            if self.model.n_interactions > interactions:
+                interactions, last_news = self.model.n_interactions, self.steps
             fruitless = self.steps - last_news > _FRUITLESS_STEPS * len(self._recorders)
             if fruitless or quiet >= _PATIENCE * len(self._recorders):
                 return
@@ -232,7 +156,7 @@ class LocalExploration:
         """
         trials, planless = [], 0
         for recorder in islice(self._turns(), n_plans):
-            rehearsal = _Rehearsal(self._predictor, cap)
+            rehearsal = Rehearsal(self._predictor, cap)
             steps = self._episode(recorder, rehearsal, learning)
             planless = 0 if steps else planless + 1
             if planless >= _PATIENCE:
@@ -253,9 +177,38 @@ class LocalExploration:
         """Returns the number of steps."""
         before = recorder.steps
         recorder.budget = before + self._until - self.steps
-        recorder.explore(_Episode(self._model, explorer, self._check, learning))
+        recorder.explore(TaughtEpisode(self.model, explorer, self._check, learning))
         self._monitor.progress("exploring", self.steps, self._budget)
         self._monitor.log(
-            {"explore/steps": self.steps, "explore/discoveries": self._model.discoveries}
+            {"explore/steps": self.steps, "explore/discoveries": self.model.discoveries}
         )
         return recorder.steps - before
+
+
+def learn_local(
+    model: LocalInverseModel,
+    envs: Sequence[Env],
+    explore: Callable[[LocalExploration], None],
+    budget: int,
+    seed: int,
+    monitor: Monitor,
+    may_grow: bool,
+) -> tuple[LocalInverseModel, int]:
+    """The model taught, and the steps spent. Learning starts over if the radius must grow."""
+    spent = 0
+    while True:
+        model.retesting = True
+        exploration = LocalExploration(
+            model, envs, budget - spent, seed, monitor, _WIDEST_RADIUS * may_grow
+        )
+        try:
+            explore(exploration)
+        except RadiusTooSmallError as error:
+            monitor.note(f"An effect reaches {error.reach} cells, so the radius grows.")
+            spent += exploration.steps
+            model = LocalInverseModel(model.perceive.grid, model.n_actions, error.reach)
+        else:
+            exploration.note_step_limits()
+            model.settle()
+            model.retesting = False
+            return model, spent + exploration.steps

@@ -25,6 +25,8 @@ _OFTEN_STOPPED, _LEAST_STOPS = 0.2, 6
 """An ordinary slip seldom stops a move both in this share of its tries and this many times."""
 _PASSABLE = 0.1
 """An action that gets through this often is worth repeating until it does."""
+_STATUSES = 4
+"""An outcome is this times the successor, plus 0 if the episode goes on, or 1 to 3 by its pay."""
 
 
 class ModalGraph:
@@ -63,7 +65,7 @@ class ModalGraph:
     @property
     def terminates(self) -> Bools:
         """`[n, k]`: whether an action's first outcome ended the episode."""
-        return np.asarray((self._outcome != _UNTRIED) & (self._outcome % 4 > 0))
+        return np.asarray((self._outcome != _UNTRIED) & (self._outcome % _STATUSES > 0))
 
     @property
     def leads_on(self) -> Bools:
@@ -71,16 +73,20 @@ class ModalGraph:
         return np.asarray(self.edges != np.arange(len(self.edges))[:, None])
 
     @property
-    def doors(self) -> Bools:
-        """`[n, k]`: whether an action often stops, yet has led where no other usually does."""
+    def unreliable_passages(self) -> Bools:
+        """`[n, k]`: actions that often fail to move on, but are the only way to some successor."""
         mask = np.zeros(self.tries.shape, bool)
         for pair, seen in self._varied.items():
             state, action = divmod(pair, self.n_actions)
-            onward = [outcome for outcome in seen if outcome % 4 == 0 and outcome != 4 * state]
+            onward = [
+                outcome
+                for outcome in seen
+                if outcome % _STATUSES == 0 and outcome != _STATUSES * state
+            ]
             stopped = seen.total() - sum(seen[outcome] for outcome in onward)
             if stopped >= max(_LEAST_STOPS, _OFTEN_STOPPED * seen.total()):
                 others = np.delete(self.edges[state], action).tolist()
-                mask[state, action] = any(outcome // 4 not in others for outcome in onward)
+                mask[state, action] = any(outcome // _STATUSES not in others for outcome in onward)
         return mask
 
     def measure(self) -> None:
@@ -112,7 +118,7 @@ class ModalGraph:
             yield action
             if action is not RESET:
                 successor, reward, terminated, truncated, success = situation.last
-                pair, outcome = state * k + action, 4 * successor
+                pair, outcome = state * k + action, _STATUSES * successor
                 if terminated:
                     outcome += 2 + int(np.sign(reward) if success is None else success)
                 self._tries[pair] += 1
@@ -145,7 +151,7 @@ class ModalGraph:
         if not self._varied or row.count(successor) == 1:
             return row.index(successor)
         ways = (action for action, target in enumerate(row) if target == successor)
-        return max(ways, key=lambda action: self._share(first + action, 4 * successor))
+        return max(ways, key=lambda action: self._share(first + action, _STATUSES * successor))
 
     def _share(self, pair: int, outcome: int) -> float:
         seen = self._varied.get(pair)
@@ -166,7 +172,7 @@ class ModalGraph:
         self._depth[state] = min(self._depth[state], depth, FAR - 1)
 
     def _learn(self, pair: int, outcome: int) -> None:
-        state, (successor, ends) = pair // self.n_actions, divmod(outcome, 4)
+        state, (successor, ends) = pair // self.n_actions, divmod(outcome, _STATUSES)
         self._reach(successor, self._depth[state] + 1)
         if (first := self._outcomes[pair]) == _UNTRIED:
             self.pairs_tried += self._tries[pair] == 1
@@ -180,11 +186,11 @@ class ModalGraph:
         self._unusual += seen[outcome] < max(seen.values())
         seen[outcome] += 1
         self._failures[pair] = self._failures[pair] + 1 if ends or successor == state else 0
-        onward = (other for other in seen if other % 4 == 0 and other != 4 * state)
-        best = max(onward, key=seen.__getitem__, default=4 * state)
+        onward = (other for other in seen if other % _STATUSES == 0 and other != _STATUSES * state)
+        best = max(onward, key=seen.__getitem__, default=_STATUSES * state)
         passable = seen[best] >= _PASSABLE * self._tries[pair]
         shut = self._failures[pair] >= CONFIRMING_TRIES or self._truncates(pair)
-        self._edges[pair] = best // 4 if passable and not shut else state
+        self._edges[pair] = best // _STATUSES if passable and not shut else state
 
     def _cut_short(self, pair: int) -> None:
         """The action truncated an episode before its time. One that mostly does is no way on."""

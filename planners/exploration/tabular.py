@@ -139,12 +139,12 @@ class PlannedExplorer:
         last_step, states = self._halfway(situation), graph.states_seen
         yield from until(lambda: graph.states_seen > states, self._retest(situation, last_step))
         if graph.states_seen > states:
-            # A door has opened for the first time, and is now worth testing itself.
+            # A passage has opened for the first time, and is now worth testing itself.
             yield from self._retest(situation, last_step)
 
     def _retest(self, situation: Situation[int], last_step: int) -> Actions:
         if situation.steps < last_step:
-            least_step = last_step if self._graph.doors.any() else 0
+            least_step = last_step if self._graph.unreliable_passages.any() else 0
             confirmation = Confirmation(self._graph, self._counts, least_step, last_step)
             yield from confirmation.actions(situation)
 

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from ...contracts.arrays import Ints, Observation
+from ...contracts.arrays import Bools, Ints, Observation
 from ...contracts.goal import Arrivals, Goal
 
 
@@ -19,9 +19,9 @@ class Showing(Goal):
     key_of: Callable[[Observation], bytes] = field(compare=False, repr=False)
     """Equal for equal observations."""
 
-    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Bools:
         shown = arrivals.satisfying(lambda each: self.key_of(each) in self.keys, self.observations)
-        return shown.astype(np.int64)
+        return shown
 
 
 @dataclass(frozen=True)
@@ -34,16 +34,16 @@ class Satisfying(Goal):
         """A callable object need not be hashable."""
         return hash(type(self.predicate))
 
-    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
-        return arrivals.satisfying(lambda each: bool(np.all(self.predicate(each)))).astype(np.int64)
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Bools:
+        return arrivals.satisfying(lambda each: bool(np.all(self.predicate(each))))
 
 
 @dataclass(frozen=True)
 class Success(Goal):
     """The env's own task, as `envs.success` defines it."""
 
-    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
-        return arrivals.successful().astype(np.int64)
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Bools:
+        return arrivals.successful()
 
 
 TASK = Success()

@@ -23,4 +23,4 @@ class Progress:
         return bool(stage == goal.n_stages)
 
     def read(self, goal: Goal, arrival: Arrivals) -> bool:
-        return self.reach(goal, goal.advance(np.array([self.of(goal)]), arrival)[0])
+        return self.reach(goal, goal.read(np.array([self.of(goal)]), arrival)[0])

@@ -38,7 +38,7 @@ class GoalHeuristic:
                 )
 
     def __call__(self, states: Ints, progress: Ints) -> tuple[Ints, Floats]:
-        progress = self._goal.advance(progress, self._dynamics.arrivals(states))
+        progress = self._goal.read(progress, self._dynamics.arrivals(states))
         return progress, self._bounds[progress, self._dynamics.poses(states)]
 
 

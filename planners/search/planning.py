@@ -22,7 +22,7 @@ from ..plan import Plan, no_way
 from .astar import Route
 from .costs import LayoutCosts
 from .heuristics import GoalHeuristic
-from .stages import RARE, Cap, LayoutSearch
+from .stages import UNLIKELY, Cap, LayoutSearch
 
 _UNPAID_MISSION = 0.5
 """The env may pay nothing at all, or only for more than the mission says."""
@@ -51,7 +51,9 @@ def mission_ruled_out(predictor: Predictor, percept: Percept) -> bool:
     if (goal := percept.mission.goal) is None:
         return False
     dynamics, zero = LocalDynamics(predictor, percept), np.zeros(1, int)
-    return bool(np.isinf(GoalHeuristic(dynamics, goal, RARE)(zero + dynamics.start, zero)[1][0]))
+    return bool(
+        np.isinf(GoalHeuristic(dynamics, goal, UNLIKELY)(zero + dynamics.start, zero)[1][0])
+    )
 
 
 class LayoutQuery:

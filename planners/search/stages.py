@@ -14,7 +14,7 @@ from .astar import USUAL, Costs, Found, Heuristic, Pruning, search
 from .heuristics import ContextHeuristic, GoalHeuristic
 from .novelty import Novelty
 
-RARE = 0.02
+UNLIKELY = 0.02
 """Outcomes less likely than this are counted on only when nothing else is left."""
 MAX_SEARCH_BYTES = 2**30
 """The most that a layout's states may take. Only scenes with very many changes come near it."""
@@ -45,9 +45,9 @@ _novel_changes, _novel_placements = Novelty, partial(Novelty, placements=True)
 _STAGES = (
     Stage(min_probability=USUAL, pruning=None, budget_share=0.02),
     Stage(min_probability=USUAL, pruning=_novel_changes, budget_share=1.0),
-    Stage(min_probability=RARE, pruning=_novel_changes, budget_share=1.0),
+    Stage(min_probability=UNLIKELY, pruning=_novel_changes, budget_share=1.0),
     Stage(min_probability=USUAL, pruning=_novel_placements, budget_share=0.1),
-    Stage(min_probability=RARE, pruning=_novel_placements, budget_share=0.1),
+    Stage(min_probability=UNLIKELY, pruning=_novel_placements, budget_share=0.1),
     Stage(min_probability=0.0, pruning=None, budget_share=1.0),
 )
 """From cheap to dear. The first to find a route wins."""
@@ -84,7 +84,7 @@ class LayoutSearch:
         wanted: Callable[[Context], bool],
         below: float = inf,
         skip: Collection[int] = (),
-        min_probability: float = RARE,
+        min_probability: float = UNLIKELY,
     ) -> Found:
         """A route to the nearest context that passes the test, at a pose not in `skip`."""
         return self._run(

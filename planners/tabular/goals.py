@@ -53,7 +53,7 @@ class TabularGoal:
         self._world, self.goal = world, goal or TASK
         self.n_stages, self._d = self.goal.n_stages, world.dynamics.n_states
         arrivals, stages = _TableArrivals(world), range(self.n_stages)
-        self.advanced = np.stack([self.goal.advance(np.full(self._d, p), arrivals) for p in stages])
+        self.advanced = np.stack([self.goal.read(np.full(self._d, p), arrivals) for p in stages])
         """`[p, s]`: the progress once s is read."""
         self.states = np.flatnonzero(self.advanced == self.n_stages)
         """The product's states in which the goal is met."""
@@ -95,10 +95,10 @@ class TabularGoal:
 def goal_states(goal: GoalLike, world: World) -> Ints:
     """The states that meet a goal whatever came before. There are none if it was never seen."""
     target = TabularGoal(world, GoalParser(world.abstraction.codec.space)(goal))
-    states = np.flatnonzero(target.advanced[0] == target.n_stages)
-    if len(target.states) and not len(states):
+    met = target.advanced == target.n_stages
+    if (met != met[0]).any():
         raise InvmdpError(
             "this goal depends on what came before, which only a planner follows; give one that "
             "a single state meets"
         )
-    return states
+    return np.flatnonzero(met[0])

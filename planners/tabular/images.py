@@ -23,7 +23,7 @@ from ..plan import Plan, no_way, step_costs
 from .goal_policy import GoalPolicy
 from .likeliest_states import likeliest_states
 from .shortest_path import Routes
-from .task import Objective
+from .task import PolicyCosts
 from .world import World
 
 
@@ -64,13 +64,13 @@ class ImageTask:
     original_costs: Floats | list[float] | None
     homomorphism: Homomorphism
     goals: Ints
-    objective: Objective
+    policy_costs: PolicyCosts
 
     @classmethod
     def of(
-        cls, world: World, goals: Ints, objective: Objective, settings: ImageSettings
+        cls, world: World, goals: Ints, policy_costs: PolicyCosts, settings: ImageSettings
     ) -> "ImageTask":
-        costs, tries = objective
+        costs, tries = policy_costs
         made = goal_image(world, goals, costs, settings)
         image, first = made.image, made.representatives
         if costs is not None:
@@ -78,7 +78,11 @@ class ImageTask:
         if tries is not None:
             tries = np.take_along_axis(tries[first], made.action_lift[first], axis=1)
         return cls(
-            world.routes, objective.costs, made, np.flatnonzero(image.goal), Objective(costs, tries)
+            world.routes,
+            policy_costs.costs,
+            made,
+            np.flatnonzero(image.goal),
+            PolicyCosts(costs, tries),
         )
 
     @cached_property
@@ -87,13 +91,13 @@ class ImageTask:
 
     @cached_property
     def policy(self) -> GoalPolicy:
-        return GoalPolicy(self.routes, self.goals, *self.objective)
+        return GoalPolicy(self.routes, self.goals, *self.policy_costs)
 
     def plan(self, start: int) -> Plan:
         """The cheapest way in the image, lifted to a deterministic original."""
         made = self.homomorphism
         proven = self.original.plan(start, made.original.goal, self.original_costs).shortest
-        abstract = self.routes.plan(made.state_of(start), self.goals, self.objective.costs)
+        abstract = self.routes.plan(made.state_of(start), self.goals, self.policy_costs.costs)
         actions = made.lift_plan(start, abstract.actions)
         states = likeliest_states(made.original.dynamics, start, actions)
         return self.original.supported(Plan(actions, 1.0, proven, np.array(states)))

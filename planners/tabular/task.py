@@ -17,7 +17,7 @@ from ..plan import step_costs
 from .world import World
 
 
-class Objective(NamedTuple):
+class PolicyCosts(NamedTuple):
     """What a `GoalPolicy` minimises among the actions that are likeliest to arrive."""
 
     costs: Floats | list[float] | None = None
@@ -25,14 +25,14 @@ class Objective(NamedTuple):
     """`[d, k]`: the samples behind the probabilities, given where the costs hold penalties."""
 
 
-def with_penalties(world: World, costs: Floats | list[float] | None) -> Objective:
+def with_penalties(world: World, costs: Floats | list[float] | None) -> PolicyCosts:
     """The costs plus the observed penalties, in which a step counts as the mean cost."""
     counts, terminations = world.counts, world.terminations
     if terminations.usual is None or (penalty := penalties(counts)) is None:
-        return Objective(costs)
+        return PolicyCosts(costs)
     own = step_costs(costs, *world.dynamics.known.shape)
     tries = terminations.per_state(counts.by_state_and_action(counts.count))
-    return Objective(own + own.mean() * terminations.per_state(penalty), tries)
+    return PolicyCosts(own + own.mean() * terminations.per_state(penalty), tries)
 
 
 def success_states(world: World) -> Ints:

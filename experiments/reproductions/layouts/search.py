@@ -11,7 +11,7 @@ from ....models.grid.dynamics import LocalDynamics
 from ....planners.goals.kinds import TASK
 from ....planners.search.astar import search
 from ....planners.search.heuristics import GoalHeuristic
-from ....planners.search.stages import RARE
+from ....planners.search.stages import UNLIKELY
 from ...cases import Row, Seeds
 from ...runs.run import Run
 from .scoring import trained
@@ -37,6 +37,6 @@ def search_rate(run: Run, seeds: Seeds) -> Iterator[Row]:
 
 
 def _timed(dynamics: LocalDynamics, size: int) -> tuple[int, float]:
-    began, blind = process_time(), GoalHeuristic(dynamics, TASK, RARE)
-    found = search(dynamics, dynamics.start, blind, lambda n: n > size, min_probability=RARE)
+    began, blind = process_time(), GoalHeuristic(dynamics, TASK, UNLIKELY)
+    found = search(dynamics, dynamics.start, blind, lambda n: n > size, min_probability=UNLIKELY)
     return found.n_nodes, process_time() - began

@@ -9,7 +9,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from .action_map import ActionMap
-from .model import N_SIGNALS, Prediction
+from .model import N_SIGNALS, PredictedStep
 
 _SIGNAL_WEIGHT = 4.0
 """Sets f's unit of length, well above the noise of the optimiser."""
@@ -19,7 +19,7 @@ def lax_distances(
     states: Tensor,
     outcomes: Tensor,
     abstract_actions: Tensor,
-    prediction: Prediction,
+    prediction: PredictedStep,
     stride: Tensor,
     discount: float,
 ) -> Tensor:
@@ -72,7 +72,7 @@ def homomorphism_loss(residuals: Tensor, log_spread: Tensor) -> Tensor:
 
 
 def sign_posterior(
-    residuals: Tensor, actions: Tensor, action_map: ActionMap, prediction: Prediction
+    residuals: Tensor, actions: Tensor, action_map: ActionMap, prediction: PredictedStep
 ) -> Tensor:
     """p(σ = +1 | outcome) on each action axis, from even odds and with the other axes held.
 

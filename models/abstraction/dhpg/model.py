@@ -20,7 +20,7 @@ _LOG_SPREAD_RANGE = (-4, 3)
 
 
 @dataclass(frozen=True)
-class Prediction:
+class PredictedStep:
     """A Gaussian over outcomes, for every abstract action: N(drift + U ā + C ā², spread²)."""
 
     drift: Tensor
@@ -46,14 +46,14 @@ class AbstractModel(nn.Module):
         self.net = small_output(mlp(size, width, width, sum(self._parts) * self._outcomes))
         self.blurred_effect = mlp(size, _EFFECT_WIDTH * actions, actions * self._outcomes)
 
-    def forward(self, states: Tensor) -> Prediction:
+    def forward(self, states: Tensor) -> PredictedStep:
         outputs = self.net(states).float().view(len(states), -1, self._outcomes)
         drift, log_spread, effect, curvature = outputs.split(self._parts, dim=1)
-        return Prediction(
+        return PredictedStep(
             drift.squeeze(1), log_spread.squeeze(1).clamp(*_LOG_SPREAD_RANGE), effect, curvature
         )
 
-    def blurred(self, states: Tensor, sharp: Prediction) -> Prediction:
+    def blurred(self, states: Tensor, sharp: PredictedStep) -> PredictedStep:
         """`sharp`, with U replaced by an estimate from a noisy copy of the state.
 
         That is the effect which an abstract action has in the whole neighbourhood, and g is trained
@@ -65,4 +65,6 @@ class AbstractModel(nn.Module):
         """
         effect = self.blurred_effect(states + _BLUR * torch.randn_like(states)).float()
         drift, log_spread = sharp.drift.detach(), sharp.log_spread.detach()
-        return Prediction(drift, log_spread, effect.view_as(sharp.effect), sharp.curvature.detach())
+        return PredictedStep(
+            drift, log_spread, effect.view_as(sharp.effect), sharp.curvature.detach()
+        )

@@ -16,7 +16,7 @@ from .frames import FrameTransitions
 from .reduction import reduce_clusters
 from .scores import JEFFREYS_PRIOR, action_losses, held_out, log_evidence, shows_control
 
-Verdict = Literal["consistent", "uncontrolled", "collapsed", "shattered"]
+EncoderVerdict = Literal["consistent", "uncontrolled", "collapsed", "shattered"]
 
 _UNSEEN_SHARE = 0.25
 """If more held-out steps than this make a move seen nowhere else, the states do not repeat."""
@@ -36,7 +36,7 @@ _HIDDEN_CONTROL = 0.01
 class EncoderCheck:
     """Losses are in nats a step, each step predicted from the other blocks of time."""
 
-    verdict: Verdict
+    verdict: EncoderVerdict
     reason: str
     inverse_loss: float
     """−log p(a | s, s')."""
@@ -74,7 +74,7 @@ def check_labels(labels: Ints, steps: FrameTransitions, representation: Array) -
 
 def _diagnose(
     labels: Ints, steps: FrameTransitions, representation: Array, forward: Floats, unseen: float
-) -> tuple[Verdict, str]:
+) -> tuple[EncoderVerdict, str]:
     """The verdict of the first test that fails, with its reason."""
     if unseen > _UNSEEN_SHARE and not steps.is_deterministic(labels):
         return "shattered", f"{unseen:.0%} of held-out steps make a move that occurs nowhere else"

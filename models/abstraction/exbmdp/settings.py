@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from ....contracts.errors import InvmdpError
 from ....contracts.settings import Bounds, Settings
 
-Objective = Literal["acdf", "ac-state", "one-step"]
+InverseObjective = Literal["acdf", "ac-state", "one-step"]
 EncoderKind = Literal["auto", "linear", "neural"]
 MAX_LAG = 200
 """The inverse loss is tabulated for every gap up to the lag, so the lag is bounded."""
@@ -26,7 +26,7 @@ class ExbmdpSettings(Settings):
         encoder: By default a table or a linear map, and a network if that fails the check.
     """
 
-    objective: Objective = "acdf"
+    objective: InverseObjective = "acdf"
     lag: Annotated[int, Bounds(least=1, most=MAX_LAG)] | None = None
     encoder: EncoderKind = "auto"
 

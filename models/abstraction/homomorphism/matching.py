@@ -14,7 +14,7 @@ _NO_MATCH = 10.0
 
 
 @dataclass(frozen=True)
-class Matching:
+class ActionMatching:
     action_map: Ints
     action_lift: Ints
     fits: Bools
@@ -24,7 +24,7 @@ class Matching:
     """`[d]`: the total distance of those actions from their matches."""
 
 
-def match(mdp: FiniteMDP, intervals: Intervals, representative: Ints) -> Matching:
+def match(mdp: FiniteMDP, intervals: Intervals, representative: Ints) -> ActionMatching:
     """Map each action to the representative's nearest, and each of those back to the nearest.
 
     A representative's own actions stay apart, so that a planner takes the one that seems better.
@@ -44,10 +44,12 @@ def match(mdp: FiniteMDP, intervals: Intervals, representative: Ints) -> Matchin
             apart.min(axis=1),
         )
     fits = gaps.max(axis=(0, 2)) < _NO_MATCH
-    return Matching(maps[0], maps[1], fits, (gaps % _NO_MATCH).sum(axis=(0, 2)))
+    return ActionMatching(maps[0], maps[1], fits, (gaps % _NO_MATCH).sum(axis=(0, 2)))
 
 
-def split_mismatches(mdp: FiniteMDP, intervals: Intervals, block: Ints, matching: Matching) -> Ints:
+def split_mismatches(
+    mdp: FiniteMDP, intervals: Intervals, block: Ints, matching: ActionMatching
+) -> Ints:
     """Split the blocks that hold a state which does not match their representative.
 
     A block's states are ordered from the representative to its worst mismatch, and parted at the

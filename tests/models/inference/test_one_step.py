@@ -63,10 +63,10 @@ def test_counts_give_exactly_the_counted_forward_model_and_leave_the_untried_unk
     np.add.at(counts, (action, state, successor), 1)
     counts[2, 0] = 0
     kept = (state != 0) | (action != 2)
-    counts = TransitionCounts.of(Transitions.of(state, action, successor)[kept], 6, 3)
+    counted = TransitionCounts.of(Transitions.of(state, action, successor)[kept], 6, 3)
     with np.errstate(invalid="ignore"):
         forward = counts / counts.sum(axis=2, keepdims=True)
-    dynamics = infer(fit_counts(PairCounts.of(counts)[0]))
+    dynamics = infer(fit_counts(PairCounts.of(counted)[0]))
     np.testing.assert_allclose(dynamics.dense(), forward, atol=1e-10)
     assert not dynamics.known[0, 2]
 

@@ -56,3 +56,28 @@ def test_a_grid_and_its_table_agree_on_a_round_trip(learned):
         assert len(agent.plan(env.reset()[0], goal)) == 2 + 2 + 2
         episode = invmdp.play(agent, env, 0, goal)
         assert (episode.success, episode.steps) == (True, 6)
+
+
+@dataclass(frozen=True)
+class InColumn(Goal):
+    column: int
+
+    def advance(self, progress, arrivals):
+        return arrivals.satisfying(lambda seen: seen["pose"][1] == self.column)
+
+
+def test_a_goal_of_one_stage_may_just_say_where_it_holds(learned):
+    observation, _ = invmdp.make("MiniGrid-Empty-5x5-v0").reset()
+    assert len(learned("DoorKey-6x6-v0").plan(observation, InColumn(3))) == 2
+
+
+def test_skills_refuse_a_goal_in_which_history_counts():
+    agent = invmdp.discover_skills("invmdp/SmallRooms-v0", horizon=4)
+    with pytest.raises(invmdp.InvmdpError, match="depends on what came before"):
+        agent.chain((1, 1), Tour((1, 2), (2, 2)))
+
+
+@pytest.mark.parametrize("given", [("here",), ("ahead", (("kind", "mat"),))])
+def test_a_malformed_pattern_is_refused(given):
+    with pytest.raises(invmdp.InvmdpError, match=r"unknown place|pairs of"):
+        CellPattern(*given)

@@ -6,7 +6,7 @@ from gymnasium import spaces
 from invmdp.models.abstraction.dhpg import losses
 from invmdp.models.abstraction.dhpg.action_map import ActionMap
 from invmdp.models.abstraction.dhpg.image import TransitionBatch
-from invmdp.models.abstraction.dhpg.model import Prediction
+from invmdp.models.abstraction.dhpg.model import PredictedStep
 from invmdp.models.abstraction.dhpg.networks import Networks
 from invmdp.models.abstraction.dhpg.objectives import actor_loss
 from invmdp.models.abstraction.dhpg.settings import DHPGSettings
@@ -84,7 +84,7 @@ def test_the_two_policy_gradients_agree_under_an_exact_homomorphism():
 def test_the_sign_posterior_is_bayes_rule_on_each_axis():
     n, axes, outcomes = 30, 2, 4
     parts = [*torch.randn(2, n, outcomes) / 3, *torch.randn(2, n, axes, outcomes)]
-    prediction, g = Prediction(*parts), random_map(n, axes)
+    prediction, g = PredictedStep(*parts), random_map(n, axes)
     actions, seen = 2 * torch.rand(n, axes) - 1, torch.randn(n, outcomes)
     misses = seen - prediction.mean(g.apply(actions))
     found = losses.sign_posterior(misses, actions, g, prediction)
@@ -101,7 +101,7 @@ def test_the_sign_posterior_is_bayes_rule_on_each_axis():
 def test_lax_distance_compares_states_under_one_abstract_action():
     """Two visits to one abstract state are at distance 0, whatever actions they took."""
     parts = [*torch.randn(2, 1, 5).expand(2, 2, 5), *torch.randn(2, 1, 1, 5).expand(2, 2, 1, 5)]
-    prediction, actions = Prediction(*parts), torch.tensor([[0.9], [-0.4]])
+    prediction, actions = PredictedStep(*parts), torch.tensor([[0.9], [-0.4]])
     rest = (prediction.mean(actions), actions, prediction, torch.tensor(0.1), 0.7)
     together, apart = torch.zeros(2, 3), torch.tensor([[0.0, 0, 0], [3, 4, 0]])
     assert losses.lax_distances(together, *rest).tolist() == pytest.approx([0, 0], abs=1e-6)

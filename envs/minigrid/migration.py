@@ -3,7 +3,8 @@
 import numpy as np
 
 from ...contracts.arrays import Tree
-from ...envs.spaces import space_to_tree
+from ..spaces import space_to_tree
+from .grid import FullViewGrid
 
 _BYTE_SIZES = (14, 6, 3)
 """A byte was the flat index of (kind, colour, state) in an array of this shape."""
@@ -16,8 +17,8 @@ def migrated(navigator: Tree) -> Tree:
     """A saved local navigator in today's form."""
     if "steps" not in (model := navigator["model"]):
         return navigator
-    from ...envs.minigrid.full_view import grid_space
-    from ...envs.minigrid.missions import EMPTY, mission_reader
+    from .full_view import grid_space
+    from .missions import EMPTY, mission_reader
 
     steps, read = model["steps"], mission_reader().read
     first = [_OUTSIDE_BYTE, int(np.ravel_multi_index(EMPTY, _BYTE_SIZES))]
@@ -47,6 +48,7 @@ def migrated(navigator: Tree) -> Tree:
     }
     return navigator | {
         "model": model | added,
+        "grid_format": FullViewGrid.__name__,
         "observation_space": space_to_tree(grid_space(1, 1)),
     }
 
