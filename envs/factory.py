@@ -48,11 +48,17 @@ def draws_new_layouts(env: Env) -> bool:
 
 
 def step_limit(env: Env) -> int | None:
-    """The episode length that the env declares, if it does."""
-    if env.spec is not None and env.spec.max_episode_steps:
-        return env.spec.max_episode_steps
+    """The shortest episode length that the env or a wrapper declares, if any does."""
     grid = grid_of(env.observation_space)
-    return None if grid is None else grid.step_limit(env)
+    limits = [
+        env.spec.max_episode_steps if env.spec else None,
+        grid.step_limit(env) if grid else None,
+    ]
+    while isinstance(env, gym.Wrapper):
+        # A TimeLimit around an env that has no spec shows its length nowhere else.
+        limits.append(vars(env).get("_max_episode_steps"))
+        env = env.env
+    return min(map(int, filter(None, limits)), default=None)
 
 
 def _construct(name: str, kwargs: dict[str, Any]) -> Env:

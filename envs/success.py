@@ -27,6 +27,9 @@ _FIXED_RATIO, _FIXED_REPEATS = 0.5, 3
 """Among amounts that each came this often, one of half the next is another prize."""
 _STEADY_REPEATS = 5
 """A reward that was the same this often, and lies below the prize's range, is another prize."""
+_SPREAD, _LESSER_SHARE = 2.0, 0.8
+"""A varying prize is a lesser one if its mean gain plus this many standard deviations is at most
+this share of another's mean plus one. The same prize, reached a little later, stays above that."""
 
 
 class Criterion(StrEnum):
@@ -157,6 +160,12 @@ def _best_paid(reward: Floats, count: Floats, deviation: Floats, usual: UsualRew
         # The prize may tell the time, so that its mean in a state says only when that was reached.
         within_range = reward + STANDARD_ERRORS * deviation[top].max() >= reward[best]
         success = top & (success | within_range | ~steady | (count < _STEADY_REPEATS))
+        # But a kind that at its best pays well below what another often does is a lesser prize.
+        gain, known = reward - usual.level, count >= _STEADY_REPEATS
+        often = np.where(known & success, gain + deviation, -np.inf)
+        if often.max() > 0:
+            best = int(often.argmax())
+            success &= ~known | (gain + _SPREAD * deviation > _LESSER_SHARE * often[best])
     # Under noise, a rare failure is not yet clearly worse than the best.
     failure = reward[~success & (reward < reward[success].min())].max(initial=-np.inf)
     if usual.exceeded_by(reward, count)[best]:

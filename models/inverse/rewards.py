@@ -22,8 +22,6 @@ _PLAIN_QUANTILE = 0.9
 """Where most steps are penalised, a plain step is the best that a tenth of all steps do."""
 _MOST_EVIDENCE = 16
 """Continuous rewards differ by place, which more terminations than this do not average away."""
-_ENOUGH_FOR_A_RANGE = 5
-"""Two samples this large, of one distribution, lie wholly apart in under one case in 250."""
 _STEPS_PER_PENALTY = 100.0
 """Where steps are free or nearly so, the least penalty is worth a detour of this many."""
 
@@ -108,15 +106,7 @@ def best_paid_across_layouts(reward: Floats, look: Ints, usual: UsualReward) -> 
     singles = RewardSamples(reward, np.ones(len(reward)), np.zeros(len(reward)))
     kind = reward_levels(reward, singles.count, usual, look)
     kinds = pooled(kind, singles)
-    won = successful(kinds.mean, kinds.count, usual, deviation=kinds.deviation)[0]
-    # Across layouts every kind is reached early and late, so the time explains no gap in ranges.
-    lowest, highest = np.full(len(won), np.inf), np.full(len(won), -np.inf)
-    np.minimum.at(lowest, kind, reward)
-    np.maximum.at(highest, kind, reward)
-    ranged = kinds.count >= _ENOUGH_FOR_A_RANGE
-    floor = lowest[ranged & won].max(initial=-np.inf)
-    below = ranged & (highest + usual.margin(highest, kinds.count) < floor)
-    return np.asarray(won & ~below)[kind]
+    return successful(kinds.mean, kinds.count, usual, deviation=kinds.deviation)[0][kind]
 
 
 def judge_episode(

@@ -55,6 +55,11 @@ def success_states(world: World) -> Ints:
             f"the goal was not found: after {steps}, noise in the rewards still hides which "
             "terminations pay best; allow more `steps`, or name a `goal`"
         )
+    if len(states) and _may_be_holes(terminations, states):
+        raise InvmdpError(
+            "no termination that can be reached pays more than a usual step or than the others, "
+            "so none is known to be a success; name a `goal`"
+        )
     if len(states):
         return states
     if terminations.criterion in (Criterion.FLAG, Criterion.MISSION):
@@ -63,6 +68,18 @@ def success_states(world: World) -> Ints:
             "episode succeeded; name a `goal`"
         )
     raise InvmdpError("no episode can terminate here, so there is no goal; name a `goal`")
+
+
+def _may_be_holes(terminations: Terminations, states: Ints) -> bool:
+    """Whether nothing speaks for the least bad terminations: no worse one, no cost that they end.
+
+    A world's one exit is still its goal, unless it pays less than a usual step.
+    """
+    if (usual := terminations.usual) is None or len(states) < terminations.terminal.sum():
+        return False
+    reward = terminations.reward[states]
+    punished = (reward + usual.margin(reward, np.ones(len(states))) < usual.level).all()
+    return bool(punished or (usual.level >= 0 and len(states) > 1))
 
 
 def describe_successes(terminations: Terminations) -> str:
