@@ -3,6 +3,7 @@
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -16,8 +17,15 @@ from .worlds import World
 T = TypeVar("T")
 _FULL_PRECISION = {"float64": 1e-8, "float32": 5e-4}
 _FORMATS = {"2 decimals": ".2f", "3 decimals": ".3f", "6 decimals": ".6f", "3 digits": ".2e"}
-_SAMPLES = {"100 samples": 100, "100,000 samples": 100_000}
-WRONG = _FULL_PRECISION | dict.fromkeys([*_FORMATS, "float16, widened", *_SAMPLES], 0.01)
+_SAMPLES = {"30 samples": 30, "100 samples": 100, "100,000 samples": 100_000}
+_STORED: dict[str, tuple[tuple[int, int], Callable[[dict[str, Any]], dict[str, Any]]]] = {
+    "100 samples a pair": ((100, 100), dict),
+    "1,000 samples a pair": ((1000, 1000), dict),
+    "3,000 to 7,000 a pair, float32": ((3000, 7000), partial(worlds.cast, dtype="float32")),
+    "200 to 5,000 a pair, 6 decimals": ((200, 5000), partial(worlds.rounded, spec=".6f")),
+}
+"""The least and most samples behind a distribution, and how its frequencies are stored."""
+WRONG = _FULL_PRECISION | dict.fromkeys([*_FORMATS, "float16, widened", *_SAMPLES, *_STORED], 0.01)
 """By the input's precision: the error past which a `unique` answer counts as wrong."""
 
 
@@ -113,6 +121,9 @@ def soundness_case(form: str, seed: int) -> tuple[World, dict[str, Any]]:
     world, horizon = worlds.near_identical(seed), (2, 1, 1)[seed % 3]
     if form in _SAMPLES:
         return world, worlds.sampled(world, horizon, _SAMPLES[form], seed)
+    if form in _STORED:
+        samples, store = _STORED[form]
+        return world, store(worlds.frequencies(world.given(horizon), samples, seed))
     if form in _FORMATS:
         return world, worlds.rounded(world.given(horizon), _FORMATS[form])
     return world, worlds.cast(worlds.cast(world.given(horizon), "float16"), "float64")

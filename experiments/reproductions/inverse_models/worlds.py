@@ -137,6 +137,18 @@ def sampled(world: World, horizon: int, samples: int, seed: int) -> dict[str, An
     return {"inverse": models.pop(1), "policy": policy, "longer": models}
 
 
+def frequencies(given: dict[str, Any], samples: tuple[int, int], seed: int) -> dict[str, Any]:
+    """The same policy, and each pair's frequencies in a number of samples from this range."""
+    rng = np.random.default_rng(seed)
+
+    def drawn(model: Floats) -> Floats:
+        rows = model.reshape(-1, model.shape[-1] ** 2).T
+        sizes = rng.integers(*samples, len(rows), endpoint=True)
+        return np.asarray(rng.multinomial(sizes, rows).T / sizes).reshape(model.shape)
+
+    return given | _each({name: given[name] for name in ("inverse", "longer")}, drawn)
+
+
 def _each(given: dict[str, Any], change: Callable[[Floats], Floats]) -> dict[str, Any]:
     return {
         name: _each(value, change) if isinstance(value, dict) else change(value)

@@ -36,6 +36,12 @@ def analyse_one_step(inputs: Inputs, solutions: SolutionSet, rng: np.random.Gene
     if solutions.determined.all():
         reason = "B has full column rank on the successors of every state"
         return Finding(Verdict.UNIQUE, reason, "one step", fit, 0)
+    if solutions.determined_as_shown.all():
+        reason = (
+            "B has full column rank, but numbers this short may be sample frequencies, whose error "
+            "would move the dynamics; if they are not, say `exact` or give a `tolerance`"
+        )
+        return Finding(Verdict.UNDECIDED, reason, "one step", fit, 0)
     precision, free = inputs.precision, solutions.polytopes.dimensions > 0
     moved = [solutions.polytopes.far_point(solutions.centre, rng) for _ in range(2)]
     others = tuple(

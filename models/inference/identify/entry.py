@@ -52,9 +52,9 @@ def infer_dynamics(
     if counts := _keyed("counts", counts):
         return _from_samples(sampled.with_counts(inputs, counts), rng)
     if inputs.looks_exact:
-        return _from_exact(inputs, rng)
+        return _or_sampled(_from_exact(inputs, rng), inputs, rng)
     if not inputs.longer and exactness.one_step_shows_exact(inputs, SolutionSet(inputs)):
-        return _from_exact(inputs, rng)
+        return _from_exact(exactness.as_exact(inputs), rng)
     if inputs.longer and inputs.sums_to_one:
         result = _from_exact(inputs, rng)
         if exactness.fit_shows_exact(inputs, result.residual):
@@ -72,8 +72,10 @@ def solution_set(
     """Every world with this one-step inverse model. The arguments are `infer_dynamics`'s."""
     inputs = read_inputs(inverse, policy, {}, tolerance, exact)
     solutions = SolutionSet(inputs)
-    if inputs.looks_exact or exactness.one_step_shows_exact(inputs, solutions):
+    if inputs.looks_exact:
         return solutions
+    if exactness.one_step_shows_exact(inputs, solutions):
+        return SolutionSet(exactness.as_exact(inputs))
     return SolutionSet(exactness.with_shown_error(inputs))
 
 
@@ -124,25 +126,34 @@ def _by_horizon(
 def _from_inexact(inputs: Inputs, rng: np.random.Generator) -> Inference:
     """Read the numbers as rounded, or as frequencies if they look so or fit in no other way."""
     shown = [model.granularity for model in inputs.models]
-    may_be_sampled = not inputs.precision.tolerance and any(g.samples is not None for g in shown)
-
-    def as_sampled() -> Inference:
-        estimate = _from_samples(exactness.with_implied_counts(inputs), rng)
-        return _noted(estimate, "the numbers look like sample frequencies")
-
     # A longer model tests a rounded reading. One step alone cannot.
-    if may_be_sampled and any(g.looks_sampled and not (g.unit and inputs.longer) for g in shown):
-        return as_sampled()
+    frequencies = any(g.looks_sampled and not (g.unit and inputs.longer) for g in shown)
+    if frequencies and not inputs.precision.tolerance:
+        return _as_sampled(inputs, rng)
     rounded = exactness.with_shown_error(inputs)
     result, error = _from_exact(rounded, rng), rounded.precision.tolerance
-    missed = result.residual > rounded.precision.fit
-    if may_be_sampled and missed and (estimate := as_sampled()).dimension is not None:
-        return estimate
-    return _noted(result, f"the numbers show an error of up to {error:.1g}")
+    return _or_sampled(
+        _noted(result, f"the numbers show an error of up to {error:.1g}"), rounded, rng
+    )
+
+
+def _or_sampled(result: Inference, inputs: Inputs, rng: np.random.Generator) -> Inference:
+    """`result`, unless it misses numbers that may be frequencies, and that fit when read so."""
+    missed = result.verdict != Verdict.UNIQUE and result.residual > inputs.precision.fit
+    if missed and inputs.may_hide_samples:
+        estimate = _as_sampled(inputs, rng)
+        return result if estimate.dimension is None else estimate
+    return result
+
+
+def _as_sampled(inputs: Inputs, rng: np.random.Generator) -> Inference:
+    estimate = _from_samples(exactness.with_implied_counts(inputs), rng)
+    return _noted(estimate, "the numbers look like sample frequencies")
 
 
 def _noted(result: Inference, note: str) -> Inference:
-    hint = "" if result.verdict == Verdict.UNIQUE else ", unless they are `exact`"
+    settled = result.verdict == Verdict.UNIQUE or "`exact`" in result.reason
+    hint = "" if settled else ", unless they are `exact`"
     return replace(result, reason=f"{result.reason}; {note}{hint}")
 
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ....contracts.arrays import Bools
+from ....contracts.arrays import Bools, Floats
 from . import refutation
-from .granularity import common_denominator, denominators
+from .granularity import Granularity, common_denominator, denominators
 from .inputs import Inputs
 from .solutions import SolutionSet
 
@@ -19,6 +19,10 @@ _UNITS_APART = 4
 _DENOMINATOR_GROWTH = 2
 """Cancelling hides about this factor in B's denominators. Solving with frequencies in place of
 exact models gives far larger ones."""
+_MANY_STATES = 3
+"""Frequencies give plain dynamics at one or two states now and then, but hardly ever at so many."""
+_SMALL_DENOMINATOR, _DECIMALS = 12, 1000
+"""People write small fractions, or up to three decimals shared among actions or successors."""
 _BEYOND_ROUNDING = 1e-3
 """Rounded models agree to about their last place, and not to this share of it."""
 _PLENTY = 1e8
@@ -39,7 +43,7 @@ def one_step_shows_exact(inputs: Inputs, solutions: SolutionSet) -> bool:
     """Whether B and π fit exactly, and all the dynamics that they determine are as plain as B."""
     if not inputs.sums_to_one or not fit_shows_exact(inputs, solutions.residual):
         return False
-    stochastic = solutions.determined & ~inputs.deterministic
+    stochastic = solutions.determined_as_shown & ~inputs.deterministic
     if not stochastic.any():
         return True
     if not inputs.one_step.granularity.error:
@@ -59,6 +63,8 @@ def _plain_dynamics(inputs: Inputs, solutions: SolutionSet, states: Bools) -> bo
     found = denominators(rows.reshape(len(errors), -1), errors)
     if np.isinf(largest := found.max()):
         return False
+    if states.sum() < _MANY_STATES and not _handwritten(inputs, found):
+        return False
     if unit := model.granularity.unit:
         values = np.linalg.svd(model.probability[states], compute_uv=False)
         weakest = values[np.arange(len(values)), inputs.support[states].sum(1) - 1].min()
@@ -66,6 +72,22 @@ def _plain_dynamics(inputs: Inputs, solutions: SolutionSet, states: Bools) -> bo
     # Rows over one denominator keep B's as small as theirs. Rows over several multiply them.
     given = _DENOMINATOR_GROWTH * model.implied_counts().sum(1).max()
     return bool(common_denominator(found) <= given or largest**2 <= k * given)
+
+
+def _handwritten(inputs: Inputs, found: Floats) -> bool:
+    """Whether the dynamics, with denominators `found`, and π are in numbers that people choose."""
+    shared = _DECIMALS * inputs.n_actions * len(inputs.support)
+    chosen = [found]
+    if inputs.policy is not None:
+        chosen.append(denominators(inputs.policy, inputs.precision.rounding))
+    commons = (common_denominator(each) if np.isfinite(each).all() else np.inf for each in chosen)
+    return all(common <= _SMALL_DENOMINATOR or shared % common == 0 for common in commons)
+
+
+def as_exact(inputs: Inputs) -> Inputs:
+    """The same inputs, once the one-step model has shown itself exact."""
+    one_step = replace(inputs.one_step, granularity=Granularity())
+    return replace(inputs, one_step=one_step, policy_granularity=Granularity())
 
 
 def with_shown_error(inputs: Inputs) -> Inputs:

@@ -1,11 +1,13 @@
 """What the numbers in an array of distributions show: rounded digits, or frequencies k/n."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
 from ....contracts.arrays import Floats
+from .checks import FLOAT64_ROUNDING
 
 _PLAIN_DENOMINATOR = 4
 """Halves, thirds and quarters are meant as they stand, as in the paper's examples."""
@@ -19,8 +21,10 @@ _EXACT_SUMS = 9
 """Rounding spoils a sum of three or more entries one time in four, so seldom spares this many."""
 _EVEN_DIGITS = 4
 """Rounding makes so many distributions end in even digits one time in sixteen at most."""
-_STANDARD_ERRORS = 3
-"""A frequency is seldom further than this from its probability."""
+FREQUENCY_ERRORS = 3
+"""A frequency is seldom more standard errors than this from its probability."""
+_SEARCHED, _MOST_SEARCHED = 15, 2**18
+"""So many distributions are tried against every sample size up to the second number."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,23 +36,43 @@ class Granularity:
     looks_sampled: bool = False
     """Whether frequencies explain the entries better than rounding does."""
     sums_to_one: bool = True
+    coarse: Floats | None = None
+    """`[n, class]`: some of the distributions, if their digits are too few to rule out samples."""
+    rounding: float = 0.0
 
     @classmethod
     def of(cls, distributions: Floats, rounding: float) -> "Granularity":
         """From `[n, class]` probabilities, each with the relative error `rounding`."""
         entries = distributions[((distributions > 0) & (distributions < 1)).any(1)]
         first = entries[:_FIRST_LOOK]
-        if not len(first) or not (_unit(first, rounding) or _fractions(first, rounding)):
+        if not len(first):
             return cls()
-        unit, n_classes = _unit(entries, rounding), distributions.shape[1]
-        if np.abs(entries.sum(1) - 1).max() > n_classes * rounding:
-            return cls(unit, sums_to_one=False)
+        unit = _unit(first, rounding) and _unit(entries, rounding)
+        spread = entries[:: math.ceil(len(entries) / _SEARCHED)].copy()
+        coarse = spread if unit or rounding > FLOAT64_ROUNDING else None
+        shown = cls(unit, coarse=coarse, rounding=rounding)
+        if not (unit or _fractions(first, rounding)):
+            return shown
+        if np.abs(entries.sum(1) - 1).max() > distributions.shape[1] * rounding:
+            return replace(shown, sums_to_one=False)
         if not _fractions(entries, rounding):
-            return cls(unit)
+            return shown
         samples = denominators(distributions, rounding)
         if samples.max() <= _PLAIN_DENOMINATOR:
             return cls()
-        return cls(unit, samples, not unit or _too_regular(entries, samples, unit))
+        regular = not unit or _too_regular(entries, samples, unit)
+        return replace(shown, samples=samples, looks_sampled=regular)
+
+    @cached_property
+    def hidden_samples(self) -> float:
+        """The fewest samples whose frequencies, once rounded, give a typical distribution.
+
+        It is ∞ in float64, where the frequencies in up to millions of samples show as fractions.
+        """
+        if self.coarse is None:
+            return math.inf
+        error = self.rounding + self.unit / 2
+        return float(np.median([_fewest_samples(row, error) for row in self.coarse]))
 
     @property
     def error(self) -> float:
@@ -56,7 +80,7 @@ class Granularity:
         if self.samples is None or not self.looks_sampled:
             return self.unit / 2
         usual = float(np.median(self.samples[self.samples > 1]))
-        return max(self.unit / 2, min(_STANDARD_ERRORS * 0.5 / np.sqrt(usual), 0.5))
+        return max(self.unit / 2, min(FREQUENCY_ERRORS * 0.5 / np.sqrt(usual), 0.5))
 
 
 def denominators(distributions: Floats, error: float | Floats) -> Floats:
@@ -81,6 +105,15 @@ def denominators(distributions: Floats, error: float | Floats) -> Floats:
         common[fits] = np.lcm(common[fits], column[fits].astype(np.int64))
         common[~fits] = np.iinfo(np.int64).max
     return np.where(common <= limit, common, np.inf)
+
+
+def _fewest_samples(distribution: Floats, error: float) -> float:
+    """A lower bound on the m that makes it whole numbers over m, to within `error`."""
+    sizes = np.arange(2.0, min(_MOST_SEARCHED, 1 / error + 2))
+    for probability in distribution[distribution > 0]:
+        counts = sizes * probability
+        sizes = sizes[np.abs(counts - np.rint(counts)) <= error * sizes]
+    return float(sizes[0]) if len(sizes) else max(_MOST_SEARCHED, math.sqrt(_CHANCE_MATCH / error))
 
 
 def _too_regular(entries: Floats, samples: Floats, unit: float) -> bool:

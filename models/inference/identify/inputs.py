@@ -21,6 +21,8 @@ _MOST_LOST = 1e-6
 """A residual up to this is put down to digits lost on the way, as by a pass through float32."""
 _CHOSEN_DENOMINATOR = 20
 """A policy in fractions no finer than this was chosen by hand, not estimated."""
+_LEAST_HIDDEN = 1000
+"""Any short decimals are frequencies in a few dozen samples, which would excuse any misfit."""
 _SUM_ROUNDINGS = 4
 """The rounding errors that a normalised distribution's sum may show."""
 _MOST_PAIR_ROUNDING = 0.05
@@ -45,8 +47,9 @@ class GivenModel:
 
     def implied_counts(self) -> Floats:
         """[state, end]: the fewest samples that give these frequencies; ∞ if they are none."""
-        counts, samples = np.zeros(self.defined.shape), self.granularity.samples
-        counts[self.defined] = np.inf if samples is None else samples
+        counts, shown = np.zeros(self.defined.shape), self.granularity
+        rounded = np.inf if shown.looks_sampled else max(shown.hidden_samples, _LEAST_HIDDEN)
+        counts[self.defined] = rounded if shown.samples is None else shown.samples.clip(max=rounded)
         return counts
 
     def first_actions(self, n_actions: int) -> "GivenModel":
@@ -76,6 +79,10 @@ class Inputs:
     @property
     def looks_exact(self) -> bool:
         return not any(granularity.error for granularity in self.granularities)
+
+    @property
+    def may_hide_samples(self) -> bool:
+        return any(granularity.coarse is not None for granularity in self.granularities)
 
     @property
     def sums_to_one(self) -> bool:
@@ -170,6 +177,8 @@ def _check(
     shown = Granularity()
     if not (exact or np.isnan(distributions).any()):
         shown = Granularity.of(distributions.astype(np.float64, copy=False), rounding)
+    if tolerance:
+        shown = replace(shown, coarse=None)
     digits = min(n_classes / 2 * shown.unit, _MOST_ROUNDED_AWAY)
     if n_classes == 2:
         digits = min(digits, _MOST_PAIR_ROUNDING)

@@ -13,7 +13,7 @@ _FITS = 10
 """Two solutions each miss the input a little, and longer horizons magnify that."""
 _MOST_AMPLIFICATION = 1e6
 """A determined answer loses at most six of the input's digits."""
-_MOST_UNIQUE_ERROR = 0.01
+MOST_UNIQUE_ERROR = 0.01
 """However coarse the input, `unique` promises each probability to within this."""
 _MOST_LOCAL_ERROR = 0.03
 """Likewise for `locally unique`, which three decimals can still support."""
@@ -47,7 +47,7 @@ class Precision:
     @property
     def unique_error(self) -> float:
         """The largest error bound of an answer that is called unique."""
-        return min(self.accuracy, _MOST_UNIQUE_ERROR)
+        return min(self.accuracy, MOST_UNIQUE_ERROR)
 
     @property
     def supports_local_claims(self) -> bool:
@@ -57,7 +57,7 @@ class Precision:
     @property
     def same(self) -> float:
         """The largest difference between two solutions' answers that still counts as none."""
-        return min(_FITS * self.fit, _MOST_UNIQUE_ERROR)
+        return min(_FITS * self.fit, MOST_UNIQUE_ERROR)
 
     @property
     def distinct(self) -> float:

@@ -9,8 +9,10 @@ from scipy.optimize import linprog
 
 from ....contracts.arrays import Bools, Floats, Ints
 from ....contracts.errors import InvmdpError, require_at_least
+from .granularity import FREQUENCY_ERRORS
 from .inputs import Inputs, read_counts
 from .polytope import SMALLEST, Polytopes, nonnegative_fit
+from .precision import MOST_UNIQUE_ERROR
 from .records import Solution
 
 _RANK_MARGIN = 5
@@ -19,6 +21,8 @@ _STEPS_A_DIMENSION = 30
 """Hit-and-run steps after which a sample hardly depends on its start."""
 _UNSEEN_COUNT = 0.5
 """Jeffreys' pseudo-count, for a possible successor that was not seen."""
+_LUCKY_FIT = 1e-3
+"""Spare equations rule out an error that would fit them as well less often than this."""
 
 
 class SolutionSet:
@@ -106,6 +110,7 @@ class SolutionSet:
             return float(np.count_nonzero(shares) == 1), 1.0
         least, most = shares[successor] / taken * self._range(state, successor)
         margin = self.error_bounds[state] if self._inputs.precision.tolerance else 0.0
+        margin = max(margin, self._hidden_error_bounds[state])
         return float(np.clip(least - margin, 0, 1)), float(np.clip(most + margin, 0, 1))
 
     @cached_property
@@ -127,21 +132,65 @@ class SolutionSet:
     @cached_property
     def error_bounds(self) -> Floats:
         """[s]: how far noise in the input can move p(· | s, ·) off this set, to first order."""
+        return self._moved_by(self._inputs.precision.tolerance)
+
+    @property
+    def determined(self) -> Bools:
+        """[s]: whether B and π leave a single p(· | s, ·), at any precision that they may have."""
+        shown = self.determined_as_shown
+        return shown & (self._hidden_error_bounds <= MOST_UNIQUE_ERROR) if shown.any() else shown
+
+    @property
+    def determined_as_shown(self) -> Bools:
+        """[s]: whether they do so if their error is no more than their digits show."""
+        sharp = self.error_bounds <= self._inputs.precision.unique_error
+        return np.asarray(sharp & (self.polytopes.dimensions == 0) & self.consistent)
+
+    @cached_property
+    def _hidden_error_bounds(self) -> Floats:
+        """[s]: like `error_bounds`, if the numbers are frequencies that rounding has disguised.
+
+        An error e leaves a residual r in each of m spare equations with a chance of (r / e)ᵐ, so
+        a good fit bounds it. Longer models have spare equations in plenty, and test it themselves.
+        """
+        inputs = self._inputs
+        if inputs.longer or not inputs.may_hide_samples:
+            return np.zeros(len(self._inverse))
+        equations = self._matrices.any(2).sum(1)
+        bounds = np.full(len(equations), np.inf)
+        if spare := np.maximum(equations - inputs.support.sum(1), 0).sum():
+            residual = max(self.residual, inputs.precision.noise)
+            bounds = self._moved_by(residual / _LUCKY_FIT ** (1 / spare))
+        if bounds.max() > MOST_UNIQUE_ERROR:
+            bounds = np.minimum(bounds, FREQUENCY_ERRORS * self._standard_errors())
+        return np.where(inputs.deterministic, 0.0, bounds)
+
+    def _standard_errors(self) -> Floats:
+        """[s]: of p(· | s, ·), by the delta method, if B and π hold the fewest samples they can."""
+        inverse, chain, solver = self._inverse, self.centre, self._pseudo_inverse
+        samples = self._inputs.one_step.granularity.hidden_samples
+        policy = self.joint(chain).sum(2)
+        variance = np.zeros(chain.shape)
+        if self._inputs.policy is not None:
+            # δJ = B⁺(δπ − δB J), where π and each column of B are multinomial.
+            spread = solver**2 @ inverse - (solver @ inverse) ** 2
+            variance += np.matvec(spread, chain**2) / samples
+            spread = np.matvec(solver**2, policy) - np.matvec(solver, policy) ** 2
+            variance += spread / self._inputs.policy_granularity.hidden_samples
+        direct = np.sqrt(np.abs(inverse * (1 - inverse)) / samples) * chain[:, None]
+        errors = (self.joint(np.sqrt(np.abs(variance))) + direct).max(2)
+        return np.asarray((errors / np.where(policy > 0, policy, np.inf)).max(1))
+
+    def _moved_by(self, tolerance: float) -> Floats:
         precision = self._inputs.precision
-        doubt = precision.rounding * self._sums + precision.tolerance + np.abs(self._misfit)
+        doubt = precision.rounding * self._sums + tolerance + np.abs(self._misfit)
         chain_error = np.matvec(np.abs(self._pseudo_inverse), doubt + np.finfo(np.float64).eps)
         policy = self.joint(self.centre).sum(2) if self._inputs.policy is None else self._sums
-        errors = (self._inverse * chain_error[:, None]).max(2) + precision.tolerance
+        errors = (self._inverse * chain_error[:, None]).max(2) + tolerance
         bounds = (errors / np.where(policy > 0, policy, np.inf)).max(1)
         # An action with one successor leads there, whatever J is.
         bounds[self._inputs.deterministic] = precision.noise
         return np.asarray(bounds)
-
-    @property
-    def determined(self) -> Bools:
-        """[s]: whether B and π leave a single p(· | s, ·), at the input's precision."""
-        sharp = self.error_bounds <= self._inputs.precision.unique_error
-        return np.asarray(sharp & (self.polytopes.dimensions == 0) & self.consistent)
 
     def _best_fit(self) -> Floats:
         chain = np.zeros(self._inputs.support.shape)

@@ -14,6 +14,7 @@ from invmdp.models.inference.identify import infer_dynamics, relax, solution_set
 from invmdp.models.inference.identify.granularity import denominators
 
 NEAR = worlds.uniformly_played(np.array([[[0.7, 0.3], [0.2, 0.8]], [[0.7015, 0.2985], [0.9, 0.1]]]))
+CLOSE = worlds.uniformly_played(np.array([[[0.6, 0.4], [0.2, 0.8]], [[0.62, 0.38], [0.9, 0.1]]]))
 
 
 @pytest.mark.parametrize("form", [form for form in WRONG if form not in ("float64", "float32")])
@@ -61,8 +62,9 @@ def ring(slip):
 ROUND_WORLDS = {
     "tenths": worlds.uniformly_played(np.array([[[7, 3], [6, 4]], [[2, 8], [3, 7]]]) / 10),
     "a chosen policy": worlds.World(
-        worlds.dense(2, 2, 0).transition, np.array([[0.3, 0.7], [0.6, 0.4]])
+        worlds.dense(2, 3, 0).transition, np.array([[0.3, 0.5, 0.2], [0.6, 0.3, 0.1]])
     ),
+    "one sure action": worlds.uniformly_played(np.array([np.eye(2), [[0.2, 0.8], [0.35, 0.65]]])),
     "deterministic rooms": worlds.rooms(),
     "slippery rooms": worlds.rooms(slip=0.1),
     "a slippery ring": ring(0.3),
@@ -76,6 +78,46 @@ def test_exact_worlds_in_round_numbers_stay_unique(name, dtype):
     for horizon in (1, 2):
         result = infer_dynamics(**worlds.cast(ROUND_WORLDS[name].given(horizon), dtype))
         assert (result.verdict, ROUND_WORLDS[name].error(result) < 1e-5) == ("unique", True)
+
+
+@pytest.mark.parametrize("form", ["float32", ".6f"])
+def test_disguised_frequencies_are_never_unique_without_a_spare_equation(form):
+    store = worlds.cast if form == "float32" else worlds.rounded
+    for seed in range(20):
+        given = store(worlds.frequencies(CLOSE.given(1), (3000, 7000), seed), form)
+        result = infer_dynamics(**given)
+        assert result.verdict != "unique"
+        assert not result.determined[0]
+
+
+@pytest.mark.parametrize("samples", [30, 100, 1000])
+def test_frequencies_that_look_like_round_numbers_are_not_exact(samples):
+    for seed in range(100):
+        given = worlds.frequencies(CLOSE.given(1), (samples, samples), seed)
+        solutions = solution_set(given["inverse"], given["policy"])
+        if solutions.determined[0]:
+            # No reading can tell these from the exact models of a world that someone wrote down.
+            written = solutions.maximum_entropy().transition
+            assert samples == 30, seed
+            assert np.allclose(written, written.round(3), rtol=0), seed
+
+
+def test_short_numbers_are_unique_on_evidence_or_on_the_callers_word():
+    square = worlds.World(worlds.dense(2, 2, 0).transition, np.array([[0.3, 0.7], [0.6, 0.4]]))
+    assert infer_dynamics(**square.given(1)).verdict == "unique"
+    given = worlds.cast(square.given(1), "float32")
+    doubted = infer_dynamics(**given)
+    assert (doubted.verdict, "`exact`" in doubted.reason) == ("undecided", True)
+    assert infer_dynamics(**given, exact=True).verdict == "unique"
+    assert infer_dynamics(**given, tolerance=1e-7).verdict == "unique"
+    assert infer_dynamics(**worlds.cast(square.given(2), "float32")).verdict == "unique"
+
+
+def test_a_well_conditioned_world_is_unique_in_float32_without_a_spare_equation():
+    moves = np.stack([np.roll(np.eye(5), shift, axis=1) for shift in range(5)])
+    world = worlds.uniformly_played(0.9 * moves + 0.1 * worlds.dense(5, 5, 0).transition)
+    result = infer_dynamics(**worlds.cast(world.given(1), "float32"))
+    assert (result.verdict, world.error(result) < 1e-5) == ("unique", True)
 
 
 def test_a_deterministic_world_is_unique_from_rounded_numbers_and_from_samples():
