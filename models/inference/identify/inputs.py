@@ -48,7 +48,7 @@ class GivenModel:
     def implied_counts(self) -> Floats:
         """[state, end]: the fewest samples that give these frequencies; ∞ if they are none."""
         counts, shown = np.zeros(self.defined.shape), self.granularity
-        rounded = np.inf if shown.looks_sampled else max(shown.hidden_samples, _LEAST_HIDDEN)
+        rounded = max(shown.hidden_samples, _LEAST_HIDDEN)
         counts[self.defined] = rounded if shown.samples is None else shown.samples.clip(max=rounded)
         return counts
 
