@@ -47,6 +47,8 @@ def score(agent: PlannerAgent, env: Env, layouts: int = LAYOUTS, name: str | Non
         seconds.append(elapsed)
         checked += bool(best and best.finished)
         shortest += bool(best and episode.success and episode.steps == best.steps)
+    if all(episode.gave_up for episode in episodes):
+        return {"stopped": str(episodes[0].gave_up).partition(";")[0]}
     return {
         "solved": f"{sum(episode.success for episode in episodes)}/{layouts}",
         "steps exploring in play": agent.summary()["env_steps"] - learned,
