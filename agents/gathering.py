@@ -40,6 +40,8 @@ class Gathered:
     """Labels of the states that may share their tries, as `Tries.of` takes them."""
     obstacle: str | None = None
     """Why more steps would not help, and what would, if that is known."""
+    histories_tested: bool = True
+    """As in `Confidence`."""
 
 
 class Gatherer(Protocol):

@@ -118,4 +118,5 @@ def _explore(
         recorder.transitions(), counts.n_actions
     )
     report = {"exploration_ended": explorer.stopped}
-    return Gathered(identity, counts(), recorder.steps, recorder.step_limit, report, dependent)
+    gathered = Gathered(identity, counts(), recorder.steps, recorder.step_limit, report, dependent)
+    return replace(gathered, histories_tested=explorer.histories_tested(recorder))

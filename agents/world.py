@@ -85,7 +85,8 @@ def _confidence(request: Request, gathered: Gathered) -> Confidence:
     obstacle = gathered.obstacle or (NOT_MARKOV if gathered.history_dependent else None)
     if obstacle:
         request.monitor.note(f"No plan is certain: {obstacle}.")
-    return Confidence(doubt(gathered.counts, gathered.alike, gathered.history_dependent), obstacle)
+    doubts = doubt(gathered.counts, gathered.alike, gathered.history_dependent)
+    return Confidence(doubts, obstacle, gathered.histories_tested)
 
 
 def _fitted(

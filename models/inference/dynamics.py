@@ -103,6 +103,10 @@ class TabularDynamics:
         """Why more steps would not confirm them, and what would, if that is known."""
         return self.confidence.obstacle if self.confidence else None
 
+    @property
+    def histories_tested(self) -> bool:
+        return self.confidence is None or self.confidence.histories_tested
+
     @cached_property
     def discounted(self) -> "TabularDynamics":
         """The dynamics in which each action leads nowhere as often as it is doubted."""

@@ -5,13 +5,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ...contracts.arrays import Floats, Ints
+from ...contracts.arrays import Array, Floats, Ints
 from .transition_counts import UNLABELLED, TransitionCounts
 
 RARE = 0.15
 """The probability of the rarest outcome that confirmation must expose."""
 CONFIRMING_TRIES = 30
 """An outcome of probability 0.15 is missed in 30 tries with probability 0.85³⁰ < 0.01."""
+_MOST_CONFIGURATIONS = 4
+"""Two far doors have this many, so a move that needs both open gets its full tries."""
 _DOUBT_OF_HISTORY = 0.5
 """Where history decides, frequencies tell of the explorer's histories, and a plan has its own."""
 
@@ -25,6 +27,8 @@ class Confidence:
     exactly where the outcomes are confirmed."""
     obstacle: str | None = None
     """Why more steps would not remove the doubt, and what would, if that is known."""
+    histories_tested: bool = True
+    """False if a search for hidden ways was cut short, so that nothing is known unreachable."""
 
 
 @dataclass(frozen=True)
@@ -35,33 +39,56 @@ class Tries:
     """`[n, k]`."""
     pool: Ints
     """`[n, k]`: pairs with the same number share their tries."""
+    part: Ints
+    """`[n, k]`: a finer `pool`, with a number for each configuration of the world far away."""
 
     @classmethod
     def of(cls, counts: TransitionCounts, alike: Ints | None = None) -> "Tries":
         """Count the tries.
 
         Args:
-            alike: `[n]`: states with the same label show the same surroundings. They share an
+            alike: `[n, 3]`: labels of each state's surroundings, of those with all that the world
+                holds, and of the agent's place. States with the same surroundings share an
                 action's tries if it always stayed, always moved on or always terminated there.
+                An action that can change the place needs tries in each far configuration too.
         """
         own, k = counts.by_state_and_action(counts.count), counts.n_actions
         pool = np.arange(own.size).reshape(own.shape)
         if alike is None:
-            return cls(own, pool)
+            return cls(own, pool, pool)
         ends, stays = counts.terminated, counts.state == counts.successor
-        shared = alike[: len(own), None] * k + np.arange(k)
+        surroundings, contents, place = alike[: len(own)].T
+        shared = surroundings[:, None] * k + np.arange(k)
         kinds = sum(
             np.bincount(shared.ravel(), counts.by_state_and_action(1.0 * kind).ravel()) > 0
             for kind in (ends, ~ends & stays, ~ends & ~stays)
         )
         varied = np.bincount(shared.ravel(), (n_outcomes(counts) > 1).ravel()) > 0
         agree = (kinds == 1) & ~varied
-        return cls(own, np.where(agree[shared] & (own > 0), own.size + shared, pool))
+        moves = np.isin(np.arange(k), counts.action[place[counts.state] != place[counts.successor]])
+        apart = np.where(moves, contents[:, None] * k + np.arange(k), shared)
+        shares = agree[shared] & (own > 0)
+        return cls(own, *(np.where(shares, own.size + label, pool) for label in (shared, apart)))
+
+    @property
+    def parts_to_a_share(self) -> Floats:
+        """`[n, k]`: how many parts of each pair's pool divide `CONFIRMING_TRIES` between them."""
+        one_of_each = np.unique(self.part, return_index=True)[1]
+        parts = np.bincount(self.pool.flat[one_of_each])[self.pool]
+        return np.asarray(np.maximum(parts / _MOST_CONFIGURATIONS, 1))
 
     @property
     def pooled(self) -> Floats:
         """`[n, k]`: the tries that count for each pair."""
-        return np.asarray(np.bincount(self.pool.ravel(), self.own.ravel())[self.pool], float)
+        if self.part is self.pool:
+            return self.own
+        in_part = summed(self.own, self.part) * self.parts_to_a_share
+        return np.minimum(summed(self.own, self.pool), in_part)
+
+
+def summed(tries: Array, groups: Ints) -> Floats:
+    """For each pair, the tries of its whole group."""
+    return np.asarray(np.bincount(groups.ravel(), tries.ravel())[groups], float)
 
 
 def n_outcomes(counts: TransitionCounts) -> Ints:

@@ -53,6 +53,10 @@ class UniformExplorer:
     def actions(self, situation: Situation[int]) -> Actions:
         return _reported(self._walk(situation), situation, self._counts, self._monitor)
 
+    def histories_tested(self, situation: Situation[int]) -> bool:
+        """Like data, its steps are taken as they come."""
+        return True
+
     def _walk(self, situation: Situation[int]) -> Actions:
         last_step = min(situation.budget, FAR if self._whole_budget else SAMPLING_STEPS)
         space, repeats = (
@@ -92,6 +96,11 @@ class PlannedExplorer:
         self._route: tuple[int, GoalRoute] | None = None
         self.stopped = _SPENT
         """Why exploration ended, in words."""
+        self._confirmation: Confirmation | None = None
+
+    def histories_tested(self, situation: Situation[int]) -> bool:
+        """False if the steps ran out before the search for a hidden way to a goal was complete."""
+        return self._confirmation is None or self._confirmation.histories_tested(situation)
 
     def actions(self, situation: Situation[int]) -> Actions:
         return _reported(self._in_order(situation), situation, self._counts, self._monitor)
@@ -116,10 +125,13 @@ class PlannedExplorer:
             allowance = FAR if self._whole_budget else self._aim.confirm_steps
             last_step = last_step or min(situation.steps + allowance, situation.budget)
             least_step = last_step if self._whole_budget else _LEAST_CONFIRMING_STEPS
-            confirmation = Confirmation(graph, self._counts, least_step, last_step)
+            self._confirmation = confirmation = Confirmation(
+                graph, self._counts, least_step, last_step
+            )
             if not (yield from self._until_novelty(confirmation.actions(situation))):
                 return
         if graph.stochastic:
+            self._confirmation = None
             yield from self._look_behind_randomness(situation)
 
     def _look_behind_randomness(self, situation: Situation[int]) -> Actions:

@@ -60,7 +60,8 @@ class Routes:
     def failure(self, start: int) -> InvmdpError:
         """The error that says why no goal is found from `start`."""
         dynamics = self.dynamics
-        return no_way(self.reaches(dynamics.ids([start]), dynamics.unconfirmed), dynamics.obstacle)
+        unexplored = self.reaches(dynamics.ids([start]), dynamics.unconfirmed)
+        return no_way(unexplored or not dynamics.histories_tested, dynamics.obstacle)
 
     def reaches(self, starts: Ints, states: Bools, depth: int | None = None) -> bool:
         """Whether any of these states lies within `depth` steps of the starts."""

@@ -82,7 +82,8 @@ class World:
     @cached_property
     def confirmed(self) -> bool:
         """Whether each of those actions is also confirmed to have no further outcome."""
-        return not self._within_an_episode(self.dynamics.unconfirmed)
+        dynamics = self.dynamics
+        return dynamics.histories_tested and not self._within_an_episode(dynamics.unconfirmed)
 
     def _within_an_episode(self, states: Bools) -> bool:
         depth = None if self.step_limit is None else self.step_limit - 1

@@ -4,11 +4,13 @@ import gymnasium as gym
 import numpy as np
 import pytest
 from hidden_rules import Notes, arrival_rate, open_room, text_map, vault
+from minigrid.core.world_object import Door, Wall
+from minigrid.envs import EmptyEnv
 
 import invmdp
 from invmdp.experiments.oracles.tables import true_dynamics
 from invmdp.models.inference.dynamics import TabularDynamics
-from invmdp.planners.exploration import tabular
+from invmdp.planners.exploration import confirmation, tabular
 from invmdp.planners.tabular.shortest_path import Routes
 
 START, GOAL = (1, 0), (1, 8)
@@ -185,3 +187,66 @@ def test_a_plan_longer_than_an_episode_does_not_arrive(abstraction, costs):
     agent = invmdp.train_planner(env, abstraction=abstraction)
     assert agent.plan((0, 1), (0, 6), costs=costs).probability == 1
     assert agent.plan((0, 0), (0, 6), costs=costs).probability == 0
+
+
+LATCHES = {
+    "a latch that leaves no time to spare": (lambda env: (11, 0) in env.visited, 12, 28),
+    "two latches": (lambda env: {(19, 3), (9, 8)} <= env.visited, 20, 100),
+    "fortieth push": (lambda env: env.pushes >= 40, 20, 100),
+}
+
+
+@pytest.mark.parametrize("detour", [False, True])
+@pytest.mark.parametrize("name", LATCHES)
+def test_a_hidden_way_is_found_though_no_episode_can_pass_every_state(name, detour):
+    door, side, limit = LATCHES[name]
+    agent = invmdp.train_planner(vault(door, limit, side=side, detour=detour))
+    assert not agent.summary()["confirmed"]
+    assert not agent.summary()["deterministic"]
+
+
+def test_a_given_budget_lengthens_the_runs_of_pushes():
+    env = vault(lambda env: env.pushes >= 400, None, side=5)
+    assert not invmdp.train_planner(env, steps=60_000).summary()["deterministic"]
+
+
+def test_nothing_is_unreachable_until_each_blocked_move_was_tried_after_each_state(
+    monkeypatch, tmp_path
+):
+    env = vault(lambda env: False, 30)
+    with pytest.raises(invmdp.UnreachableError):
+        invmdp.train_planner(env).plan(START, GOAL)
+    monkeypatch.setattr(confirmation, "MOST_DETOURS", 0)
+    invmdp.train_planner(env).save(tmp_path)
+    agent = invmdp.load(tmp_path)
+    assert agent.plan(START, (1, 1)).probability == 1
+    for ask in (agent.plan, agent.act):
+        with pytest.raises(invmdp.NotExploredError):
+            ask(START, GOAL)
+
+
+@pytest.mark.parametrize("rule", ["kills", "opens"])
+def test_a_rare_outcome_that_needs_two_far_doors_open_is_found(rule):
+    class TwoDoors(EmptyEnv):
+        def _gen_grid(self, width, height):
+            super()._gen_grid(width, height)
+            self.grid.horz_wall(0, 3)
+            self.grid.set(4, 3, None)
+            self.doors = [Door("red"), Door("blue")]
+            for column, door in enumerate(self.doors, 1):
+                self.put_obj(door, column, 3)
+                self.grid.set(column, 4, Wall())
+
+        def step(self, action):
+            before = tuple(self.agent_pos)
+            observation, reward, terminated, *rest = super().step(action)
+            if before == (4, 2) and tuple(self.agent_pos) == (4, 3):
+                rare = all(door.is_open for door in self.doors) and self.np_random.random() < 0.15
+                terminated = rare and rule == "kills"
+                if rule == "opens" and not rare:
+                    self.agent_pos = before
+            return observation, reward, terminated, *rest
+
+    for seed in range(2):
+        agent = invmdp.train_planner(invmdp.make(TwoDoors(size=6), layout=0), seed=seed)
+        assert not agent.summary()["deterministic"]
