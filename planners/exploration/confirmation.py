@@ -26,6 +26,9 @@ _FIRST_RUN = 2 * CONFIRMING_TRIES
 """The longest run of one blocked move, unless no goal is found or there are steps to spare."""
 _PUSHING_STEPS, _DETOUR_STEPS = 3, 20
 """Steps on `Pushes` for each pair, and on `Detours` for each that leads on, which they confirm."""
+_RANDOM_DETOURS = 0.5
+"""Once a goal is found, this share is drawn at random. The last ones owed in a lap are the longest,
+which leave no time for a second latch and seldom shorten a way."""
 _SEARCHING_STEPS = 12
 """Further such steps for each pair while no goal is found, since something hidden may bar it."""
 _STEPS_A_STATE = 2
@@ -146,7 +149,8 @@ class Confirmation:
         steps = size * (_STOCHASTIC_HISTORY_STEPS if graph.stochastic else _HISTORY_STEPS)
         yield from up_to(situation.steps + steps, situation, self._histories(situation, pairs))
         if not graph.stochastic and 0 < (pairs & blocked).sum() * states.sum() <= MOST_DETOURS:
-            self._detours = Detours(graph, states, pairs & blocked)
+            at_random = _RANDOM_DETOURS if route.known else 0
+            self._detours = Detours(graph, states, pairs & blocked, at_random)
             further.append(self._take_detours(situation))
         end = situation.steps + _DETOUR_STEPS * int((pairs & ~self._stops).sum())
         yield from up_to(end, situation, self._take_detours(situation))

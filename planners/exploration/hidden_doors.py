@@ -58,9 +58,13 @@ class Detours:
 
     An episode heads for a state, wanders over as many others as its time allows, heads for a move
     that is still owed after that state, and goes on with the nearest blocked moves.
+
+    Args:
+        at_random: The share of episodes that head for any state and move, owed or not.
     """
 
-    def __init__(self, graph: ModalGraph, states: Bools, blocked: Bools) -> None:
+    def __init__(self, graph: ModalGraph, states: Bools, blocked: Bools, at_random: float) -> None:
+        self._at_random = at_random
         self._graph, self._states, self._blocked = graph, states, blocked
         self._state, self._action = np.nonzero(blocked)
         self._rows = np.cumsum(states) - 1
@@ -101,14 +105,17 @@ class Detours:
         search, start = self._graph.search, np.array([situation.current])
         search.search(start, None, limit - 1)
         depth = search.distances()
-        for state in situation.rng.permutation(np.flatnonzero(self._left & (depth < limit))):
-            if (owed := self._owed[self._rows[state]]).any():
+        anew = self._at_random > 0 and situation.rng.random() < self._at_random
+        left = self._states.copy() if anew else self._left
+        for state in situation.rng.permutation(np.flatnonzero(left & (depth < limit))):
+            owed = np.ones(len(self._state), bool) if anew else self._owed[self._rows[state]]
+            if owed.any():
                 search.search(np.array([state]), None, limit - 1 - int(depth[state]))
                 owed &= np.isfinite(search.distances()[self._state])
             if owed.any():
                 search.search(start, np.arange(len(depth)) == state)
                 return search.path(), np.flatnonzero(owed)
-            self._left[state] = False
+            left[state] = False
         return None
 
     def _wander(
