@@ -36,7 +36,8 @@ def step_of(result: StepResult) -> Step[Observation]:
     if not math.isfinite(reward):
         raise InvmdpError(f"the env gave the reward {reward}, which is not finite; mend it")
     success = reported_success(info) if info else None
-    return Step(observation, reward, bool(terminated), bool(truncated), success)
+    # This skips the named tuple's own constructor, which costs a twentieth of a step.
+    return tuple.__new__(Step, (observation, reward, bool(terminated), bool(truncated), success))
 
 
 def reported_success(info: Mapping[str, Any]) -> bool | None:

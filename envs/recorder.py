@@ -90,7 +90,6 @@ class Recorder(Generic[Seen]):
             self.env.step(action if self._actions is None else self._actions[action])
         )
         seen = self._observe(observation)
-        # This skips the named tuple's own constructor, which costs a twentieth of a step.
         self.last = tuple.__new__(Step, (seen, reward, terminated, truncated, success))
         if len(self._log) >= _CHUNK * _COLUMNS:
             self._packed.append(self._unpacked(0))

@@ -15,6 +15,7 @@ from ..spaces import Env, Space
 from .missions import EMPTY
 from .spaces import MissionText, pose_dtype
 
+_NOTHING = np.array(EMPTY, np.uint8)
 _INDIFFERENT_WRAPPERS = (gym.wrappers.OrderEnforcing, gym.wrappers.TimeLimit)
 """Those that `gym.make` adds, which never look at an observation. Any other may."""
 
@@ -93,10 +94,12 @@ class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
             self._codes[place] = cell.encode()
         column, row = world.agent_pos
         held = world.carrying
+        pose = np.array((row, column, world.agent_dir), self._pose_dtype)
+        carrying = np.array(held.encode(), np.uint8) if held else _NOTHING.copy()
         return {
             "grid": self._grid.copy(),
-            "pose": np.array((row, column, world.agent_dir), self._pose_dtype),
-            "carrying": np.array(held.encode() if held else EMPTY, np.uint8),
+            "pose": pose,
+            "carrying": carrying,
             "mission": world.mission,
         }
 

@@ -9,13 +9,13 @@ import numpy as np
 from ...contracts.arrays import Array, Floats, Ints
 from ...contracts.cells import CellPattern
 from ...contracts.grid import Mission
+from ...contracts.hashing import new_table, probe, table_with_room, with_room
 from ..inference.one_step import solve_one_step
 from ..inverse.pairs import normalised
 from ..inverse.protocol import InverseTable
 from .cells import OUTSIDE
 from .effects import NOTHING, Effect
 from .frame import Context
-from .hashing import new_table, probe, table_with_room, with_room
 from .model import LocalInverseModel
 from .termination import TERMINAL
 

@@ -12,8 +12,8 @@ import numpy as np
 
 from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...contracts.compiled import compiled, inlined
+from ...contracts.hashing import mix, new_table, probe, table_with_room, with_room
 from .frame import AHEAD, INVENTORY
-from .hashing import mix, new_table, probe, table_with_room, with_room
 from .outcomes import OutcomeArrays
 from .perception import Percept
 from .termination import TERMINAL

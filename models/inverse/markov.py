@@ -13,6 +13,7 @@ import numpy as np
 
 from ...contracts.arrays import Array, Floats, Ints
 from ...contracts.compiled import compiled
+from ...contracts.hashing import mix, new_table, probe, table_with_room
 from ...envs.transitions import Transitions
 
 NOT_MARKOV = (
@@ -55,11 +56,12 @@ def history_dependent(experience: Transitions, n_actions: int) -> frozenset[int]
         np.where(first, -1, np.roll(pair, 1))[rows],
         history_hashes(pair, first)[rows],
     )
-    tested = _numbered(pair[rows])
-    result = _numbered(tested, outcome[rows])
-    pairs, dependent = np.unique(pair[rows]), set()
+    new_pair = np.diff(pair[rows], prepend=-1) != 0
+    tested, pairs, dependent = np.cumsum(new_pair) - 1, pair[rows[new_pair]], set()
+    result, first_rows = _numbered(tested, outcome[rows])
+    n_outcomes = np.bincount(tested[first_rows])
     for context in contexts:
-        log_e = _log_e_values(tested, _numbered(tested, context), result)
+        log_e = _log_e_values(tested, _numbered(tested, context)[0], result, n_outcomes)
         # Both the mean and the product of e-values are e-values: one pair may tell, or all do.
         if max(logsumexp(log_e) - np.log(len(log_e)), log_e.sum()) > -np.log(_SIGNIFICANCE):
             dependent.update(pairs[log_e >= min(log_e.max(), -np.log(_SIGNIFICANCE))].tolist())
@@ -85,27 +87,37 @@ def history_hashes(pair: Ints, first: Array) -> Ints:
     return hashes
 
 
-def _numbered(values: Ints, within: Ints | None = None) -> Ints:
-    """Numbers from 0 for the distinct values, or the distinct combinations with `within`."""
-    if within is not None:
-        values = values * len(values) + _numbered(within)
-    return np.unique(values, return_inverse=True)[1]
+def _numbered(values: Ints, within: Ints) -> tuple[Ints, Ints]:
+    """A number for each distinct pair of the two, in order of appearance, and its first row."""
+    return _number_rows(values, within, table_with_room(new_table(), len(values)))
 
 
-def _log_e_values(pair: Ints, context: Ints, outcome: Ints) -> Floats:
+@compiled
+def _number_rows(values: Ints, within: Ints, table: Ints) -> tuple[Ints, Ints]:
+    numbers, first, n = np.empty(len(values), np.int64), np.empty(len(values), np.int64), 0
+    for row in range(len(values)):
+        key = mix(mix(values[row], 0), within[row])
+        place = probe(table, key)
+        if table[place, 0] != key:
+            table[place, 0], table[place, 1], first[n] = key, n, row
+            n += 1
+        numbers[row] = table[place, 1]
+    return numbers, first[:n]
+
+
+def _log_e_values(pair: Ints, context: Ints, outcome: Ints, n_outcomes: Ints) -> Floats:
     """log e for each pair. A context or an outcome belongs to one pair."""
     from scipy.special import gammaln
 
-    n_pairs = pair.max() + 1
-    half_outcomes = np.bincount(pair[np.unique(outcome, return_index=True)[1]]) / 2
+    n_pairs, half_outcomes = len(n_outcomes), n_outcomes / 2
     kept = np.bincount(context)[context] >= _LEAST_REPEATS
     pair, context, outcome = pair[kept], context[kept], outcome[kept]
 
-    def grouped(label: Ints) -> tuple[Ints, Ints]:
-        _, row, count = np.unique(label, return_index=True, return_counts=True)
-        return pair[row], count
+    def grouped(label: Ints, within: Ints = pair) -> tuple[Ints, Ints]:
+        group, row = _numbered(label, within)
+        return pair[row], np.bincount(group)
 
-    owner, count = grouped(context * len(kept) + outcome)
+    owner, count = grouped(context, outcome)
     log_e = np.bincount(owner, gammaln(count + 0.5) - gammaln(0.5), n_pairs).astype(float)
     owner, count = grouped(context)
     prior = half_outcomes[owner]

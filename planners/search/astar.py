@@ -13,7 +13,7 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Floats, Ints
 from ...contracts.compiled import compiled
-from ...models.grid.hashing import with_room
+from ...contracts.hashing import with_room
 from ...models.inference.dynamics import Dynamics
 from .open_list import OpenList
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Ints
 from ...contracts.compiled import compiled
+from ...contracts.hashing import mix, new_table, probe, table_with_room
 from ...models.grid.cells import EMPTY
 from ...models.grid.dynamics import LocalDynamics
-from ...models.grid.hashing import mix, new_table, probe, table_with_room
 from ...models.grid.states import BEGIN, CELL, END, SCENE, StateArrays, cell_at
 
 

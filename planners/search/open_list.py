@@ -9,7 +9,7 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Floats, Ints
 from ...contracts.compiled import compiled, inlined
-from ...models.grid.hashing import with_room
+from ...contracts.hashing import with_room
 
 _F, _SPENT, _NODE, _PROGRESS = range(4)
 _N_NEAR, _N_FAR, _LEAST_F, _BEST_F, _GOAL = range(5)

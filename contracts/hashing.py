@@ -6,8 +6,8 @@ below one in a million.
 
 import numpy as np
 
-from ...contracts.arrays import Array, Ints
-from ...contracts.compiled import compiled, inlined
+from .arrays import Array, Ints
+from .compiled import compiled, inlined
 
 _MOST_FULL = 0.6
 """Past this load, linear probing slows down sharply."""
