@@ -1,10 +1,11 @@
 BIN := .venv/bin
-INSTALLED := .venv/installed
+CORE := .venv/installed-core
+INSTALLED := .venv/installed-dev
 LAYERS := agents skills planners models envs contracts
 
 .PHONY: demo test lint types api wheel-check
 
-demo: $(INSTALLED)
+demo: $(CORE)
 	$(BIN)/invmdp plan MiniGrid-DoorKey-8x8-v0 --episodes 100
 
 test: lint types
@@ -26,8 +27,12 @@ api: $(INSTALLED)
 wheel-check: $(INSTALLED)
 	.ci/wheel-check
 
-$(INSTALLED): pyproject.toml constraints.txt
+$(CORE): pyproject.toml constraints.txt
 	python3 -m venv .venv
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable .
+	touch $@
+
+$(INSTALLED): $(CORE)
 	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[dev]"
 	touch $@
 
