@@ -2,10 +2,13 @@
 
 from abc import ABC, abstractmethod
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self
 
 from ..contracts.arrays import Tree
 from ..storage.trees import save_tree
+
+if TYPE_CHECKING:
+    from ..planners.tabular.world import World
 
 MODEL_FILE = "model.safetensors"
 
@@ -13,6 +16,11 @@ MODEL_FILE = "model.safetensors"
 class Agent(ABC):
     kind: ClassVar[str]
     """The name under which `load` finds the class."""
+
+    @property
+    def world(self) -> "World | None":
+        """The learned table of states, for the agents that keep one."""
+        return None
 
     def save(self, folder: str | Path) -> Path:
         """Write the model into `folder`, atomically and with no pickle; `invmdp.load` reads it."""

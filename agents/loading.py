@@ -1,7 +1,7 @@
 """Opening saved agents."""
 
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from ..contracts.errors import InvmdpError
 from ..contracts.registry import Registry
@@ -9,6 +9,7 @@ from ..envs.data.files import EXPERIENCE_FILE
 from ..storage.trees import load_tree
 from .base import MODEL_FILE, Agent
 
+Kind = TypeVar("Kind", bound=Agent)
 AGENTS: Registry[type[Agent]] = Registry(
     "kind of agent",
     __package__,
@@ -27,6 +28,17 @@ def load(path: str | Path) -> Any:
     Returns:
         A `PlannerAgent`, `SkillAgent`, `AbstractionAgent` or `ControlAgent`.
     """
+    return load_agent(path)
+
+
+def load_as(kind: type[Kind], path: str | Path) -> Kind | None:
+    """The saved agent, or `None` if it is of another kind."""
+    agent = load_agent(path)
+    return agent if isinstance(agent, kind) else None
+
+
+def load_agent(path: str | Path) -> Agent:
+    """`load`, typed as what all agents share."""
     path = Path(path).expanduser()
     # An interrupted run has only the model that was kept with its last checkpoint.
     places = (path, path / MODEL_FILE, path / "checkpoints" / MODEL_FILE)

@@ -19,7 +19,7 @@ from ..planners.tabular.task import mission_test
 from ..planners.tabular.world import World
 from . import identity
 from .gathering import GATHERERS, Gathered, Request
-from .loading import load
+from .loading import load_agent
 
 
 def restore_world(tree: Tree) -> World:
@@ -128,8 +128,7 @@ def _fitted(
 
 def _earlier_world(request: Request, folder: str) -> World:
     source, settings = request.source, request.settings
-    world = getattr(load(folder), "world", None)
-    if not isinstance(world, World):
+    if (world := load_agent(folder).world) is None:
         raise InvmdpError(
             f"{folder} holds no table of states to start from; leave out `start_from`"
         )

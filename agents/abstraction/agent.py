@@ -36,9 +36,13 @@ class AbstractionAgent(Agent):
     def __init__(
         self, world: World, homomorphism: Homomorphism | None = None, preserves: str = ""
     ) -> None:
-        self.world = world
+        self._world = world
         self.homomorphism = homomorphism
         self.preserves = preserves
+
+    @property
+    def world(self) -> World:
+        return self._world
 
     @property
     def abstraction(self) -> Abstraction:

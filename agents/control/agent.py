@@ -19,7 +19,7 @@ from ...models.control.loop import IdleEnv, vectorise
 from ...models.networks.learner import seeded
 from ...models.networks.training import fit
 from ..base import Agent
-from ..loading import load
+from ..loading import load_as
 from .settings import DEFAULT_STEPS, ControlSettings
 
 
@@ -161,8 +161,7 @@ def _check_source(source: Source) -> None:
 def _initial_networks(source: Source, settings: ControlSettings) -> Networks:
     if settings.start_from is None:
         return Networks(source.observation_space, source.action_space, settings)
-    earlier = load(settings.start_from)
-    if not isinstance(earlier, ControlAgent):
+    if (earlier := load_as(ControlAgent, settings.start_from)) is None:
         raise InvmdpError(f"{settings.start_from} holds no controller; leave out `start_from`")
     networks, saved = earlier.networks, earlier.networks.settings
     require_same_space(networks.codec.space, source.observation_space, "observation")

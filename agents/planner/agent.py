@@ -18,7 +18,7 @@ from ...planners.tabular.world import World
 from ..abstraction.reduction import abstraction_names
 from ..base import Agent
 from ..gathering import Request
-from ..loading import load
+from ..loading import load_as
 from ..settings import WorldSettings
 from .kept_goal import KeptGoal
 from .navigator import (
@@ -177,7 +177,8 @@ def _chosen_kind(settings: WorldSettings, source: Source) -> str:
     if model is not None or abstraction is not None:
         return TABLE
     if settings.start_from is not None:
-        return str(getattr(load(settings.start_from), "navigator_kind", TABLE))
+        earlier = load_as(PlannerAgent, settings.start_from)
+        return earlier.navigator_kind if earlier else TABLE
     return _MODEL_FOR_NEW_LAYOUTS if any(map(draws_new_layouts, source.envs)) else TABLE
 
 

@@ -24,7 +24,8 @@ from ...planners.replanning.policy import ReplanningPolicy
 from ...planners.search.planning import LayoutQuery
 from ...planners.search.stages import Cap
 from ..gathering import Request
-from ..loading import load
+from ..loading import load_as
+from .agent import PlannerAgent
 from .navigator import Costs
 
 DEFAULT_STEPS = 50_000
@@ -212,7 +213,8 @@ def _shared_spaces(source: Source) -> tuple[Grid, range]:
 
 
 def _saved_model(folder: str, grid: Grid, actions: range, radius: int | None) -> LocalInverseModel:
-    earlier = getattr(load(folder), "navigator", None)
+    agent = load_as(PlannerAgent, folder)
+    earlier = agent and agent.navigator
     if not isinstance(earlier, LocalNavigator) or earlier.model.cells.attributes != grid.attributes:
         raise InvmdpError(f"{folder} holds no local model of such grids; leave out `start_from`")
     if earlier.actions != actions or radius not in (None, earlier.model.radius):

@@ -28,6 +28,7 @@ from ...skills.protocol import SkillsInTable
 from ...skills.rollouts import roll_out
 from ...skills.start_memory import StartMemory
 from ..base import Agent
+from ..loading import load_agent
 from ..world import restore_world
 from .settings import Discovery, SkillRequest, SkillSettings, Table, method_named
 from .source import EnvsLike, prepare
@@ -175,7 +176,7 @@ def discover_skills(
         **settings: Those of `SkillSettings`: `method`, `skills`, `horizon`, `steps`, `seed`, …
     """
     asked, monitor = SkillSettings.of(settings), monitor or Monitor()
-    source, chosen, probed = prepare(env, data, asked)
+    source, chosen, probed = prepare(env, data, asked, _saved_method)
     method, seen = str(chosen.method), Feature(source.observation_space, feature)
     factory = _AgentFactory(method, seen, source.action_space, probed, evaluation_env)
     found = method_named(method).discover(
@@ -187,6 +188,12 @@ def discover_skills(
             f"not {asked.horizon}."
         )
     return factory.agent(found)
+
+
+def _saved_method(folder: str) -> str:
+    if (earlier := load_agent(folder)).world is not None:
+        return "inferred"
+    return earlier.method if isinstance(earlier, SkillAgent) else "diayn"
 
 
 @dataclass(frozen=True)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from typing import cast
 
 from gymnasium import spaces
 
@@ -21,7 +22,8 @@ from ...skills.neural.training import (
     learner_in_model,
     learner_on_envs,
 )
-from ..loading import load
+from ..loading import load_as
+from .agent import SkillAgent
 from .settings import Discovery, SkillRequest, Table
 
 
@@ -90,10 +92,10 @@ def _spec(request: SkillRequest, discrete: bool = False) -> SkillSpec:
 
 
 def _start_from(skills: DiscriminatorSkills, folder: str) -> None:
-    agent = load(folder)
-    if getattr(agent, "method", None) not in OBJECTIVES or agent.table is not None:
+    agent = load_as(SkillAgent, folder)
+    if agent is None or agent.method not in OBJECTIVES or agent.table is not None:
         raise InvmdpError(f"{folder} holds no discriminator; to use its model, add `in_model`")
-    earlier = agent.skills
+    earlier = cast(DiscriminatorSkills, agent.skills)
     for name in skills.spec.to_tree():
         if (saved := getattr(earlier.spec, name)) != getattr(skills.spec, name):
             raise InvmdpError(f"{folder} was trained with {name} {saved}; keep to that")

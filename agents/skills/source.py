@@ -16,7 +16,6 @@ from ...envs.source import DataLike, EnvLike, Source
 from ...envs.spaces import Env
 from ...skills.features import Feature
 from ...skills.neural.objective import OBJECTIVES
-from ..loading import load
 from .settings import SkillSettings
 
 EnvsLike: TypeAlias = EnvLike | Callable[[], Env] | Sequence[EnvLike] | None
@@ -27,11 +26,18 @@ _PROBE_DIVISOR = 10
 
 
 def prepare(
-    env: EnvsLike, data: DataLike | Sequence[DataLike] | None, asked: SkillSettings
+    env: EnvsLike,
+    data: DataLike | Sequence[DataLike] | None,
+    asked: SkillSettings,
+    saved_method: Callable[[str], str],
 ) -> tuple[Source, SkillSettings, int]:
-    """The source, the settings with nothing left open, and the env steps that this took."""
+    """The source, the settings with nothing left open, and the env steps that this took.
+
+    Args:
+        saved_method: Gives the method that goes on from a saved run.
+    """
     source = Source.of(env() if callable(env) else env, data)
-    method = asked.method or _default_method(asked, source)
+    method = asked.method or _default_method(asked, source, saved_method)
     if method in OBJECTIVES and not asked.in_model and source.data is None:
         source = Source.of(_copies(env, source, asked.num_envs))
     horizon, probed = _horizon_allowed(source, asked)
@@ -39,14 +45,13 @@ def prepare(
     return source, replace(asked, method=method, horizon=horizon, steps=steps), probed
 
 
-def _default_method(settings: SkillSettings, source: Source) -> str:
+def _default_method(
+    settings: SkillSettings, source: Source, saved_method: Callable[[str], str]
+) -> str:
     if settings.published or settings.in_model:
         return "diayn"
     if settings.start_from is not None:
-        earlier = load(settings.start_from)
-        return (
-            "inferred" if getattr(earlier, "world", None) else getattr(earlier, "method", "diayn")
-        )
+        return saved_method(settings.start_from)
     if settings.abstraction or settings.model or source.data is not None:
         return "inferred"
     discrete = isinstance(source.action_space, spaces.Discrete)
