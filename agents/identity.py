@@ -46,7 +46,8 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
             counts = without_unknown_pairs(counts, data)
         if not identity.numbered:
             require_repeats(identity.n_states - n_states, len(data))
-        gathered = Gathered(identity, counts, 0, history_dependent=history_dependent(data, k))
+        dependent = history_dependent(data.without_inferred_labels(), k)
+        gathered = Gathered(identity, counts, 0, history_dependent=dependent)
     if budget:
         gathered = _explore(
             request, identity, gathered, budget, earlier.counts if earlier else None

@@ -6,14 +6,16 @@ from gymnasium import spaces
 
 from ..contracts.arrays import Tree
 from ..contracts.errors import InvmdpError
+from ..envs.data.columns import NO_ACTIONS
 from ..envs.factory import step_limit
 from ..envs.spaces import require_same_space
 from ..models.inference.one_step import infer
 from ..models.inverse.change import contradicts
-from ..models.inverse.evidence import Confidence, doubt
+from ..models.inverse.evidence import INFERRED, Confidence, doubt
 from ..models.inverse.markov import NOT_MARKOV
 from ..models.inverse.pairs import PairCounts
 from ..models.inverse.protocol import INVERSE_MODELS, FitContext
+from ..models.inverse.transition_counts import UNLABELLED
 from ..planners.exploration.retest import retest
 from ..planners.tabular.task import mission_test
 from ..planners.tabular.world import World
@@ -59,7 +61,7 @@ def learn_world(request: Request) -> World:
 def _put_to_the_test(request: Request, saved: Gathered) -> tuple[Gathered, Confidence]:
     """Fresh experience, with the saved unless they disagree. Only the fresh confirms anything."""
     fresh = identity.gather(request, saved)
-    if contradicts(saved.counts, fresh.counts):
+    if contradicts(saved.counts.recorded(), fresh.counts.recorded()):
         request.monitor.note("Experience contradicts the model started from, which is set aside.")
         fresh = identity.without_unseen(fresh)
         return fresh, _confidence(request, fresh)
@@ -83,9 +85,11 @@ def _require_unchanged(request: Request, world: World) -> int:
 
 def _confidence(request: Request, gathered: Gathered) -> Confidence:
     obstacle = gathered.obstacle or (NOT_MARKOV if gathered.history_dependent else None)
+    doubts = doubt(gathered.counts, gathered.alike, gathered.history_dependent)
+    if gathered.counts.inferred.any() and doubts.all():
+        obstacle = obstacle or INFERRED
     if obstacle:
         request.monitor.note(f"No plan is certain: {obstacle}.")
-    doubts = doubt(gathered.counts, gathered.alike, gathered.history_dependent)
     return Confidence(doubts, obstacle, gathered.histories_tested)
 
 
@@ -97,6 +101,8 @@ def _fitted(
         raise InvmdpError(
             "there is no experience to learn from; allow some `steps`, or give `data`"
         )
+    if (gathered.counts.action == UNLABELLED).all():
+        raise InvmdpError(NO_ACTIONS)
     # A mission is read from final observations.
     mission = (
         None if "unknown_successors" in gathered.report else mission_test(gathered.abstraction)

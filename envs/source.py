@@ -36,7 +36,7 @@ class Source:
         envs = tuple(make(e if isinstance(e, str | Path) else single_env(e)) for e in given)
         files: list[DataLike] = _as_list(data)
         if files:
-            return cls(envs, *load_with_spaces(files, envs[0] if envs else None))
+            return cls(envs, *load_with_spaces(files, envs[0] if envs else None, bool(envs)))
         if not envs:
             raise InvmdpError("there is nothing to learn from; give an env or `data`")
         return cls(envs, None, envs[0].observation_space, envs[0].action_space)

@@ -30,6 +30,9 @@ class Transitions:
     successor_known: Bools | None = None
     """False where an episode terminated and its final observation was not recorded. The row of
     `next_observations` then repeats the observation, and means nothing. `None` if all are known."""
+    inferred: Bools | None = None
+    """True where a model supplied the action or an observation. Such a row teaches, but confirms
+    nothing: likeliest labels make a slippery world look deterministic. `None` if no row is."""
 
     @classmethod
     def of(
@@ -51,7 +54,7 @@ class Transitions:
         if len(parts) == 1:
             return parts[0]
         columns = [part.columns() for part in parts]
-        for name, default in (("success", False), ("successor_known", True)):
+        for name, default in (("success", False), ("successor_known", True), ("inferred", False)):
             if any(name in c for c in columns):
                 columns = [{name: np.full(len(c["actions"]), default)} | c for c in columns]
         return cls(**{name: np.concatenate([c[name] for c in columns]) for name in columns[0]})
@@ -86,6 +89,13 @@ class Transitions:
     def has_successor(self) -> Bools:
         """Whether each row's next observation was recorded."""
         return np.ones(len(self), bool) if self.successor_known is None else self.successor_known
+
+    def is_inferred(self) -> Bools:
+        return np.zeros(len(self), bool) if self.inferred is None else self.inferred
+
+    def without_inferred_labels(self) -> "Transitions":
+        """The same rows, of which only those that were wholly recorded count as labelled."""
+        return replace(self, labelled=self.labelled & ~self.is_inferred())
 
     def require_successors(self) -> None:
         """For learners that must see where each termination leads."""

@@ -9,6 +9,7 @@ from ...contracts.grid import Grid
 from ...contracts.settings import Bounds, Count, Settings
 from ...contracts.step import Step
 from ...envs.codec import Codec
+from ...envs.data.columns import NO_ACTIONS
 from ...envs.grid_formats import GRIDS, grid_of
 from ...envs.minigrid.migration import migrated
 from ...envs.source import Source
@@ -17,6 +18,7 @@ from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import slot_name
 from ...models.grid.model import MAX_RADIUS, LocalInverseModel
 from ...models.grid.wording import rules_in_words
+from ...models.inverse.evidence import INFERRED
 from ...planners.exploration.learning import LocalExploration, learn_local
 from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.plan import Plan, step_costs
@@ -161,6 +163,10 @@ def train(request: Request) -> LocalNavigator:
     else:
         model = _saved_model(settings.start_from, grid, actions, own.radius)
     model, steps = _taught(request, model, cap, may_grow=not (own.radius or settings.start_from))
+    if source.data is not None and not model.transitions:
+        raise InvmdpError(NO_ACTIONS)
+    if model.only_inferred:
+        request.monitor.note(f"No plan is certain: {INFERRED}.")
     if overturned := len(model.saved.overturned):
         request.monitor.note(
             f"This env contradicts {overturned} of the rules in {settings.start_from}, "

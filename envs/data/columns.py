@@ -24,11 +24,16 @@ _SPELLINGS = {
     "truncated": ("timeouts", "truncations"),
     "labelled": ("labeled",),
     "successor_known": (),
+    "inferred": (),
 }
 _COLUMNS = {word: name for name, words in _SPELLINGS.items() for word in (name, *words)}
 _SUCCESS_KEYS = ("is_success", "success", "infos/is_success", "infos/success")
 """The first that a file has counts."""
 _OBSERVED = ("observations", "next_observations")
+NO_ACTIONS = (
+    "the data has no 'actions', or none that is labelled; save them under that name, add `data` "
+    "that has some, or allow some `steps` in the env"
+)
 
 
 @dataclass(frozen=True)
@@ -36,7 +41,8 @@ class Recording:
     """One file's experience, with equal lengths and clean flags, not yet checked against spaces."""
 
     observations: Parts
-    actions: Array
+    actions: Array | None
+    """`None` where none were recorded. Every row is then unlabelled."""
     next_observations: Parts | None
     """`None` where each row's successor is the next row."""
     others: dict[str, Array]
@@ -53,18 +59,26 @@ class Recording:
         observations, successors = found.pop("observations"), found.pop("next_observations", None)
         if nested := [name for name, parts in found.items() if set(parts) != {()}]:
             raise InvmdpError(f"{nested[0]} must be one array, not several parts; join them")
-        actions = found.pop("actions")[()]
-        if successors is None and all(len(a) == len(actions) + 1 for a in observations.values()):
+        # The first of these sets the number of rows. There may be one more of the observations.
+        columns: dict[str, Parts] = {"actions": {}, **found, "next_observations": successors or {}}
+        columns["observations"] = observations
+        counted, rows = next((name, len(a)) for name in columns for a in columns[name].values())
+        if successors is None and all(len(a) == rows + 1 for a in observations.values()):
             successors = {path: array[1:] for path, array in observations.items()}
             observations = {path: array[:-1] for path, array in observations.items()}
-        _check_lengths(found | {"observations": observations}, len(actions))
-        _check_lengths({"next_observations": successors or {}}, len(actions))
+        _check_lengths(found | {"observations": observations}, counted, rows)
+        _check_lengths({"next_observations": successors or {}}, counted, rows)
+        actions = found.pop("actions", {}).get(())
         others = {name: _per_row(name, parts[()]) for name, parts in found.items()}
-        if (success := _success(given, len(actions))) is not None:
+        if (success := _success(given, rows)) is not None:
             others["success"] = success
+        if actions is None:
+            others["labelled"] = np.zeros(rows, bool)
         return cls(observations, actions, successors, others)
 
     def known_actions(self) -> Array:
+        if self.actions is None:
+            return np.zeros(0)
         labelled = self.others.get("labelled")
         return self.actions if labelled is None or labelled.all() else self.actions[labelled]
 
@@ -89,9 +103,9 @@ def wanted(keys: Iterable[str]) -> list[str]:
             )
         if key not in columns and (meant := difflib.get_close_matches(key, missing, 1, 0.85)):
             raise InvmdpError(f"it has {key!r} but no {meant[0]!r}; rename that array")
-    if needed := [name for name in ("observations", "actions") if name in missing]:
+    if "observations" in missing:
         raise InvmdpError(
-            f"it has no {needed[0]!r}, only {', '.join(keys[:12]) or 'nothing'}; save "
+            f"it has no 'observations', only {', '.join(keys[:12]) or 'nothing'}; save "
             "observations, actions and next_observations under those names"
         )
     return [*columns, *(key for key in keys if key in _SUCCESS_KEYS)]
@@ -154,7 +168,7 @@ def _holds_parts(key: str) -> bool:
     return (column_of(key) or (key,))[0] in _OBSERVED
 
 
-def _check_lengths(columns: Mapping[str, Parts], rows: int) -> None:
+def _check_lengths(columns: Mapping[str, Parts], counted: str, rows: int) -> None:
     if not rows:
         raise InvmdpError("it holds no transitions; collect some")
     for name, parts in columns.items():
@@ -162,7 +176,7 @@ def _check_lengths(columns: Mapping[str, Parts], rows: int) -> None:
             if len(array) != rows:
                 raise InvmdpError(
                     f"the lengths do not match: {'/'.join((name, *path))} has {len(array):,} rows, "
-                    f"but actions has {rows:,}; give one row for each transition"
+                    f"but {counted} has {rows:,}; give one row for each transition"
                 )
 
 

@@ -76,6 +76,9 @@ def _actions(recording: Recording, space: Space) -> Array:
         space = spaces.Discrete(space.n)
     actions, labelled = recording.actions, recording.others.get("labelled")
     low, high = _bounds(space)
+    if actions is None:
+        shape = (len(recording.others["labelled"]), *(space.shape or ()))
+        actions = np.zeros(shape, space.dtype)
     if labelled is not None and not labelled.all() and actions.dtype.kind in "biuf":
         actions = _shaped("actions", actions, space)
         known = labelled.reshape(-1, *[1] * (actions.ndim - 1))

@@ -14,7 +14,7 @@ from ..grid_formats import grid_of
 from ..spaces import Env, Space
 from ..transitions import Transitions
 from . import minari, npz
-from .columns import Recording, wanted
+from .columns import NO_ACTIONS, Recording, wanted
 from .conform import conform
 from .guess import guess_spaces
 
@@ -35,8 +35,14 @@ def load_transitions(data: DataLike | Sequence[DataLike], env: Env | None = None
     return load_with_spaces(cast(Sequence[DataLike], data if several else [data]), env)[0]
 
 
-def load_with_spaces(data: Sequence[DataLike], env: Env | None) -> tuple[Transitions, Space, Space]:
-    """The spaces are the env's, or else the first that a file declares, or else guessed."""
+def load_with_spaces(
+    data: Sequence[DataLike], env: Env | None, actions_elsewhere: bool = False
+) -> tuple[Transitions, Space, Space]:
+    """The spaces are the env's, or else the first that a file declares, or else guessed.
+
+    Args:
+        actions_elsewhere: Whether steps in the env or a saved model may give what the data lacks.
+    """
     recordings, n_bytes = [], 0
     for given in data:
         with _blaming(given):
@@ -45,6 +51,9 @@ def load_with_spaces(data: Sequence[DataLike], env: Env | None) -> tuple[Transit
                 _require_timeouts(recording)
             n_bytes += 2 * sum(part.nbytes for part in recording.observations.values())
             check_memory(n_bytes, "the data up to here", "use fewer transitions")
+    if data and not actions_elsewhere and all(each.actions is None for each in recordings):
+        with _blaming(data[0]):
+            raise InvmdpError(NO_ACTIONS)
     declared = [recording.spaces for recording in recordings if recording.spaces]
     # A local model carries what it learns from grids of one size to those of another.
     carried = env is not None and draws_new_layouts(env) and declared and grid_of(declared[0][0])

@@ -8,7 +8,7 @@ from gymnasium import spaces
 from ...contracts.arrays import Array
 from ...contracts.errors import InvmdpError
 from ..spaces import Space, as_guess
-from .columns import Parts, Recording
+from .columns import NO_ACTIONS, Parts, Recording
 
 MAX_ACTIONS = 65_536
 """Whole numbers that span more are ids or measurements, and would make huge tables."""
@@ -58,7 +58,7 @@ def _observed(arrays: list[Array]) -> Space:
 
 def _action_space(arrays: list[Array]) -> Space:
     if not any(map(len, arrays)):
-        raise InvmdpError("no transition has a known action; label at least a few")
+        raise InvmdpError(NO_ACTIONS)
     arrays = _alike([array.reshape(len(array), -1) for array in arrays if len(array)])
     low, high = _extent(arrays, arrays[0].shape[1:])
     if len(low) > 1 or not all(map(_is_whole, arrays)):

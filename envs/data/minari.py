@@ -68,10 +68,10 @@ def from_dataset(dataset: Any) -> Recording:
         raise InvmdpError("it holds no transitions; collect some")
     if any("success" in episode.others for episode in episodes):
         for episode in episodes:
-            episode.others.setdefault("success", np.zeros(len(episode.actions), bool))
+            episode.others.setdefault("success", np.zeros_like(episode.others["terminated"]))
     return Recording(
         _joined([episode.observations for episode in episodes]),
-        np.concatenate([episode.actions for episode in episodes]),
+        np.concatenate([episode.known_actions() for episode in episodes]),
         _joined([episode.next_observations or {} for episode in episodes]),
         {name: np.concatenate([e.others[name] for e in episodes]) for name in episodes[0].others},
         (dataset.observation_space, dataset.action_space),

@@ -75,6 +75,11 @@ class LocalInverseModel:
         return not (self.saw_distant_change or self.drift.kinds or self._unexplained_change)
 
     @property
+    def only_inferred(self) -> bool:
+        """Whether a model supplied all that was learned from."""
+        return bool(self.transitions) and all(each.inferred for each in self.transitions)
+
+    @property
     def n_interactions(self) -> int:
         """How many different effects have been seen on how many different shapes."""
         return len(self._support)
@@ -126,12 +131,16 @@ class LocalInverseModel:
             step.terminated, step.success, reward,
         )  # fmt: skip
 
-    def observe(self, before: Percept, action: int, step: Step[Percept]) -> bool:
+    def observe(
+        self, before: Percept, action: int, step: Step[Percept], inferred: bool = False
+    ) -> bool:
         """Learn from one step, and return whether its outcome was anything less than certain.
 
         The reward serves only to tell successes and penalties. It is NaN if it is not known.
         """
         transition = self.describe(before, action, step)
+        if inferred:
+            transition = transition._replace(inferred=True)
         context = transition.context
         if before.scene != step.observation.scene and not self.saw_distant_change:
             self.saw_distant_change = reach_between(before, step.observation)[1] > self.radius
@@ -145,7 +154,7 @@ class LocalInverseModel:
         comparable = self.retesting or (len(expected) == 1 and not certain)
         comparable = comparable and visits.tried_before(self.saved.episode, not self.retesting)
         self._add([transition])
-        if comparable and self._contradicts_saved(transition):
+        if comparable and not inferred and self._contradicts_saved(transition):
             self._learn_afresh(self.saved.kept(self.transitions))
         if stale := [tree for tree in self._trees() if tree.stale]:
             self._revise(stale)
@@ -154,7 +163,7 @@ class LocalInverseModel:
     def observe_all(self, data: Transitions, codec: Codec) -> None:
         """Learn from the saved transitions whose action is known."""
         data.require_successors()
-        starts = data.episode_starts()
+        starts, inferred = data.episode_starts(), data.is_inferred().tolist()
         for row in range(len(data)):
             self.episode += bool(starts[row])
             if data.labelled[row]:
@@ -164,7 +173,7 @@ class LocalInverseModel:
                 step = Step(
                     after, float(data.rewards[row]), bool(data.terminated[row]), False, flag
                 )
-                self.observe(before, int(data.actions[row]), step)
+                self.observe(before, int(data.actions[row]), step, inferred[row])
 
     def settle(self) -> None:
         """Bring every rule up to date."""
@@ -209,6 +218,8 @@ class LocalInverseModel:
             index = self._index_of(each.effect)
             self._causes[each.action].add(each.context, index)
             self._support.add(self._touching(each.context, index))
+            if each.inferred:
+                continue
             self.visit_counts[each.action].add(each, self._run[1])
             if 0 < self.saved.episode <= each.episode:
                 self.new_visit_counts[each.action].add(each, self._run[1])

@@ -28,6 +28,8 @@ class LocalTransition(NamedTuple):
     """The env's own success flag."""
     reward: float | None
     """`None` if the learner was not told."""
+    inferred: bool = False
+    """Whether a model supplied the action or an observation. It is then no try."""
 
 
 def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) -> Tree:
@@ -51,6 +53,7 @@ def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) ->
         "contexts": contexts.astype(np.min_scalar_type(contexts.max(initial=0))),
         "rows": np.array(rows, np.int32),
         "rewards": np.array([each.reward for each in transitions], float),
+        "inferred": np.array([each.inferred for each in transitions], bool),
         "effects": [
             [
                 *effect[:3],
@@ -68,7 +71,8 @@ def transitions_from_tree(tree: Tree) -> Iterator[LocalTransition]:
         for ahead, right, turn, writes in tree["effects"]
     ]
     columns = (tree[name].tolist() for name in ("contexts", "rows", "rewards"))
-    for context, row, reward in zip(*columns, strict=True):
+    marks = tree.get("inferred", np.zeros(len(tree["rewards"]), bool)).tolist()
+    for context, row, reward, inferred in zip(*columns, marks, strict=True):
         action, effect, episode, task, completes, met, terminated, flagged = row
         yield LocalTransition(
             tuple(context),
@@ -81,4 +85,5 @@ def transitions_from_tree(tree: Tree) -> Iterator[LocalTransition]:
             bool(terminated),
             _TRUTHS[flagged],
             None if np.isnan(reward) else reward,
+            inferred,
         )

@@ -12,6 +12,10 @@ RARE = 0.15
 """The probability of the rarest outcome that confirmation must expose."""
 CONFIRMING_TRIES = 30
 """An outcome of probability 0.15 is missed in 30 tries with probability 0.85³⁰ < 0.01."""
+INFERRED = (
+    "the data's actions come from a model, so they confirm nothing; allow some `steps` in the env, "
+    "or add `data` with recorded actions"
+)
 _MOST_CONFIGURATIONS = 4
 """Two far doors have this many, so a move that needs both open gets its full tries."""
 _DOUBT_OF_HISTORY = 0.5
@@ -44,7 +48,7 @@ class Tries:
 
     @classmethod
     def of(cls, counts: TransitionCounts, alike: Ints | None = None) -> "Tries":
-        """Count the tries.
+        """Count the tries. A transition that a model supplied is none.
 
         Args:
             alike: `[n, 3]`: labels of each state's surroundings, of those with all that the world
@@ -52,6 +56,7 @@ class Tries:
                 action's tries if it always stayed, always moved on or always terminated there.
                 An action that can change the place needs tries in each far configuration too.
         """
+        counts = counts.recorded()
         own, k = counts.by_state_and_action(counts.count), counts.n_actions
         pool = np.arange(own.size).reshape(own.shape)
         if alike is None:
@@ -116,18 +121,28 @@ def doubt(
     It is zero after `CONFIRMING_TRIES` tries, unless outcomes depend on history. Short of that,
     an action whose n tries all agreed is doubted as often as try n + 1 differed from n agreeing
     ones elsewhere in this world. Where tries differed, their frequencies stand nearly as they are.
+    No action is confirmed in a state that has an outcome which no recorded action explains.
 
     Args:
         history_dependent: The pairs s·k + a whose outcomes were seen to depend on history.
     """
+    unexplained, counts = _unexplained(counts), counts.recorded()
     tries = np.minimum(Tries.of(counts, alike).pooled, CONFIRMING_TRIES).astype(int)
     least = 1 / (counts.count.sum() + 1 / RARE)
     by_tries = np.append(
         np.maximum(_surprise_rates(counts), least), least if history_dependent else 0
     )
     result: Floats = np.minimum(by_tries[tries], np.where(n_outcomes(counts) > 1, least, 1))
+    result[unexplained] = np.maximum(result[unexplained], least)
     result.flat[list(history_dependent)] = _DOUBT_OF_HISTORY
     return result
+
+
+def _unexplained(counts: TransitionCounts) -> Ints:
+    """The states with an outcome that only unlabelled or inferred transitions show."""
+    tried = (counts.action != UNLABELLED) & (counts.count > counts.inferred)
+    outcome = (counts.state * counts.n_states + counts.successor) * 2 + counts.terminated
+    return np.asarray(counts.state[~tried][~np.isin(outcome[~tried], outcome[tried])])
 
 
 def _surprise_rates(counts: TransitionCounts) -> Floats:

@@ -37,6 +37,8 @@ class TransitionCounts:
     """Summed over the occurrences."""
     squared_reward: Floats
     """Likewise."""
+    inferred: Floats
+    """How many of the occurrences a model supplied. They teach, but confirm nothing."""
     starts: Floats
     """`[n_states]`: how many episodes began in each state."""
 
@@ -65,19 +67,21 @@ class TransitionCounts:
         def rows(keys: Array, ended: Bools, flag: Ints, *sums: Floats) -> "TransitionCounts":
             pair, label = np.divmod(keys.astype(np.int64), n_actions + 1)
             source, target = np.divmod(pair, max(n_states, 1))
-            count, total, squares = sums
+            count, total, squares, guessed = sums
             labels = (source, label - 1, target, ended, flag)
-            return cls(n_states, n_actions, *labels, count, total, squares, starts)
+            return cls(n_states, n_actions, *labels, count, total, squares, guessed, starts)
 
         rewards, success = experience.rewards, experience.success
+        inferred = experience.is_inferred()
         notable = terminated if success is None else terminated | success
         single = np.flatnonzero(notable)
         paid = rewards[single].astype(float)
         flag = _flags(experience, single)
-        singles = rows(keys[single], terminated[single], flag, np.ones(len(paid)), paid, paid**2)
+        sums = [np.ones(len(paid)), paid, paid**2, 1.0 * inferred[single]]
+        singles = rows(keys[single], terminated[single], flag, *sums)
         if len(single):
-            keys, rewards = keys[~notable], rewards[~notable]
-        keys, *sums = _summed(keys, rewards)
+            keys, rewards, inferred = keys[~notable], rewards[~notable], inferred[~notable]
+        keys, *sums = _summed(keys, rewards, inferred)
         flag = np.full(len(keys), UNREPORTED if success is None else FAILED, np.int8)
         counted = rows(keys, np.zeros(len(keys), bool), flag, *sums)
         return _merged([counted, singles], starts) if len(single) else counted
@@ -96,6 +100,15 @@ class TransitionCounts:
     def select(self, rows: Bools | Ints) -> "TransitionCounts":
         """Only these rows, with the same states and starts."""
         return replace(self, **{name: getattr(self, name)[rows] for name in _COLUMNS})
+
+    def recorded(self) -> "TransitionCounts":
+        """Without the occurrences that a model supplied."""
+        if not self.inferred.any():
+            return self
+        share = 1 - self.inferred / self.count
+        sums: Tree = {name: getattr(self, name) * share for name in ("reward", "squared_reward")}
+        left = replace(self, count=self.count - self.inferred, inferred=0 * share, **sums)
+        return left.select(left.count > 0)
 
     @property
     def seen(self) -> Ints:
@@ -138,11 +151,12 @@ class TransitionCounts:
             tree = dict(tree, squared_reward=tree["reward"] ** 2 / tree["count"])
             tree["terminated"] = tree.pop("ending") != 0
             tree["flag"] = np.full(len(tree["count"]), UNREPORTED, np.int8)
-        return cls(**tree)
+        defaults: Tree = {"inferred": np.zeros(len(tree["count"]))}
+        return cls(**defaults | tree)
 
 
 _LABELS = ("state", "action", "successor", "terminated", "flag")
-_SUMS = ("count", "reward", "squared_reward")
+_SUMS = ("count", "reward", "squared_reward", "inferred")
 _COLUMNS = _LABELS + _SUMS
 _OUTCOMES = 6
 """Terminated or not, times the three values of the flag."""
@@ -157,15 +171,23 @@ def _flags(experience: Transitions, rows: Ints) -> Ints:
     return np.where(up & was_up[rows], UNREPORTED, up).astype(np.int8)
 
 
-def _summed(keys: Array, rewards: Floats) -> tuple[Array, Floats, Floats, Floats]:
-    """The distinct keys, with the count, the rewards and the squared rewards of each."""
+def _summed(keys: Array, rewards: Floats, inferred: Bools) -> tuple[Array, *tuple[Floats, ...]]:
+    """The distinct keys, and each of `_SUMS` for them."""
+    inferred_keys = keys[inferred]
     paying = np.flatnonzero(rewards != 0)
     paying_keys, paid = keys[paying], rewards[paying].astype(float)
     keys.sort()
     first = np.flatnonzero(np.r_[len(keys) > 0, keys[1:] != keys[:-1]])
     row = np.searchsorted(keys[first], paying_keys)
     total, squares = (np.bincount(row, x, len(first)).astype(float) for x in (paid, paid**2))
-    return keys[first], np.diff(first, append=len(keys)).astype(float), total, squares
+    guessed = np.bincount(np.searchsorted(keys[first], inferred_keys), minlength=len(first))
+    return (
+        keys[first],
+        np.diff(first, append=len(keys)).astype(float),
+        total,
+        squares,
+        1.0 * guessed,
+    )
 
 
 def _merged(parts: list[TransitionCounts], starts: Floats) -> TransitionCounts:

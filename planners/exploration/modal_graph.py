@@ -102,6 +102,7 @@ class ModalGraph:
         state, action, successor = counts.state[rows], counts.action[rows], counts.successor[rows]
         self.edges[state, action] = np.where(counts.terminated[rows], state, successor)
         if trusted:
+            counts = counts.recorded()
             self.tries[: counts.n_states] += counts.by_state_and_action(counts.count).astype(int)
             self.pairs_tried = int((self.tries > 0).sum())
 

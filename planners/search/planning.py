@@ -17,6 +17,7 @@ from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
 from ...models.grid.penalties import LocalPenalties
 from ...models.grid.perception import Percept
+from ...models.inverse.evidence import INFERRED
 from ..goals.kinds import TASK
 from ..plan import Plan, no_way
 from .astar import Route
@@ -122,7 +123,8 @@ class LayoutQuery:
                 "no way to the goal is known from here, but things in this world change far from "
                 "the agent or by themselves; use `act`, which plans again when they do"
             )
-        return no_way(self._doubt_below(np.inf, deterministic=False))
+        obstacle = INFERRED if self._model.only_inferred else None
+        return no_way(self._doubt_below(np.inf, deterministic=False), obstacle)
 
     @property
     def _never_paid(self) -> bool:
