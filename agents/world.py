@@ -115,7 +115,8 @@ def _fitted(
         request.monitor,
         settings.trainer,
     )
-    dynamics = infer(INVERSE_MODELS[model](pairs, context), terminations.terminal)
+    table = INVERSE_MODELS[model](pairs, context).table()
+    dynamics = infer(table, terminations.terminal)
     confidence = replace(confidence, doubt=terminations.per_state(confidence.doubt))
     declared = step_limit(source.env) if source.envs else None
     return World(
@@ -129,6 +130,8 @@ def _fitted(
         {**gathered.report, "model": model},
         sorted(gathered.history_dependent),
         limit_declared=declared is not None,
+        # Fitted to one example of each learned state, it would not know the other observations.
+        network=None if gathered.abstraction.learned else table.network,
     )
 
 

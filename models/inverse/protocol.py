@@ -10,6 +10,7 @@ from ...contracts.arrays import Array, Floats, Ints
 from ...contracts.monitor import Monitor
 from ...contracts.registry import Registry
 from ...envs.spaces import Space
+from .network import InverseNetwork
 from .pairs import PairCounts
 
 
@@ -29,6 +30,8 @@ class InverseTable:
     """`[sources, k]`: π(a | source); zero for an action that was never tried there."""
     frequency: Floats | None = None
     """`[m]`: how often each pair was seen. It decides J where B and π leave it free."""
+    network: InverseNetwork | None = None
+    """B for any two observations, if the model generalises beyond these pairs."""
 
     def table(self) -> "InverseTable":
         return self

@@ -1,8 +1,9 @@
 """The classifier behind both p(a | s, s') and a skill discriminator q(z | s₀, s)."""
 
+import torch
 from torch import Tensor, nn
 
-from ...contracts.arrays import Bools
+from ...contracts.arrays import Array, Bools, Floats
 from ...envs.spaces import Space
 from .encoders import ObservationEncoder, mlp
 
@@ -29,4 +30,10 @@ class PairClassifier(nn.Module):
 
     def forward(self, *batches: Tensor) -> Tensor:
         logits: Tensor = self.head(self.encoder(*batches).relu())
+        return logits
+
+    @torch.no_grad()
+    def logits(self, *batches: Array) -> Floats:
+        """`forward`, for arrays."""
+        logits: Floats = self(*map(torch.tensor, batches)).double().numpy()
         return logits

@@ -11,6 +11,7 @@ from ...contracts.errors import NotExploredError
 from ...models.abstraction.protocol import UNSEEN, Abstraction
 from ...models.inference.dynamics import TabularDynamics
 from ...models.inverse.evidence import Confidence, doubt
+from ...models.inverse.network import InverseNetwork
 from ...models.inverse.terminations import Terminations
 from ...models.inverse.transition_counts import TransitionCounts
 from .shortest_path import Routes
@@ -39,6 +40,8 @@ class World:
     """The pairs s·k + a whose outcomes were seen to depend on history."""
     limit_declared: bool = True
     """Whether the step limit is the env's own word, and not learned from where episodes ended."""
+    network: InverseNetwork | None = None
+    """The neural B, which also answers for observations that the table lacks."""
 
     def state_of(self, observation: Observation) -> int:
         """The state to act from, at this observation."""
@@ -129,10 +132,12 @@ class World:
             "report": self.report,
             "history_dependent": np.array(self.history_dependent, int),
             "limit_declared": self.limit_declared,
+            "network": self.network and self.network.to_tree(),
         }
 
     @classmethod
     def from_tree(cls, tree: Tree, abstraction: Abstraction) -> "World":
+        network = tree.get("network")
         world = cls(
             tree["abstraction_name"],
             abstraction,
@@ -144,6 +149,7 @@ class World:
             tree["report"],
             list(map(int, tree.get("history_dependent", ()))),
             tree.get("limit_declared", True),
+            InverseNetwork(abstraction.codec.space, **network) if network else None,
         )
         if world.dynamics.confidence is not None:
             return world
