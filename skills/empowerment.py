@@ -12,7 +12,8 @@ import numpy as np
 
 from ..contracts.arrays import Bools, Floats, Ints
 from ..models.inference.dynamics import States, TabularDynamics
-from .inferred.policies import backward_induction, max_policies, plan_policies
+from ..models.inference.recursion.max_sum import backward_induction
+from .inferred.policies import max_policies, plan_policies
 from .inferred.reachable import ReachableMDP
 from .information import capacity, mutual_information
 
@@ -179,7 +180,7 @@ def _shtarkov_bound(mdp: ReachableMDP) -> float:
     if len(targets) > max_policies(mdp):
         return float(np.log(len(targets)))
     wanted = (mdp.outcomes[:, None] == mdp.outcomes[targets]).astype(float)
-    return float(np.log(backward_induction(mdp, wanted)[1][0].sum()))
+    return float(np.log(backward_induction(mdp.transition, mdp.horizon, wanted)[1][0].sum()))
 
 
 def _distinct(rows: Floats) -> Floats:

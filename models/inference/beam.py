@@ -6,7 +6,7 @@ import numpy as np
 
 from ...contracts.arrays import Floats, Ints
 from .dynamics import TabularDynamics
-from .log_space import log_sum_by
+from .recursion.sum_product import log_sum_by
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ from ...contracts.arrays import Bools, Floats, Ints
 from ...contracts.errors import InvmdpError, require_at_least
 from ...contracts.limits import check_horizon
 from .dynamics import States, TabularDynamics
-from .log_space import log_product
+from .recursion.sum_product import log_product
 
 
 def towards(

@@ -11,7 +11,7 @@ from ...contracts.limits import check_memory
 from .beam import Beam
 from .dynamics import States, TabularDynamics
 from .horizon import towards
-from .log_space import log_product
+from .recursion.sum_product import log_product
 
 _TIE = 1e-9
 

@@ -10,8 +10,8 @@ from scipy import sparse
 
 from ...contracts.arrays import Bools, Ints
 from ...contracts.explorer import Situation
+from ...models.inference.recursion.breadth_first import BreadthFirst
 from ...models.inverse.evidence import CONFIRMING_TRIES
-from ..tabular.breadth_first import BreadthFirst
 from .frontier import Frontier
 from .modal_graph import FAR, ModalGraph
 

@@ -8,9 +8,9 @@ import numpy as np
 
 from ...contracts.arrays import Action, Array, Bools, Ints
 from ...contracts.explorer import RESET, Command, Situation
+from ...models.inference.recursion.breadth_first import BreadthFirst
 from ...models.inverse.evidence import CONFIRMING_TRIES
 from ...models.inverse.transition_counts import UNLABELLED, TransitionCounts
-from ..tabular.breadth_first import BreadthFirst
 
 FAR = 2**30
 """The depth of a state to which no way is known."""

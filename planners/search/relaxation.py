@@ -20,7 +20,7 @@ from ...models.grid.effects import Effect
 from ...models.grid.frame import AHEAD, INVENTORY, Frame
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.rules import Question, Rule
-from ..tabular.breadth_first import BreadthFirst
+from ...models.inference.recursion.breadth_first import BreadthFirst
 
 Options: TypeAlias = dict[int, set[int]]
 """For each slot, the cells that it may hold."""

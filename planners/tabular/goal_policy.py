@@ -7,20 +7,13 @@ import numpy as np
 from scipy import sparse
 
 from ...contracts.arrays import Floats, Ints
-from ...contracts.compiled import compiled
 from ...contracts.limits import check_memory
 from ...models.inference.dynamics import States
+from ...models.inference.recursion.max_sum import NO_ACTION, goal_sweep
 from ..plan import step_costs
 from .sampled_ties import SampledTies
 from .shortest_path import Routes
 
-NO_ACTION = -1
-TIE = 1e-10
-"""Probabilities that differ by less than this share are equal, and the cheaper action wins."""
-_TIE_EXCHANGE = 10
-"""Within sampling error, 1% of the arrivals must save this many percent of the cost. Otherwise
-many small losses, each too small to prove, would add up along a route."""
-_SETTLED_PROBABILITY, _SETTLED_COST = 1e-11, 1e-9
 _NO_SLACK = np.zeros((0, 0))
 
 
@@ -108,7 +101,9 @@ class GoalPolicy:
         return known[route[0]] <= steps_left
 
     def _update(self, values: Floats, updated: Floats, actions: Ints, slack: Floats) -> bool:
-        return _sweep(self._ordered, self._costs, slack, self._n_goals, values, updated, actions)
+        return goal_sweep(
+            self._ordered, self._costs, slack, self._n_goals, values, updated, actions
+        )
 
     def _at_goal(self) -> Floats:
         values = np.zeros((len(self._order) + 1, 2))
@@ -152,44 +147,3 @@ class GoalPolicy:
         matrix = self._dynamics.transition[rows.ravel()]
         places = self._place[matrix.indices]
         return matrix.indptr.astype(np.uint32), places.astype(np.uint32), matrix.data
-
-
-@compiled
-def _sweep(
-    transitions: tuple[Ints, Ints, Floats],
-    costs: Floats,
-    slack: Floats,
-    n_goals: int,
-    values: Floats,
-    updated: Floats,
-    actions: Ints,
-) -> bool:
-    """One lexicographic Bellman update of every place; true if nothing changed."""
-    (indptr, places, weights), (n, k) = transitions, costs.shape
-    options, settled, row = np.empty((k, 2)), True, 0
-    for place in range(n):
-        highest = 0.0
-        for action in range(k):
-            arrives = cost = 0.0
-            for entry in range(indptr[row], indptr[row + 1]):
-                arrives += weights[entry] * values[places[entry], 0]
-                cost += weights[entry] * values[places[entry], 1]
-            options[action, 0], options[action, 1] = arrives, cost + arrives * costs[place, action]
-            highest, row = max(highest, arrives), row + 1
-        enough = highest * (1 - TIE)
-        if len(slack):
-            for action in range(k):
-                arrives = options[action, 0]
-                if arrives > enough - slack[place, action] and arrives > 0:
-                    options[action, 0] = highest
-                    options[action, 1] *= (highest / arrives) ** (1 + _TIE_EXCHANGE)
-        best_cost, best = np.inf, NO_ACTION
-        for action in range(k):
-            cost = options[action, 1] if options[action, 0] > enough else np.inf
-            best, best_cost = action if cost < best_cost else best, min(cost, best_cost)
-        actions[place] = best
-        if place >= n_goals and best != NO_ACTION:
-            settled &= abs(highest - values[place, 0]) <= _SETTLED_PROBABILITY * highest
-            settled &= abs(best_cost - values[place, 1]) <= _SETTLED_COST * best_cost
-            updated[place, 0], updated[place, 1] = highest, best_cost
-    return settled

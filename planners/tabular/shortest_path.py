@@ -10,8 +10,8 @@ from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...contracts.compiled import compiled
 from ...contracts.errors import InvmdpError
 from ...models.inference.dynamics import States, TabularDynamics
+from ...models.inference.recursion.breadth_first import BreadthFirst
 from ..plan import Plan, no_way, step_costs
-from .breadth_first import BreadthFirst
 
 _TIE_BREAK = 1e-6
 """In a stochastic world a route's log-probability comes first, and its cost only settles ties."""

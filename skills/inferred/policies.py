@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 
 from ...contracts.arrays import Floats, Ints
-from ...contracts.limits import check_memory
+from ...models.inference.recursion.max_sum import backward_induction
+from ...models.inference.recursion.skill_posterior import end_states
 from ..information import capacity, even_shares, improve_shares, mutual_information
 from .reachable import ReachableMDP
 
@@ -50,38 +51,6 @@ def max_policies(mdp: ReachableMDP) -> int:
     return max(_LEAST_POLICIES, int(_WORK / (mdp.transition.nnz * max(mdp.horizon, 1))))
 
 
-def backward_induction(mdp: ReachableMDP, rewards: Floats) -> tuple[Ints, Floats]:
-    """Optimal actions `[H, n, m]` and values `[n, m]` for m final rewards `[n, m]`.
-
-    V_H is the reward, and V_t(s) = max_a Σ p(s' | s, a) V_{t+1}(s').
-    """
-    (n, m), k = rewards.shape, mdp.n_actions
-    size = n * m * (2 * mdp.horizon + 16 * k)
-    check_memory(size, "the skills' policies", "ask for fewer skills or a shorter horizon")
-    actions, values = np.zeros((mdp.horizon, n, m), np.min_scalar_type(k)), rewards
-    for step in reversed(range(mdp.horizon)):
-        q_values = (mdp.transition @ values).reshape(n, k, m)
-        values = q_values.max(axis=1)
-        actions[step] = (q_values == values[:, None]).argmax(axis=1)
-    return actions, values
-
-
-def propagate(mdp: ReachableMDP, occupancy: Floats, actions: Ints) -> Floats:
-    """The state distributions `[n, m]` of m policies, one step later."""
-    taken = actions[:, None] == np.arange(mdp.n_actions)[:, None]
-    flows = (occupancy[:, None] * taken).reshape(-1, occupancy.shape[1])
-    return np.asarray(mdp.transition.T @ flows)
-
-
-def end_states(mdp: ReachableMDP, actions: Ints, start: int = 0) -> Floats:
-    """`[m, n]`: p(s_H | s₀, z) for the policies `[H, n, m]`."""
-    occupancy: Floats = np.zeros(actions.shape[1:])
-    occupancy[start] = 1
-    for chosen in actions:
-        occupancy = propagate(mdp, occupancy, chosen)
-    return occupancy.T
-
-
 def plan_policies(mdp: ReachableMDP, targets: Ints, skills: int | None) -> tuple[Policies, Floats]:
     """One policy for each target, and their weights: multiples of 1/`skills`, or else learned.
 
@@ -101,8 +70,8 @@ def _alternate(
     """Plan and re-weight in turn, yielding each round's information, policies and weights."""
     shares = even_shares(skills or 1, rewards.shape[1])
     for optimism in _OPTIMISM:
-        actions = backward_induction(mdp, rewards)[0]
-        ends = end_states(mdp, actions)
+        actions = backward_induction(mdp.transition, mdp.horizon, rewards)[0]
+        ends = end_states(mdp.transition, actions)
         channel = ends @ mdp.pooling
         if skills is None:
             weights = capacity(channel, tolerance=_PRIOR_TOLERANCE).prior

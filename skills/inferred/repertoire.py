@@ -9,6 +9,7 @@ from scipy import sparse
 from ...contracts.arrays import Array, Floats, Ints, Tree
 from ...contracts.errors import NotExploredError
 from ...models.inference.dynamics import TabularDynamics
+from ...models.inference.recursion.skill_posterior import skill_posterior
 from ...planners.tabular.shortest_path import Routes
 from ..information import even_shares
 from .paths import Paths, plan_paths
@@ -121,12 +122,6 @@ class InferredSkills:
 
     def to_tree(self) -> Tree:
         return {"horizon": self.horizon, "count": self.count}
-
-
-def skill_posterior(ends: sparse.csr_array, prior: Floats, outcomes: Ints, end: int) -> Floats:
-    """p(z | s₀, g) ∝ p(z | s₀) p(g | s₀, z), for the outcome g of `end`; NaN if no skill has it."""
-    joint = prior * (ends @ (outcomes == outcomes[end]).astype(float))
-    return np.asarray(joint / joint.sum() if joint.any() else joint + np.nan)
 
 
 def _plan_targets(mdp: ReachableMDP, count: int | None) -> tuple[Ints, Paths | Policies, Floats]:

@@ -14,9 +14,9 @@ from torch.nn import functional
 from ...contracts.arrays import Floats, Ints
 from ...contracts.limits import check_memory
 from ...models.inference.dynamics import Dynamics
+from ...models.inference.recursion.skill_posterior import propagate
 from ...models.networks.pair_classifier import PairClassifier
 from ..features import Feature
-from ..inferred.policies import propagate
 from ..inferred.reachable import ReachableMDP
 from .discrete import DiscretePolicy
 from .spec import SkillSpec
@@ -122,7 +122,7 @@ class ModelDiscriminator(Discriminator):
         now[: len(self._starts)] = self._shares[slot, :, None]
         mixture = np.zeros_like(now)
         for weight, actions in zip(weights, self._policy_table(mdp, slot), strict=True):
-            now = propagate(mdp, now, actions)
+            now = propagate(mdp.transition, now, actions)
             mixture += weight / weights.sum() * now
         labels = self.outcomes[torch.as_tensor(mdp.states)]
         fresh = torch.zeros_like(self.occupancy[slot])

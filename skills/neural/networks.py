@@ -10,12 +10,11 @@ from torch import Tensor, nn
 from ...contracts.arrays import Action, Array, Floats, Ints, Tree
 from ...models.control.actors import small_output
 from ...models.inference.dynamics import TabularDynamics
+from ...models.inference.recursion.skill_posterior import end_states, skill_posterior
 from ...models.networks.learner import seeded
 from ...models.networks.pair_classifier import PairClassifier
 from ...models.networks.tensors import load_weights, weights_to_tree
-from ..inferred.policies import end_states
 from ..inferred.reachable import ReachableMDP
-from ..inferred.repertoire import skill_posterior
 from .continuous import ContinuousPolicy
 from .discrete import DiscretePolicy
 from .discriminators import LearnedDiscriminator, policy_table
@@ -100,7 +99,7 @@ class SkillsInModel(NeuralSkills):
     def ends(self, start: int) -> sparse.csr_array:
         """`[skills, d]`: p(s_H | s₀, z)."""
         mdp = ReachableMDP.around(self.dynamics, start, self.horizon)
-        ends = sparse.csr_array(end_states(mdp, policy_table(self.policy, mdp)))
+        ends = sparse.csr_array(end_states(mdp.transition, policy_table(self.policy, mdp)))
         return mdp.in_table(ends, self.dynamics.n_states)
 
     def posterior(self, start: Array, end: Array) -> Floats:

@@ -1,10 +1,10 @@
-"""Sparse products whose entries range far beyond float64."""
+"""The recursion's sums and products on a whole table, for entries far beyond float64's range."""
 
 import numpy as np
 from scipy import sparse
 
-from ...contracts.arrays import Floats, Ints
-from ...contracts.compiled import compiled
+from ....contracts.arrays import Floats, Ints
+from ....contracts.compiled import compiled
 
 # A number is held as mantissa·UNIT^depth, with the mantissa between UNIT and 1/UNIT.
 _UNIT = 2.0**-300

@@ -1,9 +1,13 @@
-"""Breadth-first search whose cost depends on what it visits, not on the size of the graph."""
+"""The recursion's "or" and "and", run over the frontier only: breadth-first search.
+
+A state's distance is the least horizon at which its message is true. A search's cost depends on
+what it visits, not on the size of the graph.
+"""
 
 import numpy as np
 
-from ...contracts.arrays import Bools, Floats, Ints
-from ...contracts.compiled import compiled
+from ....contracts.arrays import Bools, Floats, Ints
+from ....contracts.compiled import compiled
 
 _UNLIMITED = 2**31 - 1
 
