@@ -9,11 +9,13 @@ KT is the marginal likelihood under a Dirichlet(½) prior. Under independence P(
 (Wasserman, Ramdas and Balakrishnan, "Universal Inference", https://arxiv.org/abs/1912.11436).
 """
 
+from math import lgamma, log
+
 import numpy as np
 
-from ...contracts.arrays import Array, Floats, Ints
+from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...contracts.compiled import compiled
-from ...contracts.hashing import mix, new_table, probe, table_with_room
+from ...contracts.hashing import mix, probe
 from ...envs.transitions import Transitions
 
 NOT_MARKOV = (
@@ -30,41 +32,29 @@ _MOST_ROWS = 1_000_000
 def outcomes_of(experience: Transitions) -> Ints:
     """A number for each step's successor, and for how it terminated, if it did."""
     flags = experience.success
-    worth = np.sign(experience.rewards).astype(int) if flags is None else flags
-    return np.asarray(
-        4 * experience.next_observations.astype(np.int64) + experience.terminated * (2 + worth)
-    )
+    outcome, ends = 4 * experience.next_observations.astype(np.int64), experience.terminated
+    worth = np.sign(experience.rewards[ends]).astype(int) if flags is None else flags[ends]
+    outcome[ends] += 2 + worth
+    return outcome
 
 
 def history_dependent(experience: Transitions, n_actions: int) -> frozenset[int]:
     """The pairs s·k + a whose outcomes depend on their own last outcome in the episode, on the
     step before, or on the whole episode so far. Observations are state ids."""
-    from scipy.special import logsumexp
-
     experience = experience[:_MOST_ROWS]
     pair = experience.observations.astype(np.int64) * n_actions + experience.actions
-    pair, outcome = np.where(experience.labelled, pair, -1), outcomes_of(experience)
-    rows = np.flatnonzero(varies(pair, outcome) & experience.labelled)
-    if not len(rows):
+    pair[~experience.labelled] = -1
+    outcome = outcomes_of(experience)
+    tested = varies(pair, outcome) & experience.labelled
+    if not tested.any():
         return frozenset()
-    first = experience.episode_starts()
-    rows = rows[np.argsort(pair[rows], kind="stable")]
-    episode = np.cumsum(first)[rows]
-    same = (np.diff(pair[rows], prepend=-1) == 0) & (np.diff(episode, prepend=-1) == 0)
-    contexts = (
-        np.where(same, np.roll(outcome[rows], 1), -1),
-        np.where(first, -1, np.roll(pair, 1))[rows],
-        history_hashes(pair, first)[rows],
-    )
-    new_pair = np.diff(pair[rows], prepend=-1) != 0
-    tested, pairs, dependent = np.cumsum(new_pair) - 1, pair[rows[new_pair]], set()
-    result, first_rows = _numbered(tested, outcome[rows])
-    n_outcomes = np.bincount(tested[first_rows])
-    for context in contexts:
-        log_e = _log_e_values(tested, _numbered(tested, context)[0], result, n_outcomes)
+    first, sizes = experience.episode_starts(), np.bincount(pair[tested])
+    grouped = _grouped(pair, outcome, first, history_hashes(pair, first), tested, sizes)
+    pairs, dependent, threshold = np.flatnonzero(sizes), set(), -np.log(_SIGNIFICANCE)
+    for log_e in _log_e_values(grouped, sizes[pairs]):
         # Both the mean and the product of e-values are e-values: one pair may tell, or all do.
-        if max(logsumexp(log_e) - np.log(len(log_e)), log_e.sum()) > -np.log(_SIGNIFICANCE):
-            dependent.update(pairs[log_e >= min(log_e.max(), -np.log(_SIGNIFICANCE))].tolist())
+        if max(np.logaddexp.reduce(log_e) - np.log(len(log_e)), log_e.sum()) > threshold:
+            dependent.update(pairs[log_e >= min(log_e.max(), threshold)].tolist())
     return frozenset(dependent)
 
 
@@ -87,41 +77,66 @@ def history_hashes(pair: Ints, first: Array) -> Ints:
     return hashes
 
 
-def _numbered(values: Ints, within: Ints) -> tuple[Ints, Ints]:
-    """A number for each distinct pair of the two, in order of appearance, and its first row."""
-    return _number_rows(values, within, table_with_room(new_table(), len(values)))
+@compiled
+def _grouped(
+    pair: Ints, outcome: Ints, first: Bools, history: Ints, tested: Bools, sizes: Ints
+) -> Ints:
+    """`[row, 4]`: the tested rows, pair by pair. Each has its outcome, then its three contexts."""
+    place, latest = np.cumsum(sizes) - sizes, np.full(len(sizes), -1)
+    grouped, began = np.empty((sizes.sum(), 4), np.int64), 0
+    for row in range(len(pair)):
+        began = row if first[row] else began
+        if tested[row]:
+            own, entry = pair[row], grouped[place[pair[row]]]
+            entry[0], entry[3] = outcome[row], history[row]
+            entry[1] = outcome[latest[own]] if latest[own] >= began else -1
+            entry[2] = -1 if first[row] else pair[row - 1]
+            place[own], latest[own] = place[own] + 1, row
+    return grouped
 
 
 @compiled
-def _number_rows(values: Ints, within: Ints, table: Ints) -> tuple[Ints, Ints]:
-    numbers, first, n = np.empty(len(values), np.int64), np.empty(len(values), np.int64), 0
+def _log_e_values(grouped: Ints, sizes: Ints) -> Floats:
+    """`[kind of context, pair]`: log e."""
+    log_e, end = np.zeros((grouped.shape[1] - 1, len(sizes))), 0
+    for pair, size in enumerate(sizes):
+        rows, end = grouped[end : end + size], end + size
+        outcome, n_outcomes = _numbered(rows[:, 0])
+        for kind in range(len(log_e)):
+            log_e[kind, pair] = _log_e(rows[:, kind + 1], outcome, len(n_outcomes))
+    return log_e
+
+
+@compiled
+def _log_e(context: Ints, outcome: Ints, n_outcomes: int) -> float:
+    """log e of one pair's rows."""
+    context, repeats = _numbered(context)
+    kept = np.flatnonzero(repeats[context] >= _LEAST_REPEATS)
+    log_e = 0.0
+    for count in _numbered(context[kept] * n_outcomes + outcome[kept])[1]:
+        log_e += lgamma(count + 0.5) - lgamma(0.5)
+    for count in repeats:
+        if count >= _LEAST_REPEATS:
+            log_e += lgamma(n_outcomes / 2) - lgamma(count + n_outcomes / 2)
+    for count in _numbered(outcome[kept])[1]:
+        log_e -= count * log(count / len(kept))
+    return log_e
+
+
+@compiled
+def _numbered(values: Ints) -> tuple[Ints, Ints]:
+    """A number for each value, in order of appearance, and how often each number occurs."""
+    size = 2
+    while size < 2 * len(values):
+        size *= 2
+    table, n = np.zeros((size, 2), np.int64), 0
+    numbers, counts = np.empty(len(values), np.int64), np.zeros(len(values), np.int64)
     for row in range(len(values)):
-        key = mix(mix(values[row], 0), within[row])
+        key = mix(values[row], 0)
         place = probe(table, key)
         if table[place, 0] != key:
-            table[place, 0], table[place, 1], first[n] = key, n, row
+            table[place, 0], table[place, 1] = key, n
             n += 1
         numbers[row] = table[place, 1]
-    return numbers, first[:n]
-
-
-def _log_e_values(pair: Ints, context: Ints, outcome: Ints, n_outcomes: Ints) -> Floats:
-    """log e for each pair. A context or an outcome belongs to one pair."""
-    from scipy.special import gammaln
-
-    n_pairs, half_outcomes = len(n_outcomes), n_outcomes / 2
-    kept = np.bincount(context)[context] >= _LEAST_REPEATS
-    pair, context, outcome = pair[kept], context[kept], outcome[kept]
-
-    def grouped(label: Ints, within: Ints = pair) -> tuple[Ints, Ints]:
-        group, row = _numbered(label, within)
-        return pair[row], np.bincount(group)
-
-    owner, count = grouped(context, outcome)
-    log_e = np.bincount(owner, gammaln(count + 0.5) - gammaln(0.5), n_pairs).astype(float)
-    owner, count = grouped(context)
-    prior = half_outcomes[owner]
-    log_e += np.bincount(owner, gammaln(prior) - gammaln(count + prior), n_pairs)
-    owner, count = grouped(outcome)
-    log_e -= np.bincount(owner, count * np.log(count / np.bincount(pair)[owner]), n_pairs)
-    return log_e
+        counts[numbers[row]] += 1
+    return numbers, counts[:n]
