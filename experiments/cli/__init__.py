@@ -1,6 +1,8 @@
 """The `invmdp` command. It imports only the command that is asked for."""
 
 import argparse
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -13,6 +15,8 @@ from .interrupts import interrupt_on
 
 _MAX_MESSAGE = 1000
 """A longer message quotes a huge input. Its two ends hold the cause and the remedy."""
+_OBJECTS_A_COLLECTION = 200_000
+"""At Python's default, the libraries' objects are searched again and again as they are imported."""
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -22,6 +26,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         interrupt_on(signal.SIGINT, signal.SIGTERM)
         # Frames go to files only; without this, SDL complains where there is no screen.
         os.environ.setdefault("SDL_VIDEODRIVER", "dummy")
+        _collect_garbage_seldom()
     try:
         name, arguments = _command(list(sys.argv[1:] if arguments is None else arguments))
         from .launch import launch
@@ -42,6 +47,12 @@ def main(arguments: Sequence[str] | None = None) -> int:
         print(f"invmdp: {str(interrupt) or 'interrupted'}", file=sys.stderr)
         return 130
     return 0
+
+
+def _collect_garbage_seldom() -> None:
+    """The collector finds next to nothing, yet takes a fifth of a short command's time."""
+    gc.set_threshold(_OBJECTS_A_COLLECTION)
+    atexit.register(gc.freeze)
 
 
 def _one_line(message: str) -> str:

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 
 import numpy as np
-from scipy.special import stdtrit
 
 from ...contracts.arrays import Tree
 
@@ -28,6 +27,8 @@ def intervals(summaries: Mapping[int, Tree]) -> dict[str, Tree]:
 
 
 def _interval(values: list[float]) -> Tree:
+    from scipy.special import stdtrit
+
     n, mean = len(values), float(np.mean(values))
     if n == 1:
         return {"mean": mean, "low": None, "high": None, "n": n}
