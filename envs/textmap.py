@@ -112,6 +112,7 @@ class TextMapEnv(gym.Env[Array, int]):
         """`[n, 2]` cells, in reading order."""
         self._moves = MOVES if stay else MOVES[:4]
         self._open: list[list[bool]] = np.pad(~self.map.walls, (0, 1)).tolist()
+        self._goals: list[list[bool]] = self.map.goals.tolist()
         self._cell = (0, 0)
         rows, columns = self.map.walls.shape
         self.action_space = spaces.Discrete(len(self._moves))  # type: ignore[assignment]
@@ -137,14 +138,15 @@ class TextMapEnv(gym.Env[Array, int]):
             raise InvmdpError(f"the action {action} is not in {self.action_space}")
         if self.slip and self.np_random.random() < self.slip:
             action = int(self.np_random.integers(len(self._moves)))
-        row, column = self._cell[0] + self._moves[action][0], self._cell[1] + self._moves[action][1]
+        (row, column), (down, right) = self._cell, self._moves[action]
         # Both −1 and one past the edge index the closed padding.
-        if self._open[row][column]:
-            self._cell = (row, column)
+        if self._open[row + down][column + right]:
+            row, column = row + down, column + right
         if self.teleport and self.np_random.random() < self.teleport:
-            self._cell = self._draw_cell(self.floor)
-        arrived = bool(self.map.goals[self._cell])
-        return self.show(self._cell), float(arrived), arrived, False, {"cell": self._cell}
+            row, column = self._draw_cell(self.floor)
+        self._cell = cell = (row, column)
+        arrived = self._goals[row][column]
+        return self.show(cell), 1.0 if arrived else 0.0, arrived, False, {"cell": cell}
 
     def render(self) -> Any:
         if self.render_mode is None:

@@ -48,6 +48,7 @@ class Frontier:
         self._graph, self._in_new_states, self._depth = graph, in_new_states, depth
         self._table = np.maximum(owed, 0).astype(np.int32)
         self._wanted: Bools = np.asarray(self._table.any(axis=1))
+        self._size = -1
         self._keep_up()
         self._wanted &= (graph.depth < depth) | (graph.depth == FAR)
 
@@ -78,7 +79,7 @@ class Frontier:
         orders = [[(first + shift + i) % k for i in range(k)] for first in range(k)]
         while True:
             state = situation.current
-            if len(self._wanted) < len(graph.depth):
+            if state >= self._size:
                 self._keep_up()
             if self._is_wanted[state]:
                 owed, first = self._owed, state * k
@@ -89,9 +90,11 @@ class Frontier:
                     if owed[first + action]:
                         break
                 yield action
-                owed[first + action] -= 1
-                self._is_wanted[state] = any(owed[first : first + k])
+                owed[first + action] = left = owed[first + action] - 1
+                if not left:
+                    self._is_wanted[state] = any(owed[first : first + k])
             else:
+                self._keep_up()
                 limit = situation.step_limit
                 reach = limit and limit - situation.episode_steps - 1
                 if not graph.search.search(np.array([state]), self._wanted, reach):
@@ -102,7 +105,8 @@ class Frontier:
 
     def _keep_up(self) -> None:
         """Grow with the graph."""
-        if len(self._wanted) < (size := len(self._graph.depth)):
+        if self._size < (size := len(self._graph.depth)):
+            self._size = size
             self._table = grown(self._table, size, self._in_new_states)
             self._wanted = grown(self._wanted, size, self._in_new_states > 0)
-        self._owed, self._is_wanted = self._table.reshape(-1).data, self._wanted.data
+            self._owed, self._is_wanted = self._table.reshape(-1).data, self._wanted.data

@@ -8,12 +8,13 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import sparse
 
-from ...contracts.arrays import Bools, Ints
+from ...contracts.arrays import Bools, Floats, Ints
+from ...contracts.compiled import compiled
 from ...contracts.explorer import Situation
 from ...models.inference.recursion.breadth_first import BreadthFirst
 from ...models.inverse.evidence import CONFIRMING_TRIES
 from .frontier import Frontier
-from .modal_graph import FAR, ModalGraph
+from .modal_graph import FAR, ModalGraph, follow
 
 _WANDERING = 2 / 3
 """Of an episode's spare steps. The chance of passing two latches and then trying their door is
@@ -85,19 +86,22 @@ class Detours:
         path, moves = detour
         move = situation.rng.choice(moves)
         self._owed[self._rows[path[-1]], move] = False
-        passed = set(path.tolist())
+        passed = np.zeros(len(self._states), bool)
+        passed[path] = True
         yield from graph.walk(situation, path)
         if situation.current != path[-1]:
             return
-        yield from self._wander(situation, self._state[move], passed, limit)
-        if situation.current != self._state[move]:
+        actions, states = self._wander(situation, self._state[move], passed, limit)
+        end = situation.steps + len(actions)
+        yield from follow(situation, actions.tolist(), states.tolist())
+        if situation.steps < end or situation.current != self._state[move]:
             return
         tries, before = self._blocked.copy(), graph.tries[self._state, self._action]
         tries[self._state[move], self._action[move]] = False
         yield int(self._action[move])
         if situation.episode_steps:
             yield from Frontier(graph, tries).episode(situation)
-        rows = self._rows[[state for state in passed if self._states[state]]]
+        rows = self._rows[passed & self._states]
         self._owed[rows] &= graph.tries[self._state, self._action] == before
 
     def _next_detour(self, situation: Situation[int], limit: int) -> tuple[Ints, Ints] | None:
@@ -119,25 +123,41 @@ class Detours:
         return None
 
     def _wander(
-        self, situation: Situation[int], end: int, passed: set[int], limit: int
-    ) -> Iterator[int]:
-        """To `end`, by the least-tried actions into states not yet passed while time is left."""
+        self, situation: Situation[int], end: int, passed: Bools, limit: int
+    ) -> tuple[Ints, Ints]:
+        """The actions and states of a way to `end` that takes a share of the spare steps."""
         graph = self._graph
         self._backward.search(np.array([end]))
-        away, k = self._backward.distances().data, graph.n_actions
-        edges, tries = graph.edges.reshape(-1).data, graph.tries.reshape(-1).data
-        spare = limit - 1 - situation.episode_steps - away[situation.current]
-        left = away[situation.current] + int(min(_WANDERING * spare, 2 * len(self._owed)))
-        for chance in situation.rng.random((max(int(left), 0), k)).tolist():
-            left, state = left - 1, situation.current
-            ways = [
-                (successor in passed, tries[pair] + CONFIRMING_TRIES * chance[action], action)
-                for action, pair in enumerate(range(state * k, state * k + k))
-                if (successor := edges[pair]) != state and away[successor] <= left
-            ]
-            if not ways:
-                return
-            yield (action := min(ways)[-1])
-            if not situation.episode_steps or situation.current != edges[state * k + action]:
-                return
-            passed.add(situation.current)
+        away = self._backward.distances()
+        direct = float(away[situation.current])
+        spare = limit - 1 - situation.episode_steps - direct
+        steps = direct + int(min(_WANDERING * spare, 2 * len(self._owed)))
+        noise = CONFIRMING_TRIES * situation.rng.random((max(int(steps), 0), graph.n_actions))
+        return _roundabout(graph.edges, graph.tries.copy(), away, passed, situation.current, noise)
+
+
+@compiled
+def _roundabout(
+    edges: Ints, tries: Ints, away: Floats, passed: Bools, state: int, noise: Floats
+) -> tuple[Ints, Ints]:
+    """Prefers states not yet passed, and then the least-tried actions. Updates both tallies.
+
+    Args:
+        away: Each state's steps from the end, which must stay within reach.
+        noise: `[steps, k]`: added to the tries.
+    """
+    actions, states = np.empty((2, len(noise)), np.int64)
+    for step in range(len(noise)):
+        best, least = -1, (True, np.inf)
+        for action in range(edges.shape[1]):
+            successor = edges[state, action]
+            if successor != state and away[successor] < len(noise) - step:
+                rank = (passed[successor], tries[state, action] + noise[step, action])
+                if rank < least:
+                    best, least = action, rank
+        if best < 0:
+            return actions[:step], states[:step]
+        tries[state, best] += 1
+        state = edges[state, best]
+        actions[step], states[step], passed[state] = best, state, True
+    return actions, states

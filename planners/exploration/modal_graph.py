@@ -2,12 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from itertools import pairwise
 
 import numpy as np
 
 from ...contracts.arrays import Action, Array, Bools, Ints
 from ...contracts.explorer import RESET, Command, Situation
+from ...contracts.step import Step
 from ...models.inference.recursion.breadth_first import BreadthFirst
 from ...models.inverse.evidence import CONFIRMING_TRIES
 from ...models.inverse.transition_counts import UNLABELLED, TransitionCounts
@@ -115,29 +115,26 @@ class ModalGraph:
             yield RESET
         self._begin(situation.current)
         for action in actions:
-            state, steps = situation.current, situation.episode_steps + 1
+            state, steps = situation.current, situation.episode_steps
             yield action
+            goes_on = situation.episode_steps
             if action is not RESET:
-                successor, reward, terminated, truncated, success = situation.last
-                pair, outcome = state * k + action, _STATUSES * successor
-                if terminated:
-                    outcome += 2 + int(np.sign(reward) if success is None else success)
+                pair = state * k + action
+                outcome = _STATUSES * situation.current if goes_on else _outcome(situation.last)
                 self._tries[pair] += 1
                 if self._outcomes[pair] == outcome and pair not in self._varied:
                     self._repeats += 1
                 else:
                     self._learn(pair, outcome)
-                if truncated and steps != situation.step_limit:
+                if not goes_on and situation.last.truncated and steps + 1 != situation.step_limit:
                     self._cut_short(pair)
-            if not situation.episode_steps:
+            if not goes_on:
                 self._begin(situation.current)
 
     def walk(self, situation: Situation[int], path: Ints) -> Iterator[int]:
-        """Follow a path of states until it ends, the episode does, or a step goes astray."""
-        for state, expected in pairwise(path.tolist()):
-            yield self._action_to(state, expected)
-            if situation.current != expected or not situation.episode_steps:
-                return
+        """`follow` a path of states."""
+        states = path.tolist()
+        return follow(situation, map(self._action_to, states, onward := states[1:]), onward)
 
     def steps_to(self, targets: Bools) -> int:
         """The most steps that a start needs to reach a target; `FAR` if one cannot."""
@@ -216,6 +213,19 @@ class ModalGraph:
         self._tries, self._edges, self._depth, self._outcomes = (
             array.reshape(-1).data for array in (self.tries, self.edges, self.depth, self._outcome)
         )
+
+
+def _outcome(step: Step[int]) -> int:
+    worth = np.sign(step.reward) if step.success is None else step.success
+    return _STATUSES * step.observation + (2 + int(worth) if step.terminated else 0)
+
+
+def follow(situation: Situation[int], actions: Iterable[int], states: list[int]) -> Iterator[int]:
+    """The actions, until the episode ends or one does not lead to its state."""
+    for expected, action in zip(states, actions, strict=True):
+        yield action
+        if situation.current != expected or not situation.episode_steps:
+            return
 
 
 def grown(array: Array, size: int, fill: int) -> Array:

@@ -237,7 +237,10 @@ class PlannedExplorer:
     ) -> Generator[int | Command, None, bool]:
         """True if a new state or a second outcome cut the actions short."""
         graph, before = self._graph, self._graph.novelties
-        yield from until(lambda: graph.novelties > before, actions)
+        for action in actions:
+            if graph.novelties > before:
+                break
+            yield action
         return graph.novelties > before
 
     def _sample(self, situation: Situation[int]) -> Actions:
