@@ -12,6 +12,7 @@ from ..envs.recorder import Recorder
 from ..envs.spaces import discrete_actions
 from ..models.abstraction.identity import Identity, identity_for
 from ..models.inverse.markov import history_dependent
+from ..models.inverse.protocol import GENERALISING_MODELS
 from ..models.inverse.terminations import successful_rows
 from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.exploration.repeats import SELDOM_REPEATS, require_repeats, seldom_repeat
@@ -44,7 +45,7 @@ def gather(request: Request, earlier: Gathered | None = None) -> Gathered:
         counts = TransitionCounts.of(data, identity.n_states, k)
         if budget:
             counts = without_unknown_pairs(counts, data)
-        if not identity.numbered:
+        if not identity.numbered and settings.model not in GENERALISING_MODELS:
             require_repeats(identity.n_states - n_states, len(data))
         dependent = history_dependent(data.without_inferred_labels(), k)
         gathered = Gathered(identity, counts, 0, history_dependent=dependent)
@@ -110,7 +111,7 @@ def _explore(
     recorder = Recorder(request.source.env, observe, settings.seed, budget)
     counts, whole_budget = RunningCounts(recorder, table, known.counts), settings.steps is not None
     explorer = (
-        UniformExplorer(counts, monitor, whole_budget)
+        UniformExplorer(counts, monitor, whole_budget, settings.model not in GENERALISING_MODELS)
         if settings.exploration == "uniform"
         else PlannedExplorer(counts, monitor, whole_budget, request.aim, earlier)
     )

@@ -37,6 +37,7 @@ def learn_world(request: Request) -> World:
     INVERSE_MODELS.check(model)
     if settings.model_settings:
         raise InvmdpError(f"the {model} model takes no model_settings; leave them out")
+    request = replace(request, settings=replace(settings, model=model))
     if earlier is None:
         name = settings.abstraction or "identity"
         gathered = GATHERERS[name].gather(request)

@@ -12,7 +12,7 @@ from ...envs.codec import Codec
 from ...envs.spaces import Space, is_image
 
 if TYPE_CHECKING:
-    from ..networks.pair_classifier import PairClassifier
+    from ..networks.pair_classifier import StepClassifier
 
 _CHUNK_ENTRIES = 2**21
 """Entries of observations that are classified at once, which bounds the memory."""
@@ -66,13 +66,13 @@ class InverseNetwork:
         return readable
 
     @cached_property
-    def _classifier(self) -> "PairClassifier":
+    def _classifier(self) -> "StepClassifier":
         from ..networks.learner import seeded
-        from ..networks.pair_classifier import PairClassifier
+        from ..networks.pair_classifier import StepClassifier
         from ..networks.tensors import load_weights
 
         with seeded(0):
-            classifier = PairClassifier(self.space, self.n_actions + 1, varying=self.varying)
+            classifier = StepClassifier(self.space, self.n_actions, self.varying)
         load_weights(classifier, self.weights)
         return classifier
 

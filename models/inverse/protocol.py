@@ -72,3 +72,5 @@ class FitContext:
 INVERSE_MODELS: Registry[Callable[[PairCounts, FitContext], InverseModel]] = Registry(
     "model", __package__, {"counts": ".counts:fit_counts", "neural": ".neural:fit_neural"}
 )
+GENERALISING_MODELS = frozenset({"neural"})
+"""Those that are of use even if no observation repeats, as they can label new ones."""

@@ -48,7 +48,7 @@ class Checkpoints(Callback):
         tree = load_tree(self._path)
         if tree.get("task") != self._task:
             self._monitor.note(
-                f"The checkpoint of {self._name} has another seed or other data; starting anew."
+                f"The checkpoint of {self._name} has another seed, network or data; starting anew."
             )
             return
         try:

@@ -1,6 +1,8 @@
 """An encoder chosen from the observation space, for one observation or for a pair."""
 
+from collections.abc import Callable
 from itertools import pairwise
+from typing import TypeAlias
 
 import numpy as np
 import torch
@@ -11,6 +13,9 @@ from ...contracts.arrays import Array, Bools
 from ...contracts.limits import LARGEST_BOUND
 from ...envs.codec import Codec
 from ...envs.spaces import Space, channels_first, is_image
+
+BoxEncoder: TypeAlias = Callable[[spaces.Box, int, int], nn.Module]
+"""Builds the encoder of a Box, from its width and its number of frames."""
 
 _MAX_ONE_HOT = 1024
 """Up to this many categories a dense product is faster than an embedding lookup."""
@@ -35,33 +40,42 @@ class ObservationEncoder(nn.Module):
     Args:
         paired: Encode two observations together, with what changed between them.
         varying: Which columns of a flattened row ever vary; constant categories are skipped.
+        boxes: Replaces the usual encoders of images and vectors.
     """
 
     def __init__(
-        self, space: Space, width: int, paired: bool = False, varying: Bools | None = None
+        self,
+        space: Space,
+        width: int,
+        paired: bool = False,
+        varying: Bools | None = None,
+        boxes: BoxEncoder | None = None,
     ) -> None:
         super().__init__()
         codec = Codec(space)
         varying = np.ones(codec.size, bool) if varying is None else varying
         leaves = [leaf for leaf in codec.leaves if varying[leaf.columns].any()] or codec.leaves[:1]
-        self._columns = [leaf.columns for leaf in leaves]
+        self.columns = [leaf.columns for leaf in leaves]
         self.parts = nn.ModuleList(
-            _encoder_for(leaf.space, width, 1 + paired, varying[leaf.columns]) for leaf in leaves
+            _encoder_for(leaf.space, width, 1 + paired, varying[leaf.columns], boxes)
+            for leaf in leaves
         )
 
     def forward(self, *batches: Tensor) -> Tensor:
         rows = [batch.reshape(len(batch), -1) for batch in batches]
         features: list[Tensor] = [
             part(*(row[:, columns] for row in rows))
-            for part, columns in zip(self.parts, self._columns, strict=True)
+            for part, columns in zip(self.parts, self.columns, strict=True)
         ]
         return sum(features[1:], features[0])
 
 
-def _encoder_for(space: Space, width: int, frames: int, varying: Bools) -> nn.Module:
+def _encoder_for(
+    space: Space, width: int, frames: int, varying: Bools, boxes: BoxEncoder | None
+) -> nn.Module:
     match space:
         case spaces.Box():
-            return (_Images if is_image(space) else _Vectors)(space, width, frames)
+            return (boxes or (_Images if is_image(space) else _Vectors))(space, width, frames)
         case spaces.Discrete():
             sizes, starts = np.array([space.n]), np.array([space.start])
         case spaces.MultiDiscrete():

@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 from ...contracts.arrays import Array, Bools, Floats
 from ...envs.spaces import Space
-from .encoders import ObservationEncoder, mlp
+from .changes import ChangeEncoder
+from .encoders import BoxEncoder, ObservationEncoder, mlp
 
 
 class PairClassifier(nn.Module):
@@ -13,7 +14,7 @@ class PairClassifier(nn.Module):
 
     Args:
         paired: If false, it takes one batch, as DIAYN's q(z | s) does.
-        varying: Which columns of a flattened row ever vary.
+        varying, boxes: As `ObservationEncoder` takes them.
     """
 
     def __init__(
@@ -23,14 +24,28 @@ class PairClassifier(nn.Module):
         width: int = 128,
         paired: bool = True,
         varying: Bools | None = None,
+        boxes: BoxEncoder | None = None,
     ) -> None:
         super().__init__()
-        self.encoder = ObservationEncoder(space, width, paired, varying)
+        self.encoder = ObservationEncoder(space, width, paired, varying, boxes)
         self.head = mlp(width, width, classes)
 
     def forward(self, *batches: Tensor) -> Tensor:
         logits: Tensor = self.head(self.encoder(*batches).relu())
         return logits
+
+
+class StepClassifier(PairClassifier):
+    """Gives the logits of a step's classes, and last the logit that it is a step at all."""
+
+    def __init__(self, space: Space, classes: int, varying: Bools) -> None:
+        super().__init__(space, classes + 1, varying=varying, boxes=ChangeEncoder.of)
+
+    def calibrate(self, first: Tensor, last: Tensor) -> None:
+        """Scale images and vectors by a sample of steps, as flattened rows."""
+        for part, columns in zip(self.encoder.parts, self.encoder.columns, strict=True):
+            if isinstance(part, ChangeEncoder):
+                part.calibrate(first[:, columns], last[:, columns])
 
     @torch.no_grad()
     def logits(self, *batches: Array) -> Floats:

@@ -48,7 +48,9 @@ def require_repeats(n_states: int, steps: int) -> None:
     """Refuse experience in which nearly every step shows something new."""
     if _all_new(n_states, steps):
         raise InvmdpError(
-            f"observations never repeat ({n_states:,} different ones in {steps:,} steps), {_REMEDY}"
+            f"observations never repeat ({n_states:,} different ones in {steps:,} steps), "
+            f"{_REMEDY}; only to label actions, use `model=neural` on `data` or with "
+            "`exploration=uniform`"
         )
 
 

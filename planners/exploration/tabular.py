@@ -43,12 +43,23 @@ Actions = Iterator[int | Command]
 
 
 class UniformExplorer:
-    """Takes uniformly random actions: the whole budget if one was given, or `SAMPLING_STEPS`."""
+    """Takes uniformly random actions: the whole budget if one was given, or `SAMPLING_STEPS`.
+
+    Args:
+        needs_repeats: Refuse a world whose observations never repeat.
+    """
 
     stopped = _SPENT
 
-    def __init__(self, counts: RunningCounts, monitor: Monitor, whole_budget: bool) -> None:
+    def __init__(
+        self,
+        counts: RunningCounts,
+        monitor: Monitor,
+        whole_budget: bool,
+        needs_repeats: bool = True,
+    ) -> None:
         self._counts, self._monitor, self._whole_budget = counts, monitor, whole_budget
+        self._needs_repeats = needs_repeats
 
     def actions(self, situation: Situation[int]) -> Actions:
         return _reported(self._walk(situation), situation, self._counts, self._monitor)
@@ -67,7 +78,8 @@ class UniformExplorer:
             if situation.episode_steps >= _UNIFORM_EPISODE and situation.step_limit is None:
                 yield RESET
             yield from Uniform(space, min(_UNIFORM_EPISODE, left)).actions(situation)
-            yield from repeats.actions(situation)
+            if self._needs_repeats:
+                yield from repeats.actions(situation)
 
 
 class PlannedExplorer:
