@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .agents.loading import load as load
     from .agents.planner.agent import PlannerAgent as PlannerAgent
     from .agents.planner.agent import train_planner as train_planner
+    from .agents.planner.labelling import label_experience as label_experience
     from .agents.skills.agent import SkillAgent as SkillAgent
     from .agents.skills.agent import discover_skills as discover_skills
     from .agents.skills.evaluation import evaluate_skills as evaluate_skills
@@ -40,6 +41,7 @@ _HOMES = {
     "load": ".agents.loading",
     "PlannerAgent": ".agents.planner.agent",
     "train_planner": ".agents.planner.agent",
+    "label_experience": ".agents.planner.labelling",
     "SkillAgent": ".agents.skills.agent",
     "discover_skills": ".agents.skills.agent",
     "InvmdpError": ".contracts.errors",

@@ -74,12 +74,26 @@ class Codec:
             batch = _in_channel_order(observations, self.shape)
             if batch.shape[1:] != self.shape or batch.ndim == 0:
                 raise self.misfit(f"a batch of shape {observations.shape}")
+            if batch.dtype.kind not in "biuf" or (
+                batch.dtype.kind == "f" != self.dtype.kind and (batch % 1 != 0).any()
+            ):
+                raise self.misfit(f"a batch of {batch.dtype} values")
             return batch.astype(self.dtype, copy=False)
-        if isinstance(observations, Mapping) or self._is_tuple_batch(observations):
-            observations = iterate(batch_space(self.space), observations)
         try:
-            return self.from_keys([self.key(observation) for observation in observations])
+            return self.from_keys(list(map(self.key, self.each(observations))))
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
+            raise self.misfit() from error
+
+    def each(self, observations: Any) -> list[Observation]:
+        """The observations one by one, from the same. Those in a list are left as they are."""
+        if isinstance(observations, np.ndarray) and observations.dtype != object:
+            is_row = observations.shape[1:] == self.shape or not self._plain
+            return list(map(self.observation, self.rows(observations)) if is_row else observations)
+        try:
+            if isinstance(observations, Mapping) or self._is_tuple_batch(observations):
+                observations = iterate(batch_space(self.space), observations)
+            return list(observations)
+        except (KeyError, IndexError, TypeError, ValueError) as error:
             raise self.misfit() from error
 
     def observation(self, row: Array) -> Observation:

@@ -24,22 +24,28 @@ class Plan:
         return len(self.actions)
 
 
-def no_way(unexplored: bool, obstacle: str | None = None) -> InvmdpError:
+def no_way(
+    unexplored: bool,
+    obstacle: str | None = None,
+    when: str = "",
+    remedy: str = "choose another goal or start",
+) -> InvmdpError:
     """The error for a search that ended without the goal.
 
     Args:
         unexplored: Whether an action ahead is untried, or not tried often enough to be sure of.
         obstacle: Why more steps would not help, and what would.
+        when: Words for a horizon, such as " in exactly 5 steps".
+        remedy: What to do about a goal that is unreachable.
     """
     if unexplored:
         reason = obstacle or (
             "part of the world is not yet explored, or not tried often enough to rule out a rare "
             "outcome; learn for more `steps`"
         )
-        return NotExploredError(f"no way to the goal is known from here, and {reason}")
+        return NotExploredError(f"no way to the goal is known from here{when}, and {reason}")
     return UnreachableError(
-        "the goal is unreachable from here: everything that can follow is explored; "
-        "choose another goal or start"
+        f"the goal is unreachable from here{when}: everything that can follow is explored; {remedy}"
     )
 
 

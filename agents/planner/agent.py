@@ -4,15 +4,21 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import Any, Self
 
-from ...contracts.arrays import Action, Observation, Tree
+import numpy as np
+
+from ...contracts.arrays import Action, Floats, Observation, Tree
 from ...contracts.errors import InvmdpError, require_whole
+from ...contracts.limits import check_horizon, check_memory
 from ...contracts.monitor import Monitor
 from ...contracts.step import Step, reported_success
 from ...envs.factory import draws_new_layouts
 from ...envs.source import DataLike, EnvLike, Source
+from ...envs.spaces import discrete_actions
 from ...models.inference.dynamics import TabularDynamics
+from ...models.inference.labels import Labels, checked_gap
 from ...models.inverse.protocol import INVERSE_MODELS
 from ...planners.goals.parsing import GoalLike, GoalParser
+from ...planners.horizons import HorizonQuery
 from ...planners.plan import Plan
 from ...planners.tabular.world import World
 from ..abstraction.reduction import abstraction_names
@@ -55,14 +61,72 @@ class PlannerAgent(Agent):
         goal: GoalLike = None,
         probability: float | None = None,
         costs: Costs = None,
+        horizon: int | None = None,
     ) -> Plan:
         """Actions to take open-loop: the shortest way, or in a stochastic world the likeliest.
 
         Args:
             probability: Ask instead for the shortest sequence that arrives with this probability.
             costs: A positive cost for each action; the cheapest way is then the best.
+            horizon: Ask instead for the sequence likeliest to be at the goal after so many steps.
         """
-        return self.navigator.plan(observation, self._or_default(goal), probability, costs)
+        if horizon is None:
+            return self.navigator.plan(observation, self._or_default(goal), probability, costs)
+        if probability is not None or costs is not None:
+            raise InvmdpError("a plan with a `horizon` takes no `probability` and no `costs`")
+        return self._at_horizon(observation, goal, horizon).best_plan()
+
+    def posterior(
+        self,
+        observation: Observation,
+        goal: GoalLike = None,
+        horizon: int | None = None,
+        within: bool = False,
+    ) -> Floats:
+        """`[k]`: p(a | s, g, i), the first of i uniformly random actions that ended at the goal.
+
+        Args:
+            horizon: i. By default, the least at which the goal can be met.
+            within: The goal may be met at any of the i steps.
+        """
+        return self._at_horizon(observation, goal, horizon).posterior(within)
+
+    def sample_plans(
+        self,
+        observation: Observation,
+        goal: GoalLike = None,
+        n: int = 1,
+        horizon: int | None = None,
+        seed: int | np.random.Generator | None = None,
+    ) -> list[Plan]:
+        """n independent draws from p(a₁…aᵢ | s, g), by default at the least horizon.
+
+        In a deterministic world, every plan of that length is equally likely.
+        """
+        n, query = require_whole("`n`", n, 0), self._at_horizon(observation, goal, horizon)
+        check_memory(64 * n * (query.horizon + 1), f"{n:,} plans", "ask for fewer")
+        return query.sample_plans(n, np.random.default_rng(seed))
+
+    def _at_horizon(
+        self, observation: Observation, goal: GoalLike, horizon: int | None
+    ) -> HorizonQuery:
+        if horizon is not None:
+            check_horizon(horizon := require_whole("`horizon`", horizon))
+        return self.navigator.at_horizon(observation, self._or_default(goal), horizon, None)
+
+    def label(self, observations: Any, gap: int = 1) -> Labels:
+        """The actions behind n frames that were taken `gap` steps apart.
+
+        A gap that the model cannot explain is left unlabelled, and so is one that sets out from
+        where the episode must have ended.
+
+        Args:
+            observations: A list of them, or a batch.
+        """
+        labels = self.navigator.label(observations, checked_gap(gap))
+        labels.erase(np.roll(labels.terminated, 1) & (np.arange(len(labels.labelled)) > 0))
+        first = discrete_actions(self.navigator.spaces[1]).start
+        return replace(labels, actions=labels.actions + first)
 
     def act(
         self,

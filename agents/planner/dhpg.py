@@ -66,7 +66,11 @@ class QuantisedNavigator(TableNavigator):
         return self.world.abstraction.lift_action(observation, action)
 
     def plan(
-        self, observation: Observation, goal: GoalLike, probability: float | None, costs: Costs
+        self,
+        observation: Observation,
+        goal: GoalLike,
+        probability: float | None = None,
+        costs: Costs = None,
     ) -> Plan:
         """Cells are coarse, so no plan over them is proven shortest in the world."""
         return replace(super().plan(observation, goal, probability, costs), shortest=False)

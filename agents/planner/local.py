@@ -1,9 +1,12 @@
 """The planner for layouts never seen before: a local inverse model, and search."""
 
 from dataclasses import asdict, dataclass, replace
-from typing import Annotated
+from typing import Annotated, Any
 
-from ...contracts.arrays import Floats, Observation, Tree
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from ...contracts.arrays import Floats, Ints, Observation, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid
 from ...contracts.settings import Bounds, Count, Settings
@@ -16,13 +19,16 @@ from ...envs.source import Source
 from ...envs.spaces import Env, Space, describe, discrete_actions, space_from_tree, space_to_tree
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import slot_name
+from ...models.grid.labels import label_on_layouts
 from ...models.grid.model import MAX_RADIUS, LocalInverseModel
 from ...models.grid.wording import rules_in_words
+from ...models.inference.labels import Labels
 from ...models.inverse.evidence import INFERRED
 from ...planners.exploration.learning import LocalExploration, learn_local
 from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.plan import Plan, step_costs
 from ...planners.replanning.policy import ReplanningPolicy
+from ...planners.search.horizons import LayoutHorizon
 from ...planners.search.planning import LayoutQuery
 from ...planners.search.stages import Cap
 from ..gathering import Request
@@ -62,6 +68,29 @@ class LocalNavigator:
         self.observation_space, self._seed, self._ceiling = space, seed, ceiling
         self._parse = GoalParser(space)
 
+    @property
+    def spaces(self) -> tuple[Space, Space]:
+        return self.observation_space, Discrete(len(self.actions), start=self.actions.start)
+
+    def at_horizon(
+        self, observation: Observation, goal: GoalLike, horizon: int | None, max_states: int | None
+    ) -> LayoutHorizon:
+        query = self._query(observation, goal, None)
+        return LayoutHorizon(query, horizon, self.actions, max_states or self.policy.cap.states)
+
+    def label(
+        self, observations: Any, gap: int, firsts: Ints | None = None, codec: Codec | None = None
+    ) -> Labels:
+        percepts = list(map(self.model.perceive, self._parse.codec.each(observations)))
+        firsts = np.arange(len(percepts) - 1) if firsts is None else firsts
+        return label_on_layouts(self.policy.predictor, percepts, firsts, gap, codec)
+
+    def _query(self, observation: Observation, goal: GoalLike, costs: Costs) -> LayoutQuery:
+        policy, percept = self.policy, self.model.perceive(observation)
+        return LayoutQuery(
+            policy.predictor, percept, self._parse(goal), policy.cap, self._costs(costs)
+        )
+
     def dynamics(self, observation: Observation) -> LocalDynamics:
         """The inferred dynamics of this observation's layout, starting from it."""
         return LocalDynamics(self.policy.predictor, self.model.perceive(observation))
@@ -73,10 +102,7 @@ class LocalNavigator:
     def plan(
         self, observation: Observation, goal: GoalLike, probability: float | None, costs: Costs
     ) -> Plan:
-        policy, percept = self.policy, self.model.perceive(observation)
-        plan = LayoutQuery(
-            policy.predictor, percept, self._parse(goal), policy.cap, self._costs(costs)
-        ).plan()
+        plan = self._query(observation, goal, costs).plan()
         if probability is not None and not plan.probability >= probability:
             raise InvmdpError(
                 f"the local model's plan arrives with probability {plan.probability:.3g}, not "

@@ -1,11 +1,15 @@
 """The contract between `PlannerAgent` and the kinds of model that it can plan in."""
 
-from typing import Protocol, TypeAlias
+from typing import Any, Protocol, TypeAlias
 
-from ...contracts.arrays import Action, Floats, Observation, Tree
+from ...contracts.arrays import Action, Floats, Ints, Observation, Tree
 from ...contracts.registry import Registry
 from ...contracts.step import Step
+from ...envs.codec import Codec
+from ...envs.spaces import Space
+from ...models.inference.labels import Labels
 from ...planners.goals.parsing import GoalLike
+from ...planners.horizons import HorizonQuery
 from ...planners.plan import Plan
 from ...planners.tabular.world import World
 from ..gathering import Request
@@ -18,6 +22,29 @@ class Navigator(Protocol):
     @property
     def world(self) -> World | None:
         """The table of states, for the kinds that keep one."""
+
+    @property
+    def spaces(self) -> tuple[Space, Space]:
+        """Of the observations and the actions that it learned from."""
+
+    def at_horizon(
+        self, observation: Observation, goal: GoalLike, horizon: int | None, max_states: int | None
+    ) -> HorizonQuery:
+        """The ways of so many steps to the goal; with `None`, of the fewest.
+
+        Args:
+            max_states: The most states to generate, in place of the model's own cap.
+        """
+
+    def label(
+        self, observations: Any, gap: int, firsts: Ints | None = None, codec: Codec | None = None
+    ) -> Labels:
+        """Action indices for the gaps between frames.
+
+        Args:
+            firsts: The frames at which the gaps begin. By default, all but the last.
+            codec: If it is given, the skipped frames are found too, as its rows.
+        """
 
     def plan(
         self, observation: Observation, goal: GoalLike, probability: float | None, costs: Costs

@@ -2,18 +2,27 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import TypeVar
+from functools import partial
+from typing import Any, TypeVar
 
-from ...contracts.arrays import Action, Observation, Tree
+import numpy as np
+from gymnasium.spaces import Discrete
+
+from ...contracts.arrays import Action, Ints, Observation, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.goal import Goal
 from ...contracts.step import Step
+from ...envs.codec import Codec
+from ...envs.spaces import Space
 from ...models.abstraction.protocol import UNSEEN
+from ...models.inference.labels import Labels
 from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.goals.progress import Progress
 from ...planners.plan import Plan, as_costs
 from ...planners.tabular.goal_policy import GoalPolicy
 from ...planners.tabular.goals import TabularGoal
+from ...planners.tabular.horizons import TableHorizon
+from ...planners.tabular.labels import label_in_table
 from ...planners.tabular.open_loop import plan_with_probability
 from ...planners.tabular.task import PolicyCosts, describe_successes, task_met, with_penalties
 from ...planners.tabular.unknown_successors import doubting_shortest, doubting_unreachable
@@ -44,13 +53,43 @@ class TableNavigator:
         self._policies: dict[tuple[TabularGoal, bytes], GoalPolicy] = {}
         self._progress = Progress()
 
+    @property
+    def spaces(self) -> tuple[Space, Space]:
+        return self.world.abstraction.codec.space, self.world.abstraction.action_space
+
+    def at_horizon(
+        self, observation: Observation, goal: GoalLike, horizon: int | None, max_states: int | None
+    ) -> TableHorizon:
+        self._require_own_actions()
+        start, ordinary = self.world.state_of(observation), partial(self.plan, observation, goal)
+        return TableHorizon(self.world, self.target(goal), start, horizon, ordinary)
+
+    def label(
+        self, observations: Any, gap: int, firsts: Ints | None = None, codec: Codec | None = None
+    ) -> Labels:
+        self._require_own_actions()
+        rows = self.world.abstraction.codec.rows(observations)
+        firsts = np.arange(len(rows) - 1) if firsts is None else firsts
+        return label_in_table(self.world, rows, firsts, gap, skipped=codec is not None)
+
+    def _require_own_actions(self) -> None:
+        if not isinstance(self.spaces[1], Discrete):
+            raise InvmdpError(
+                "horizons and labels are for discrete actions, and this model's are continuous; "
+                "use `plan` or `act`"
+            )
+
     def target(self, goal: GoalLike) -> TabularGoal:
         """The latest are kept, since a predicate must be tested on every state."""
         parsed = self._parse(goal)
         return cached(self._targets, parsed, lambda: TabularGoal(self.world, parsed))
 
     def plan(
-        self, observation: Observation, goal: GoalLike, probability: float | None, costs: Costs
+        self,
+        observation: Observation,
+        goal: GoalLike,
+        probability: float | None = None,
+        costs: Costs = None,
     ) -> Plan:
         if goal is None or not self.world.unknown_successors:
             return self._plan(observation, self.target(goal), probability, costs)

@@ -90,7 +90,7 @@ class SkillAgent(Agent):
         start, world = self._state(observation), self.world
         if world is None:
             return [likeliest_skill(self.skills, start, observations_of(goal, self.feature.codec))]
-        distances = world.routes.distances_to(goal_states(goal, world))[0]
+        distances = world.dynamics.distances_to(goal_states(goal, world))[0]
         if distances[start] == np.inf:
             raise world.routes.failure(int(start))
         ends = cast(SkillsInTable, self.skills).ends

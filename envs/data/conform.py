@@ -21,23 +21,31 @@ _OBSERVATION_SLACK = 1.0
 def conform(
     recording: Recording, observation_space: Space, action_space: Space, step_limit: int | None
 ) -> Transitions:
-    """`Codec` rows and action indices, or an error that names the first bad row."""
+    """The recording's transitions, with the resets between its episodes kept out."""
+    rows = as_recorded(recording, observation_space, action_space)
+    if recording.next_observations is None:
+        return paired(rows, recording.others, step_limit)
+    # Our own recorder and Minari's are known to keep resets out.
+    if recording.spaces or recording.indexed:
+        return rows
+    return without_resets(rows, recording.others, step_limit)
+
+
+def as_recorded(recording: Recording, observation_space: Space, action_space: Space) -> Transitions:
+    """`Codec` rows and action indices, or an error that names the first bad row.
+
+    Where no successors were recorded, the observations stand in for them.
+    """
     for declared, space in zip(
         recording.spaces or (), (observation_space, action_space), strict=False
     ):
         _require_same_categories(declared, space)
     codec = Codec(observation_space)
-    observations = _rows("observations", recording.observations, codec)
+    observations = successors = _rows("observations", recording.observations, codec)
     actions = _actions(recording, action_space)
-    if recording.next_observations is None:
-        unpaired = Transitions.of(observations, actions, observations, **recording.others)
-        return paired(unpaired, recording.others, step_limit)
-    successors = _rows("next_observations", recording.next_observations, codec)
-    rows = Transitions.of(observations, actions, successors, **recording.others)
-    # Our own recorder and Minari's are known to keep resets out.
-    if recording.spaces or recording.indexed:
-        return rows
-    return without_resets(rows, recording.others, step_limit)
+    if recording.next_observations is not None:
+        successors = _rows("next_observations", recording.next_observations, codec)
+    return Transitions.of(observations, actions, successors, **recording.others)
 
 
 def _require_same_categories(declared: Space, space: Space) -> None:

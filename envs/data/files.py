@@ -45,14 +45,14 @@ def load_with_spaces(
     """
     recordings, n_bytes = [], 0
     for given in data:
-        with _blaming(given):
-            recordings.append(recording := _read(given))
+        with blaming(given):
+            recordings.append(recording := read_recording(given))
             if env is None and recording.next_observations is None:
                 _require_timeouts(recording)
             n_bytes += 2 * sum(part.nbytes for part in recording.observations.values())
             check_memory(n_bytes, "the data up to here", "use fewer transitions")
     if data and not actions_elsewhere and all(each.actions is None for each in recordings):
-        with _blaming(data[0]):
+        with blaming(data[0]):
             raise InvmdpError(NO_ACTIONS)
     declared = [recording.spaces for recording in recordings if recording.spaces]
     # A local model carries what it learns from grids of one size to those of another.
@@ -62,7 +62,7 @@ def load_with_spaces(
     observation_space, action_space = declared[0] if declared else guess_spaces(recordings)
     limit, parts = None if env is None else step_limit(env), []
     for given in data:
-        with _blaming(given):
+        with blaming(given):
             parts.append(conform(recordings.pop(0), observation_space, action_space, limit))
     return Transitions.join(parts), observation_space, action_space
 
@@ -75,7 +75,7 @@ def _require_timeouts(recording: Recording) -> None:
         )
 
 
-def _read(given: DataLike) -> Recording:
+def read_recording(given: DataLike) -> Recording:
     if isinstance(given, Transitions):
         return replace(Recording.of(given.columns()), indexed=True)
     if isinstance(given, Mapping):
@@ -103,7 +103,7 @@ def _read_path(path: Path) -> Recording:
 
 
 @contextmanager
-def _blaming(given: DataLike) -> Iterator[None]:
+def blaming(given: DataLike) -> Iterator[None]:
     try:
         yield
     except InvmdpError as error:

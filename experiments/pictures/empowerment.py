@@ -14,7 +14,7 @@ _MOST_POINTS = 300
 def empowerment_map(table: Table, horizon: int, closed_loop: bool) -> Figure:
     """By cell on a grid, in the state that first reaches it; else by distance from a start."""
     world = table.world
-    distances = world.routes.distances_from(world.starts > 0)
+    distances = world.dynamics.distances_from(world.starts > 0)[0]
     states = np.argsort(distances, kind="stable")[: np.isfinite(distances).sum()]
     if (grid := grid_cells(world.abstraction.codec, world.rows()[states])) is None:
         states = states[:: -(-len(states) // _MOST_POINTS)]

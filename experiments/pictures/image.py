@@ -42,7 +42,7 @@ def image_figure(world: World, homomorphism: Homomorphism, preserves: str) -> Fi
 
 def _first_shown(world: World, f: Ints, cells: Ints, shape: tuple[int, int]) -> Ints:
     """`[row, column]`: the image state in which each cell is first reached, or −1."""
-    order = np.argsort(world.routes.distances_from(world.starts > 0), kind="stable")
+    order = np.argsort(world.dynamics.distances_from(world.starts > 0)[0], kind="stable")
     places, first = np.unique(np.ravel_multi_index(tuple(cells[order].T), shape), return_index=True)
     shown = np.full(shape, -1)
     shown.flat[places] = f[order[first]]

@@ -245,3 +245,71 @@ def fitting_anywhere(arrays: StateArrays, states: Ints, fitting: Bools) -> Bools
                 count += int(fitting[changes[change, 1]]) - int(fitting[first_scene[at]])
         found[position] = count > 0
     return found
+
+
+@compiled
+def number_states(arrays: StateArrays, whole_scenes: Ints, poses: Ints) -> Ints:
+    """The state of each scene and pose. There must be room for those that are new."""
+    first_scene, _, sizes, sites, site_index, scenes, changes = arrays
+    states = poses & 3
+    for position, whole in enumerate(whole_scenes):
+        site, scene, end, scene_hash, changed = sizes[0], sizes[1], sizes[2], 0, 0
+        for at, cell in enumerate(whole):
+            if cell != first_scene[at]:
+                changes[end, 0], changes[end, 1] = at, cell
+                scene_hash ^= mix(at, first_scene[at]) ^ mix(at, cell)
+                end, changed = end + 1, changed | 1 << (at & 63)
+        key = mix(scene_hash, poses[position] & ~3)
+        place = probe(site_index, key)
+        if site_index[place, 0] != key:
+            site_index[place, 0], site_index[place, 1] = key, site
+            sites[site, SCENE], sites[site, CELL] = scene, poses[position] >> 2
+            scenes[scene, _HASH], scenes[scene, _CHANGED] = scene_hash, changed
+            scenes[scene, BEGIN], scenes[scene, END] = sizes[2], end
+            sizes[0], sizes[1], sizes[2] = site + 1, scene + 1, end
+        states[position] += 4 * site_index[place, 1]
+    return states
+
+
+@inlined
+def _cells_apart(one: int, other: int, width: int) -> int:
+    return abs(one // width - other // width) + abs(one % width - other % width)
+
+
+@compiled
+def steps_between(
+    arrays: StateArrays,
+    states: Ints,
+    others: Ints,
+    width: int,
+    stride: int,
+    reach: int,
+    writes: int,
+) -> Ints:
+    """The agent must pass within `reach` of each cell that differs, and write them all.
+
+    Args:
+        stride: The most cells that a step moves it.
+        writes: The most cells that a step changes.
+    """
+    first_scene, _, _, sites, _, scenes, changes = arrays
+    steps = np.empty(len(states), np.int64)
+    for position, state in enumerate(states):
+        site, goal = state >> 2, others[position] >> 2
+        here, there = sites[site, CELL], sites[goal, CELL]
+        scene, other = sites[site, SCENE], sites[goal, SCENE]
+        way, differing = _cells_apart(here, there, width), 0
+        for side in range(2 * (scenes[scene, _HASH] != scenes[other, _HASH])):
+            for change in range(scenes[scene, BEGIN], scenes[scene, END]):
+                at = changes[change, 0]
+                theirs = cell_at(first_scene, scenes, changes, other, at)
+                # What both scenes changed is counted from the first side only.
+                if theirs != changes[change, 1] and (side == 0 or theirs == first_scene[at]):
+                    differing += 1
+                    if at < len(first_scene) - 1:
+                        to_it, on = _cells_apart(here, at, width), _cells_apart(at, there, width)
+                        way = max(way, max(to_it - reach, 0) + max(on - reach, 0))
+            scene, other = other, scene
+        turned = (state ^ others[position]) & 3 > 0
+        steps[position] = max(-(-way // stride), -(-differing // writes), turned)
+    return steps

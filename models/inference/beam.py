@@ -1,51 +1,129 @@
-"""Action sequences grown a step at a time, each with the states that it may have led to."""
+"""The likeliest action sequences through a trellis, by beam search.
 
-from dataclasses import dataclass
+A prefix is ranked by the best that it could do if later actions could react to the state, which is
+the max-sum message. That is an upper bound, so the search is exact while no contender is dropped.
+"""
+
+from typing import NamedTuple
 
 import numpy as np
 
 from ...contracts.arrays import Floats, Ints
-from .dynamics import TabularDynamics
-from .recursion.sum_product import log_sum_by
+from ...contracts.compiled import compiled
+from .recursion.general import MAX_SUM, Trellis, messages
+
+TIE = 1e-9
+"""Log-probabilities that differ by less than this are equal."""
+_FINGERPRINT_BITS = 40
+"""Two distributions that agree to this many bits are the same."""
+_GOLDEN_RATIO = (5**0.5 - 1) / 2
 
 
-@dataclass(frozen=True)
-class Beam:
+class Best(NamedTuple):
+    """The sequences found, by query and then likeliest first. A hopeless query has none."""
+
+    query: Ints
     actions: Ints
-    """`[n, t]`: the sequences so far."""
-    sequence: Ints
-    """`[m]`: whose entry this is."""
-    state: Ints
-    log_weight: Floats
+    """`[n, horizon]`."""
+    log_probability: Floats
+    log_lost: Floats
+    """`[q]`: no sequence that the beam dropped is likelier than this."""
 
-    @classmethod
-    def at(cls, start: Ints) -> "Beam":
-        """The empty sequence."""
-        return cls(np.zeros((1, 0), np.int32), np.zeros(1, int), start.reshape(1), np.zeros(1))
 
-    def extended(self, dynamics: TabularDynamics, policy: Floats | None = None) -> "Beam":
-        """Every sequence followed by every action, weighted by `policy` if one is given."""
-        k, outcomes = dynamics.n_actions, dynamics.successors(self.state)
-        probability = outcomes.probability
-        if policy is not None:
-            probability = probability * policy[self.state[outcomes.origin], outcomes.action]
-        longer = self.sequence[outcomes.origin] * k + outcomes.action
-        keys, entry = np.unique(longer * dynamics.n_states + outcomes.state, return_inverse=True)
-        with np.errstate(divide="ignore"):
-            logs = self.log_weight[outcomes.origin] + np.log(probability)
-        last = np.tile(np.arange(k, dtype=np.int32), len(self.actions))
-        actions = np.column_stack([self.actions.repeat(k, axis=0), last])
-        sequence, state = np.divmod(keys, dynamics.n_states)
-        return Beam(actions, sequence, state, log_sum_by(entry, logs, len(keys)))
+def beam_search(
+    trellis: Trellis, count: int, width: int, preference: list[Floats] | None = None
+) -> Best:
+    """For each query, the `count` sequences with the greatest Σ W^a₁ ⋯ W^aᵢ m₀.
 
-    def log_mean(self, log_values: Floats) -> Floats:
-        """`[n]`: log Σ_s weight(s)·value(s) for each sequence."""
-        terms = self.log_weight + log_values[self.state]
-        return log_sum_by(self.sequence, terms, len(self.actions))
+    Args:
+        width: The prefixes kept for each query. In a deterministic world, `count` are enough.
+        preference: Messages. Of two prefixes that tie, that with the greater mean message wins.
+    """
+    bounds, horizon = messages(trellis, MAX_SUM), trellis.horizon
+    query = np.flatnonzero(bounds[0][trellis.starts] > -np.inf)
+    nodes, lost = trellis.starts[query], np.full(len(trellis.starts), -np.inf)
+    # A prefix's belief is its distribution over the nodes, weighted by their bounds.
+    beliefs: tuple[Ints, Ints, Floats] = np.arange(len(query) + 1), nodes, np.ones(len(query))
+    scores, choices = bounds[0][nodes], []
+    for step in range(horizon):
+        layer, later = trellis.layer(step), bounds[step + 1]
+        moves, k = (*layer[:2], layer.relative(bounds[step], later)), layer.n_actions
+        features = np.ones((len(later), 3))
+        features[:, 1] = (np.arange(len(later)) * _GOLDEN_RATIO) ** 2 % 1
+        if preference is not None:
+            features[:, 2] = np.where(later > -np.inf, preference[step + 1], 0)
+        sums = _product(*beliefs, _product(*moves, features).reshape(-1, 3 * k)).reshape(-1, 3)
+        options = np.flatnonzero(sums[:, 0])
+        mass, marks, preferred = sums[options].T
+        query, scores = query[options // k], scores[options // k] + np.log(mass)
+        order = np.lexsort((-preferred / mass, -np.rint(scores / TIE), query))
+        room = max(width, count) if step < horizon - 1 else count
+        if count == 1 < room:
+            order = order[_first_of_each(query[order], (marks / mass)[order])]
+        kept = np.arange(len(order)) - query[order].searchsorted(query[order]) < room
+        np.maximum.at(lost, query[order[~kept]], scores[order[~kept]])
+        order = order[kept]
+        query, scores = query[order], scores[order]
+        choices.append(np.divmod(options[order], k))
+        if step < horizon - 1:
+            beliefs = _advanced(*beliefs, *moves, k, *choices[-1], len(later))
+    actions, prefix = np.empty((len(query), horizon), np.int64), np.arange(len(query))
+    for step in reversed(range(horizon)):
+        prefix, actions[:, step] = (part[prefix] for part in choices[step])
+    return Best(query, actions, scores, lost)
 
-    def only(self, kept: Ints) -> "Beam":
-        renumbered = np.full(len(self.actions), -1)
-        renumbered[kept] = np.arange(len(kept))
-        entries = renumbered[self.sequence] >= 0
-        sequence = renumbered[self.sequence[entries]]
-        return Beam(self.actions[kept], sequence, self.state[entries], self.log_weight[entries])
+
+def _first_of_each(query: Ints, fingerprints: Floats) -> Ints:
+    """Prefixes with the same belief have the same future, so only the first is worth keeping."""
+    keys = query << _FINGERPRINT_BITS | (fingerprints * 2**_FINGERPRINT_BITS).astype(np.int64)
+    return np.sort(np.unique(keys, return_index=True)[1])
+
+
+@compiled
+def _product(indptr: Ints, indices: Ints, data: Floats, dense: Floats) -> Floats:
+    """Sparse rows times a dense matrix. scipy's set-up would cost more than a small layer does."""
+    product = np.zeros((len(indptr) - 1, dense.shape[1]))
+    for row in range(len(product)):
+        for entry in range(indptr[row], indptr[row + 1]):
+            for column in range(dense.shape[1]):
+                product[row, column] += data[entry] * dense[indices[entry], column]
+    return product
+
+
+@compiled
+def _advanced(
+    first: Ints,
+    nodes: Ints,
+    shares: Floats,
+    indptr: Ints,
+    successor: Ints,
+    weight: Floats,
+    k: int,
+    parents: Ints,
+    actions: Ints,
+    n_later: int,
+) -> tuple[Ints, Ints, Floats]:
+    """The beliefs of the prefixes `parents`, each after its action, as sparse rows."""
+    most = 0
+    for prefix, parent in enumerate(parents):
+        for held in range(first[parent], first[parent + 1]):
+            row = nodes[held] * k + actions[prefix]
+            most += indptr[row + 1] - indptr[row]
+    new_first, new_nodes = np.zeros(len(parents) + 1, np.int64), np.zeros(most, np.int64)
+    new_shares, place, n = np.zeros(most), np.zeros(n_later, np.int64) - 1, 0
+    for prefix, parent in enumerate(parents):
+        total = 0.0
+        for held in range(first[parent], first[parent + 1]):
+            row = nodes[held] * k + actions[prefix]
+            for entry in range(indptr[row], indptr[row + 1]):
+                node, share = successor[entry], shares[held] * weight[entry]
+                if share > 0:
+                    if place[node] < new_first[prefix]:
+                        place[node], new_nodes[n] = n, node
+                        n += 1
+                    new_shares[place[node]] += share
+                    total += share
+        for held in range(new_first[prefix], n):
+            new_shares[held] /= total
+        new_first[prefix + 1] = n
+    return new_first, new_nodes[:n], new_shares[:n]

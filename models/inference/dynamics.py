@@ -11,6 +11,7 @@ from ...contracts.arrays import Array, Bools, Floats, Ints, Tree
 from ...contracts.compiled import compiled
 from ...contracts.errors import InvmdpError
 from ..inverse.evidence import Confidence
+from .recursion.breadth_first import BreadthFirst
 
 _SUM_TOLERANCE = 1e-4
 """Probabilities held in single precision sum to 1 within this."""
@@ -199,7 +200,28 @@ class TabularDynamics:
         if actions.size and (actions.min() < 0 or actions.max() >= self.n_actions):
             raise InvmdpError(f"actions are integers from 0 to {self.n_actions - 1}")
         rows, matrix = self.ids(states) * self.n_actions + actions, self.transition
-        return _draw(matrix.indptr, matrix.indices, matrix.data, rows, rng.random(len(rows)))
+        entries = draw_entries(matrix.indptr, matrix.data, rows, rng.random(len(rows)))
+        return np.where(entries < 0, entries, matrix.indices[entries]) if matrix.nnz else entries
+
+    def distances_from(self, start: States, depth: int | None = None) -> tuple[Floats, Ints]:
+        """The fewest steps `[d]` to each state, up to `depth`, and the states that they reach.
+
+        The steps are infinite where no way is known; the states come nearest first.
+        """
+        return _distances(self.forward_search, self.ids(start), depth)
+
+    def distances_to(self, goal: States) -> tuple[Floats, Ints]:
+        """The same for the steps in which each state can meet the goal."""
+        return _distances(self._backward_search, self.ids(goal), None)
+
+    @cached_property
+    def forward_search(self) -> BreadthFirst:
+        return BreadthFirst(self.transition.indptr[:: self.n_actions], self.transition.indices)
+
+    @cached_property
+    def _backward_search(self) -> BreadthFirst:
+        arrivals = self.transition.tocsc()
+        return BreadthFirst(arrivals.indptr, arrivals.indices // self.n_actions)
 
     def dense(self) -> Floats:
         """`[a, s, s']` = p(s' | s, a), NaN where a is unknown or s terminal."""
@@ -228,6 +250,11 @@ class TabularDynamics:
         return replace(cls(matrix, *parts), confidence=confidence)
 
 
+def _distances(search: BreadthFirst, sources: Ints, depth: int | None) -> tuple[Floats, Ints]:
+    search.search(sources.ravel(), depth=depth)
+    return search.distances(), search.visited.astype(np.int64)
+
+
 def _require_distributions(name: str, least: float, sums: Floats) -> None:
     """A row may also be empty, for what is unknown."""
     wrong = np.flatnonzero(~((sums == 0) | (np.abs(sums - 1) < _SUM_TOLERANCE)))
@@ -246,12 +273,14 @@ def _tidy(matrix: sparse.csr_array) -> sparse.csr_array:
 
 
 @compiled
-def _draw(indptr: Ints, indices: Ints, probabilities: Floats, rows: Ints, uniform: Floats) -> Ints:
+def draw_entries(indptr: Ints, probabilities: Floats, rows: Ints, uniform: Floats) -> Ints:
+    """A random entry of each of these sparse rows; −1 if the row is empty."""
     drawn = np.full(len(rows), -1, np.int64)
     for position, row in enumerate(rows):
         left = uniform[position]
         for entry in range(indptr[row], indptr[row + 1]):
-            drawn[position] = indices[entry]
+            if probabilities[entry] > 0:
+                drawn[position] = entry
             left -= probabilities[entry]
             if left < 0:
                 break

@@ -1,19 +1,16 @@
 """The likeliest and sampled action sequences of the multi-step inverse model p(a₁…aᵢ | s, g)."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ...contracts.arrays import Floats, Ints
 from ...contracts.errors import InvmdpError, require_whole
-from ...contracts.limits import check_memory
-from .beam import Beam
-from .dynamics import States, TabularDynamics
-from .horizon import towards
-from .recursion.sum_product import log_product
-
-_TIE = 1e-9
+from .beam import TIE, beam_search
+from .dynamics import States, TabularDynamics, draw_entries
+from .horizon import log_arrival
+from .recursion.general import MAX_PRODUCT, SUM_PRODUCT, Trellis, messages
+from .trellises import between
 
 
 @dataclass(frozen=True)
@@ -43,47 +40,19 @@ def likeliest_sequences(
     """The `count` likeliest sequences: exact while at most `width` prefixes contend, or a beam."""
     require_whole("count", count, 1)
     start = dynamics.one_id(start)
-    dynamics, indicator = towards(dynamics, goal, horizon, within)
-    best = best_sequences(dynamics, dynamics.policy, start, indicator, horizon, count, width)
-    evidence = float(log_product(dynamics.marginal, indicator, horizon)[start])
+    dynamics = dynamics.absorbing(goal) if within else dynamics
+    best = best_sequences(between(dynamics, start, goal, horizon, dynamics.policy), count, width)
+    evidence = float(log_arrival(dynamics, goal, horizon)[start])
     return replace(
         best, log_probability=best.log_probability - evidence, log_lost=best.log_lost - evidence
     )
 
 
-def best_sequences(
-    dynamics: TabularDynamics,
-    policy: Floats | None,
-    start: int,
-    log_worth: Floats,
-    horizon: int,
-    count: int,
-    width: int,
-) -> Sequences:
-    """Maximise the end state's expected worth, times the sequence's probability under any `policy`.
-
-    Prefixes are ranked by the best that they could do if later actions could react to the state.
-    """
-    k, matrix = dynamics.n_actions, dynamics.transition if policy is None else dynamics.joint
-    bounds = _messages(
-        log_worth, horizon, lambda later: log_product(matrix, later).reshape(-1, k).max(axis=1)
-    )
-    width, beam, lost = max(width, count), Beam.at(np.array(start)), -np.inf
-    marks = np.random.default_rng(0).random(dynamics.n_states)
-    for left in reversed(range(horizon)):
-        beam = beam.extended(dynamics, policy)
-        scores = beam.log_mean(bounds[left])
-        order = np.argsort(-scores, kind="stable")[: np.isfinite(scores).sum()]
-        if count == 1:
-            # Prefixes with the same weights on the same states have the same future: keep one.
-            fingerprints = beam.log_mean(bounds[left] + marks)[order].round(12)
-            order = order[np.sort(np.unique(fingerprints, return_index=True)[1])]
-        lost = scores[order[width:]].max(initial=lost)
-        beam = beam.only(order[:width])
-    scores = beam.log_mean(log_worth)[:count]
-    scores = scores[np.isfinite(scores)]
+def best_sequences(trellis: Trellis, count: int, width: int) -> Sequences:
+    """For a trellis of one query, the sequences with the greatest Σ W^a₁ ⋯ W^aᵢ m₀."""
+    _, actions, scores, (lost,) = beam_search(trellis, count, width)
     to_beat = scores[-1] if len(scores) == count else -np.inf
-    return Sequences(beam.actions[: len(scores)], scores, bool(lost <= to_beat + _TIE), float(lost))
+    return Sequences(actions, scores, bool(lost <= to_beat + TIE), float(lost))
 
 
 def sample_sequences(
@@ -96,32 +65,51 @@ def sample_sequences(
     seed: int | np.random.Generator | None = None,
 ) -> Ints:
     """`[count, i]`: independent, exact draws from p(a₁…aᵢ | s, g)."""
-    require_whole("count", count, 0)
-    rng, states = np.random.default_rng(seed), np.full(count, dynamics.one_id(start))
-    dynamics, indicator = towards(dynamics, goal, horizon, within)
-    arrival = _messages(indicator, horizon, lambda v: log_product(dynamics.marginal, v))
-    if not np.isfinite(arrival[horizon][start]):
+    count, start = require_whole("count", count, 0), dynamics.one_id(start)
+    dynamics = dynamics.absorbing(goal) if within else dynamics
+    trellis = between(dynamics, start, goal, horizon, dynamics.policy)
+    if (paths := sample_paths(trellis, count, np.random.default_rng(seed))) is None:
         raise InvmdpError(
             f"the goal cannot follow state {start} at horizon {horizon}, so p(actions | s, g) is "
             "undefined; try another horizon, or within=True"
         )
-    actions = np.empty((count, horizon), int)
-    for step in range(horizon):
-        outcomes = dynamics.successors(states)
-        joint = outcomes.probability * dynamics.policy[states[outcomes.origin], outcomes.action]
-        with np.errstate(divide="ignore"):
-            logs = np.log(joint) + arrival[horizon - step - 1][outcomes.state]
-        # The Gumbel-max trick, once for each draw's own outcomes.
-        order = np.lexsort((-logs - rng.gumbel(size=len(logs)), outcomes.origin))
-        chosen = order[np.searchsorted(outcomes.origin, np.arange(count))]
-        actions[:, step], states = outcomes.action[chosen], outcomes.state[chosen]
-    return actions
+    return paths[0]
 
 
-def _messages(last: Floats, horizon: int, back_up: Callable[[Floats], Floats]) -> list[Floats]:
-    """One vector for each number of steps left, from 0 to `horizon`."""
-    check_memory(last.nbytes * horizon, f"a horizon of {horizon:,}", "ask for a shorter one")
-    messages = [last]
-    for _ in range(horizon):
-        messages.append(back_up(messages[-1]))
-    return messages
+def sample_paths(
+    trellis: Trellis, count: int, rng: np.random.Generator
+) -> tuple[Ints, Ints] | None:
+    """Actions `[count, i]` and states `[count, i + 1]`, drawn from the posterior of one query.
+
+    There is no posterior if the goal cannot follow the start.
+    """
+    arrival = messages(trellis, SUM_PRODUCT)
+    if arrival[0][trellis.starts] == -np.inf:
+        return None
+    return _walk(trellis, arrival, trellis.starts.repeat(count), rng)
+
+
+def likeliest_paths(trellis: Trellis) -> Ints:
+    """`[q, i + 1]`: the states of each query's likeliest path. Each must have one."""
+    return _walk(trellis, messages(trellis, MAX_PRODUCT), trellis.starts, None)[1]
+
+
+def _walk(
+    trellis: Trellis, arrival: list[Floats], nodes: Ints, rng: np.random.Generator | None
+) -> tuple[Ints, Ints]:
+    """From `nodes` on, draw each step by the messages, or without `rng` take the best."""
+    actions = np.empty((len(nodes), trellis.horizon), np.int64)
+    states = np.empty((len(nodes), trellis.horizon + 1), np.int64)
+    states[:, 0] = trellis.states(0)[nodes]
+    for step in range(trellis.horizon):
+        layer = trellis.layer(step)
+        shares = layer.relative(arrival[step], arrival[step + 1])
+        if rng is None:
+            shares, uniform = (shares > 1 - TIE).astype(float), np.zeros(len(nodes))
+        else:
+            uniform = rng.random(len(nodes))
+        entries = draw_entries(layer.indptr[:: layer.n_actions].copy(), shares, nodes, uniform)
+        actions[:, step] = (layer.indptr.searchsorted(entries, "right") - 1) % layer.n_actions
+        nodes = layer.successor[entries]
+        states[:, step + 1] = trellis.states(step + 1)[nodes]
+    return actions, states

@@ -1,5 +1,7 @@
 """The part of any dynamics that lies near some states, as a table."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy import sparse
 
@@ -17,6 +19,7 @@ def tabulate(
     depth: int | None = None,
     max_states: int = MAX_STATES,
     terminal: bool | Bools = False,
+    expand: Callable[[Ints, int], Bools] | None = None,
 ) -> tuple[TabularDynamics, Ints]:
     """The states within `depth` steps of `starts`, found by breadth-first search.
 
@@ -29,6 +32,7 @@ def tabulate(
         depth: By default, everything that can be reached is included.
         max_states: More states than this are refused.
         terminal: Which starts are terminal. `successors` says so only of the states it leads to.
+        expand: From states and their depth to which are expanded. The others are left unknown.
 
     Returns:
         The table, and `[n]` the id in `dynamics` of each of its states.
@@ -43,14 +47,17 @@ def tabulate(
     probabilities: list[Floats] = [np.zeros(0)]
     n = len(layer)
     while len(layer) and len(layers) - 1 != depth:
-        found = dynamics.successors(layer)
-        rows.append((n - len(layer) + found.origin) * k + found.action)
+        expanded = np.arange(len(layer))
+        if expand is not None:
+            expanded = expanded[expand(layer, len(layers) - 1)]
+        found = dynamics.successors(layer[expanded])
+        rows.append((n - len(layer) + expanded[found.origin]) * k + found.action)
         new_ids = _covering(new_ids, found.state)
         layer = np.unique(found.state[new_ids[found.state] == _UNNUMBERED])
         new_ids[layer] = np.arange(n, n := n + len(layer))
         if n > max_states:
             raise InvmdpError(
-                f"more than {max_states:,} states lie within {len(layers)} steps; lower the depth"
+                f"more than {max_states:,} states lie within {len(layers)} steps; ask for fewer"
             )
         layers.append(layer)
         terminals.append(found.state[found.terminal])

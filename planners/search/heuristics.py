@@ -22,9 +22,19 @@ def _relaxation(model: LocalInverseModel, version: int, *arguments: object) -> D
 
 
 class GoalHeuristic:
-    """The relaxed distance to the stage's landmark. A stage without one is searched blindly."""
+    """The relaxed distance to the stage's landmark. A stage without one is searched blindly.
 
-    def __init__(self, dynamics: LocalDynamics, goal: Goal, min_probability: float) -> None:
+    Args:
+        may_leave_goal: The bound must also hold on ways that met the goal earlier.
+    """
+
+    def __init__(
+        self,
+        dynamics: LocalDynamics,
+        goal: Goal,
+        min_probability: float,
+        may_leave_goal: bool = False,
+    ) -> None:
         self._dynamics, self._goal, self.n_stages = dynamics, goal, goal.n_stages
         scene, frame, model = dynamics.arrays.first_scene, dynamics.frame, dynamics.model
         contents = frozenset(np.unique(scene[:-1]).tolist()), int(scene[-1])
@@ -32,7 +42,8 @@ class GoalHeuristic:
         self._bounds[-1] = 0
         for stage in range(goal.n_stages):
             if (pattern := goal.landmark(stage)) is not None:
-                given = (*contents, pattern, min_probability, stage == 0)
+                first_time = stage == 0 and not (may_leave_goal and goal.n_stages == 1)
+                given = (*contents, pattern, min_probability, first_time)
                 self._bounds[stage] = _relaxation(model, model.version, *given).distances(
                     scene, frame
                 )

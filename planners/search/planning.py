@@ -20,7 +20,7 @@ from ...models.grid.perception import Percept
 from ...models.inverse.evidence import INFERRED
 from ..goals.kinds import TASK
 from ..plan import Plan, no_way
-from .astar import Route
+from .astar import Found, Route
 from .costs import LayoutCosts
 from .heuristics import GoalHeuristic
 from .stages import UNLIKELY, Cap, LayoutSearch
@@ -58,7 +58,7 @@ def mission_ruled_out(predictor: Predictor, percept: Percept) -> bool:
 
 
 class LayoutQuery:
-    """One goal on one layout. The route is searched for at once, and the claims when asked for.
+    """One goal on one layout. The route, and what it may claim, are found when asked for.
 
     Args:
         goal: `None` is the env's own task.
@@ -75,13 +75,21 @@ class LayoutQuery:
         penalties: LocalPenalties | None = None,
     ) -> None:
         self._model, self._cap, self._own_task = predictor.model, cap, goal is None
-        goal = task_goal(self._model, percept.mission) if goal is None else goal
-        self._dynamics = LocalDynamics(predictor, percept)
-        self._search = LayoutSearch(
-            self._dynamics, cap, LayoutCosts(self._dynamics, costs, penalties)
-        )
-        found = self._search.route(goal, min(progress, goal.n_stages - 1))
-        self.route, self._exact = found.route, found.exact
+        self.goal = task_goal(self._model, percept.mission) if goal is None else goal
+        self.dynamics, self._progress = LocalDynamics(predictor, percept), progress
+        self._costs = LayoutCosts(self.dynamics, costs, penalties)
+
+    @cached_property
+    def _search(self) -> LayoutSearch:
+        return LayoutSearch(self.dynamics, self._cap, self._costs)
+
+    @cached_property
+    def _found(self) -> Found:
+        return self._search.route(self.goal, min(self._progress, self.goal.n_stages - 1))
+
+    @property
+    def route(self) -> Route | None:
+        return self._found.route
 
     def plan(self) -> Plan:
         """The route as a plan, whose `states` are poses.
@@ -92,27 +100,33 @@ class LayoutQuery:
         """
         if (route := self.route) is None:
             raise self.failure()
-        course = Course(self._dynamics, route)
-        model, n_steps, frame = self._model, len(route.actions), self._dynamics.frame
-        probability = model.calibration.probability(course.probability, n_steps, model.closed)
-        if n_steps > model.step_limits.get((frame.rows, frame.columns), n_steps):
-            probability = 0.0
-        elif self._own_task and self._never_paid:
-            probability *= _UNPAID_MISSION
-        elif model.closed:
-            probability *= course.support
+        probability, dynamics = self.probability(route), self.dynamics
         # A cheaper plan would have to take a doubtful action before the last step.
-        certain = self._exact and probability == 1
+        certain = self._found.exact and probability == 1
         shortest = certain and not self._doubt_below(route.cost - 1, deterministic=True)
-        poses = np.array([each.frame.place(each.pose) for each in course.percepts])
-        return Plan(tuple(route.actions), probability, shortest, poses)
+        return Plan(tuple(route.actions), probability, shortest, dynamics.places(route.states))
+
+    def probability(self, route: Route) -> float:
+        """That a route goes as planned, allowing for the evidence and for the episode's length."""
+        course, model = Course(self.dynamics, route), self._model
+        n_steps, frame = len(route.actions), self.dynamics.frame
+        if n_steps > model.step_limits.get((frame.rows, frame.columns), n_steps):
+            return 0.0
+        probability = model.calibration.probability(course.probability, n_steps, model.closed)
+        if self._own_task and self._never_paid:
+            return probability * _UNPAID_MISSION
+        return probability * course.support if model.closed else probability
+
+    def doubtful_within(self, horizon: int) -> bool:
+        """Whether so many steps might lead somewhere that the model does not foresee."""
+        return not self._model.closed or self._doubt_below(horizon, deterministic=True)
 
     def course(self) -> "Course | None":
-        return None if self.route is None else Course(self._dynamics, self.route)
+        return None if self.route is None else Course(self.dynamics, self.route)
 
     def failure(self) -> InvmdpError:
         """The error that says why there is no route."""
-        if not self._exact:
+        if not self._found.exact:
             return NotExploredError(
                 f"no way to the goal was found within the search's cap of {self._cap.states:,} "
                 f"states and {self._cap.seconds:g} s; raise search_states and search_seconds in "
@@ -129,12 +143,12 @@ class LayoutQuery:
     @property
     def _never_paid(self) -> bool:
         """Whether the mission has been met only in ways that the env did not reward."""
-        record = self._model.terminations.tasks.get(self._dynamics.mission.task)
+        record = self._model.terminations.tasks.get(self.dynamics.mission.task)
         return record is not None and bool(record.successes.any()) and not record.paid
 
     def _doubt_below(self, cost: float, deterministic: bool) -> bool:
         """Whether some action is unconfirmed, or else stochastic, in a context nearer than this."""
-        outcomes = self._dynamics.outcomes
+        outcomes = self.dynamics.outcomes
 
         def doubtful(context: Context) -> bool:
             return any(

@@ -38,7 +38,7 @@ class GoalPolicy:
     ) -> None:
         self._routes, self._dynamics = routes, routes.dynamics
         self._by_distance = costs is None and self._dynamics.deterministic
-        self._distance, self._order = routes.distances_to(goal)
+        self._distance, self._order = self._dynamics.distances_to(goal)
         d, k = self._dynamics.known.shape
         self._costs = step_costs(costs, d, k)[self._order]
         self._place = np.full(d, len(self._order))

@@ -1,25 +1,16 @@
 """The shortest action sequence that meets a goal with a given probability, taken open-loop."""
 
 from bisect import bisect_left
-from dataclasses import replace
-from functools import cache
 
 import numpy as np
 
-from ...contracts.arrays import Bools, Ints
 from ...contracts.errors import InvmdpError, NotExploredError
-from ...models.inference.dynamics import States, TabularDynamics
-from ...models.inference.sequences import Sequences, best_sequences
+from ...models.inference.beam import TIE
+from ...models.inference.dynamics import States
+from ...models.inference.open_loop import OpenLoopSearch
 from ..plan import Plan
 from .goal_policy import GoalPolicy
 from .shortest_path import Routes
-
-WIDTH = 256
-"""The search is exact while no more sequences than this contend, and then a beam."""
-_ROUNDING = 1e-9
-"""Log-probabilities that differ by less than this are equal."""
-_LEAST_GAIN = 1e-3
-"""Polishing stops at a relative gain that no estimated probability could show."""
 
 
 def plan_with_probability(routes: Routes, start: int, goal: States, probability: float) -> Plan:
@@ -41,18 +32,8 @@ def plan_with_probability(routes: Routes, start: int, goal: States, probability:
         )
     policy, dynamics = GoalPolicy(routes, goal), routes.dynamics.discounted.absorbing(goal)
     longest = int(min(max(64, 3 * policy.expected_cost[start]), step_limit or np.inf))
-    arrival = np.where(dynamics.mask(goal), 0.0, -np.inf)
-    needed = np.log(probability) - _ROUNDING
-
-    @cache
-    def search(horizon: int) -> Sequences:
-        found = best_sequences(dynamics, None, start, arrival, horizon, 1, WIDTH)
-        if not found.exact:
-            # A shorter horizon's best, padded, is often a better start than the beam's own.
-            for guess in (*found.actions, *search(horizon // 2).actions):
-                padded = np.pad(guess, (0, horizon - len(guess)))
-                found = _polished(found, padded, dynamics, start, dynamics.mask(goal))
-        return found
+    search = OpenLoopSearch(dynamics, start, dynamics.mask(goal)).best
+    needed = np.log(probability) - TIE
 
     def succeeds(horizon: int) -> bool:
         return bool(search(horizon).log_probability.max(initial=-np.inf) >= needed)
@@ -72,28 +53,3 @@ def plan_with_probability(routes: Routes, start: int, goal: States, probability:
     proven = confirmed and (horizon == 0 or search(horizon - 1).log_lost < needed)
     best = search(horizon)
     return Plan(tuple(best.actions[0].tolist()), min(float(best.probability[0]), 1.0), bool(proven))
-
-
-def _polished(
-    found: Sequences, actions: Ints, dynamics: TabularDynamics, start: int, goals: Bools
-) -> Sequences:
-    """Change one of `actions` at a time while that helps; keep `found` if it is still better.
-
-    A beam ranks by what reacting could do, and so favours waiting; these actions cannot react.
-    """
-    k, arrived, before = dynamics.n_actions, 0.0, -1.0
-    backward = [dynamics.transition[action::k] for action in range(k)]
-    forward = [matrix.T.tocsr() for matrix in backward]
-    while arrived > before * (1 + _LEAST_GAIN):
-        worth = [goals.astype(float)]
-        for action in actions[:0:-1]:
-            worth.append(backward[action] @ worth[-1])
-        belief, before = dynamics.mask(start).astype(float), arrived
-        for step in range(len(actions)):
-            options = np.array([matrix @ belief for matrix in forward])
-            actions[step] = (options @ worth.pop()).argmax()
-            belief = options[actions[step]]
-        arrived = float(belief[goals].sum())
-    if arrived <= found.probability.max(initial=0):
-        return found
-    return replace(found, actions=actions[None], log_probability=np.log([arrived]))

@@ -1,7 +1,6 @@
 """Routes through tabular dynamics: shortest, cheapest or likeliest."""
 
 from dataclasses import replace
-from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +9,6 @@ from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...contracts.compiled import compiled
 from ...contracts.errors import InvmdpError
 from ...models.inference.dynamics import States, TabularDynamics
-from ...models.inference.recursion.breadth_first import BreadthFirst
 from ..plan import Plan, no_way, step_costs
 
 _TIE_BREAK = 1e-6
@@ -26,8 +24,7 @@ class Routes:
 
     def __init__(self, dynamics: TabularDynamics, step_limit: int | None = None) -> None:
         self.dynamics, self.step_limit = dynamics, step_limit
-        matrix = dynamics.transition
-        self._forward = BreadthFirst(matrix.indptr[:: dynamics.n_actions], matrix.indices)
+        self._forward = dynamics.forward_search
         self._all_confirmed = not dynamics.unconfirmed.any()
 
     def plan(self, start: int, goal: States, costs: Floats | list[float] | None = None) -> Plan:
@@ -66,24 +63,6 @@ class Routes:
     def reaches(self, starts: Ints, states: Bools, depth: int | None = None) -> bool:
         """Whether any of these states lies within `depth` steps of the starts."""
         return self._forward.search(starts, states, depth)
-
-    def distances_from(self, start: States) -> Floats:
-        """`[d]`: the fewest steps to each state; infinite where no way is known."""
-        self._forward.search(self.dynamics.ids(start).ravel())
-        return self._forward.distances()
-
-    def distances_to(self, goal: States) -> tuple[Floats, Ints]:
-        """The fewest steps `[d]` in which each state can meet the goal, and the states that can.
-
-        The steps are infinite where it cannot; the states come nearest first.
-        """
-        self._backward.search(self.dynamics.ids(goal).ravel())
-        return self._backward.distances(), self._backward.visited.copy()
-
-    @cached_property
-    def _backward(self) -> BreadthFirst:
-        arrivals = self.dynamics.transition.tocsc()
-        return BreadthFirst(arrivals.indptr, arrivals.indices // self.dynamics.n_actions)
 
     def _unconfirmed_before(self, depth: int) -> bool:
         return bool(self.dynamics.unconfirmed[self._forward.nearer_than(depth)].any())

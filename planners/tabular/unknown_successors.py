@@ -50,5 +50,5 @@ def doubting_shortest(plan: Plan, world: World, start: int, by_cost: bool) -> Pl
 
 def _steps_to_unknown(world: World, start: int) -> float:
     return float(
-        world.routes.distances_from(start)[world.terminations.terminal].min(initial=np.inf)
+        world.dynamics.distances_from(start)[0][world.terminations.terminal].min(initial=np.inf)
     )

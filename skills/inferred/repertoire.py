@@ -1,7 +1,7 @@
 """Skills that maximise I(Z; S_H | S₀) under inferred dynamics, planned for each start on demand."""
 
 from dataclasses import dataclass
-from functools import cached_property, lru_cache
+from functools import lru_cache
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +10,6 @@ from ...contracts.arrays import Array, Floats, Ints, Tree
 from ...contracts.errors import NotExploredError
 from ...models.inference.dynamics import TabularDynamics
 from ...models.inference.recursion.skill_posterior import skill_posterior
-from ...planners.tabular.shortest_path import Routes
 from ..information import even_shares
 from .paths import Paths, plan_paths
 from .policies import Policies, max_policies, plan_policies
@@ -113,12 +112,8 @@ class InferredSkills:
         return int(np.where(after.known[0], expected, np.inf).argmin())
 
     def _distances_to(self, outcome: int) -> Floats:
-        distances = self._routes.distances_to(self.outcomes == outcome)[0]
+        distances = self.dynamics.distances_to(self.outcomes == outcome)[0]
         return np.minimum(distances, self.dynamics.n_states)
-
-    @cached_property
-    def _routes(self) -> Routes:
-        return Routes(self.dynamics)
 
     def to_tree(self) -> Tree:
         return {"horizon": self.horizon, "count": self.count}

@@ -2,6 +2,7 @@
 
 COMMANDS = {
     "plan": "explore, learn, infer, then play episodes towards the goal",
+    "label": "name the actions behind a recording that has none",
     "infer": "dynamics and a uniqueness verdict from given inverse models",
     "skills": "discover skills: inferred, or by VIC or DIAYN",
     "abstract": "learn an abstraction: EX-BMDP or a homomorphism",

@@ -8,7 +8,7 @@ import numpy as np
 from ....agents.episodes import MAX_FRAMES, Episode, evaluation_seeds, play
 from ....agents.planner.agent import PlannerAgent, train_planner
 from ....agents.settings import WorldSettings
-from ....contracts.arrays import Array
+from ....contracts.arrays import Array, Observation
 from ....contracts.errors import InvmdpError
 from ....contracts.settings import Count
 from ....envs.factory import draws_new_layouts, make
@@ -61,6 +61,7 @@ def execute(options: Options, run: Run) -> None:
     _report(episodes, run)
     won = [seed for seed, episode in zip(seeds, episodes, strict=True) if episode.success]
     _draw(agent, options, (won or seeds)[: _FILMED_LAYOUTS if draws_new_layouts(env) else 1], run)
+    _draw_posterior(agent, env.reset(seed=(won or seeds)[0])[0], run)
 
 
 def _play_all(agent: PlannerAgent, env: Env, seeds: list[int], run: Run) -> list[Episode]:
@@ -106,3 +107,10 @@ def _draw(agent: PlannerAgent, options: Options, seeds: list[int], run: Run) -> 
         target = TabularGoal(world, GoalParser(world.abstraction.codec.space)(agent.goal))
         to_goal = GoalPolicy(target.routes, target.states).expected_cost[: world.dynamics.n_states]
         run.picture("distance", distance_map(world.abstraction.codec, world.rows(), to_goal))
+
+
+def _draw_posterior(agent: PlannerAgent, start: Observation, run: Run) -> None:
+    from ...pictures.posterior import posterior_figure
+
+    if (figure := posterior_figure(agent, start)) is not None:
+        run.picture("posterior", figure)

@@ -2,14 +2,12 @@
 
 import tempfile
 from collections.abc import Iterator
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ....agents.loading import load
 from ....agents.planner.agent import PlannerAgent, train_planner
-from ....agents.planner.table import TableNavigator
 from ....contracts.arrays import Bools
 from ....contracts.errors import InvmdpError, UnreachableError
 from ....envs.codec import Codec
@@ -17,9 +15,6 @@ from ....envs.factory import make
 from ....envs.minigrid.grid import is_full_view
 from ....envs.spaces import Env
 from ....envs.transitions import Transitions
-from ....models.inference.one_step import infer
-from ....models.inverse.pairs import normalised
-from ....models.inverse.protocol import InverseTable
 from ....planners.goals.parsing import GoalLike
 from ...cases import Row, Seeds
 from ...oracles.layout_table import enumerate_layout
@@ -115,7 +110,6 @@ def hidden_actions(_run: Run, seeds: Seeds) -> Iterator[Row]:
         referee, rng = Referee(_FOUR_ROOMS, seed), np.random.default_rng(seed)
         data = _with_hidden_actions(referee.truth, rng)
         agents = {m: train_planner(referee.env, data=data, model=m, seed=seed) for m in _MODELS}
-        agents["neural_shuffled"] = _with_shuffled_actions(agents["neural"])
         rates = {m: np.mean(referee.between_random_pairs(a, seed)) for m, a in agents.items()}
         yield {"seed": seed, **rates}
 
@@ -134,14 +128,3 @@ def _with_hidden_actions(truth: Truth, rng: np.random.Generator) -> Transitions:
         terminated=truth.terminal[successor],
         labelled=labelled,
     )
-
-
-def _with_shuffled_actions(agent: PlannerAgent) -> PlannerAgent:
-    """The agent inferred from the same B with its actions rotated."""
-    assert agent.world is not None
-    dynamics, k = agent.dynamics, agent.dynamics.n_actions
-    source, successor = dynamics.marginal.nonzero()
-    joint = np.stack([dynamics.joint[source * k + a, successor] for a in range(k)], axis=1)
-    inverse, policy = (np.roll(part, 1, axis=1) for part in (normalised(joint), dynamics.policy))
-    shuffled = infer(InverseTable(source, successor, inverse, policy), dynamics.terminal)
-    return PlannerAgent("table", TableNavigator(replace(agent.world, dynamics=shuffled)))

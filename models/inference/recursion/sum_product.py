@@ -29,15 +29,6 @@ def log_product(matrix: sparse.csr_array, log_vector: Floats, times: int = 1) ->
         return np.asarray(np.log(mantissa) + depth * _LOG_UNIT)
 
 
-def log_sum_by(groups: Ints, logs: Floats, n_groups: int) -> Floats:
-    """log Σ exp(logs) within each group; −∞ for an empty one."""
-    largest = np.full(n_groups, np.finfo(float).min)
-    np.maximum.at(largest, groups, logs)
-    with np.errstate(divide="ignore"):
-        sums = np.bincount(groups, np.exp(logs - largest[groups]), n_groups)
-        return np.asarray(np.log(sums) + largest)
-
-
 @compiled
 def _multiply(
     indptr: Ints, indices: Ints, data: Floats, mantissa: Floats, depth: Ints

@@ -24,6 +24,7 @@ def test_a_run_folder_holds_everything(tmp_path, capsys):
     assert "episode/success" in (folder / "metrics.csv").read_text()
     assert Image.open(folder / "episode.gif").n_frames == summary["mean_steps_to_goal"] + 1
     assert Image.open(folder / "distance.png").width > 100
+    assert Image.open(folder / "posterior.png").width > 100
     env = invmdp.make("MiniGrid-DoorKey-5x5-v0", layout=3)
     assert invmdp.play(invmdp.load(folder), env).success
 

@@ -6,7 +6,6 @@ import invmdp
 from invmdp.models.inference.dynamics import TabularDynamics
 from invmdp.planners.search.astar import search
 from invmdp.planners.search.heuristics import GoalHeuristic
-from invmdp.planners.tabular.shortest_path import Routes
 
 RICH = ("DoorKey-6x6-v0", "LavaGapS5-v0", "KeyCorridorS3R1-v0", "ObstructedMaze-1Dlhb-v0")
 
@@ -67,7 +66,7 @@ def test_the_relaxed_distance_never_exceeds_the_tabulated_one(learned, level):
     goals = [
         mission.final.holds(dynamics.model.perceive.state(p)) for p in dynamics.percepts(states)
     ]
-    true, _ = Routes(table).distances_to(np.array(goals))
+    true, _ = table.distances_to(np.array(goals))
     _, bounds = GoalHeuristic(dynamics, mission.goal, 0.5)(states, np.zeros(len(states), int))
     assert bounds[0] > 1
     assert np.isfinite(true[0])

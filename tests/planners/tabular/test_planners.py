@@ -51,7 +51,7 @@ def test_plans_and_policies_cost_what_networkx_finds(seed, costs):
 @pytest.mark.parametrize("seed", range(5))
 def test_a_shortest_path_is_a_likeliest_sequence_of_the_inverse_model(seed):
     _, routes = deterministic_world(seed)
-    goal = int(np.nan_to_num(routes.distances_from(0), posinf=0).argmax())
+    goal = int(np.nan_to_num(routes.dynamics.distances_from(0)[0], posinf=0).argmax())
     plan, dynamics = routes.plan(0, goal), routes.dynamics
     likeliest = likeliest_sequences(dynamics, 0, goal, len(plan)).probability[0]
     assert sequence_probability(dynamics, 0, goal, plan.actions) == pytest.approx(likeliest)

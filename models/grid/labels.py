@@ -1,0 +1,82 @@
+"""Labelling frames of any layouts with a local model."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from ...contracts.arrays import Bools, Ints
+from ...envs.codec import Codec
+from ..inference.dynamics import Successors
+from ..inference.labels import Labels, label_gaps
+from .dynamics import LocalDynamics
+from .outcomes import Predictor
+from .perception import Percept
+
+_MOST_CHANGES = 64
+"""Frames share one numbering of states while they differ from the first in so few cells, since
+each cell that differs slows every look-up."""
+_MOST_STEPS = 2048
+"""The steps of all the gaps that share a numbering. It bounds the states that pile up in it."""
+
+
+def label_on_layouts(
+    predictor: Predictor,
+    percepts: Sequence[Percept],
+    firsts: Ints,
+    gap: int,
+    codec: Codec | None,
+) -> Labels:
+    """The gaps from the frames `firsts` to those after them.
+
+    Args:
+        codec: If it is given, skipped frames are found too, and are returned as its rows.
+    """
+    labels = Labels.blank(len(firsts), gap, predictor.model.n_actions, codec is not None)
+    if codec is not None:
+        rows = np.zeros((*labels.between.shape, *codec.shape), codec.dtype)
+        labels = replace(labels, between=rows)
+    for gaps in _alike(percepts, firsts.tolist(), _MOST_STEPS // gap):
+        ends = [percepts[frame] for frame in np.r_[firsts[gaps], firsts[gaps] + 1].tolist()]
+        labels.put(np.array(gaps), _labelled(LocalDynamics(predictor, ends[0]), ends, gap, codec))
+    return labels
+
+
+def _labelled(
+    dynamics: LocalDynamics,
+    ends: list[Percept],
+    gap: int,
+    codec: Codec | None,
+) -> Labels:
+    def hopeful(goal: Ints, found: Successors, left: int) -> Bools:
+        return dynamics.steps_between(found.state, goal) <= left
+
+    starts, goals = dynamics.number(ends).reshape(2, -1)
+    labels = label_gaps(dynamics, starts, goals, gap, hopeful, codec is not None)
+    if codec is None:
+        return labels
+    states, which = np.unique(labels.between, return_inverse=True)
+    rows = codec.rows(list(map(dynamics.observation, states.tolist())))
+    return replace(labels, between=rows[which])
+
+
+def _alike(percepts: Sequence[Percept], firsts: list[int], most: int) -> Iterator[list[int]]:
+    """Runs of gaps with one size, one mission and much the same cells. Others have no label."""
+    run: list[int] = []
+    for number, frame in enumerate(firsts):
+        before, after = percepts[frame : frame + 2]
+        if (before.frame, before.mission) != (after.frame, after.mission):
+            continue
+        if run and (len(run) >= most or _differ(percepts[firsts[run[0]]], before)):
+            yield run
+            run = []
+        run.append(number)
+    if run:
+        yield run
+
+
+def _differ(one: Percept, other: Percept) -> bool:
+    if (one.frame, one.mission) != (other.frame, other.mission):
+        return True
+    scenes = (np.frombuffer(each.scene, np.int32) for each in (one, other))
+    return int(np.count_nonzero(np.not_equal(*scenes))) > _MOST_CHANGES
