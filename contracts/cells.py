@@ -14,6 +14,8 @@ Cell: TypeAlias = tuple[int, ...]
 """A value for each attribute. The first attribute is the cell's kind."""
 Place: TypeAlias = Literal["underfoot", "ahead", "inventory", "anywhere"]
 
+UNSEEN = -2
+"""Every attribute of a cell that the observation does not show."""
 HEADINGS = ((0, 1), (1, 0), (0, -1), (-1, 0))
 """The (row, column) step straight ahead, for each heading: right, down, left and up."""
 
@@ -26,7 +28,7 @@ class Attribute:
     """Whether it is a label, such as colour, that rules may compare between two objects."""
 
     def word(self, value: int) -> str:
-        return self.value_names.get(value, f"{self.name} {value}")
+        return self.value_names.get(value, "unseen" if value == UNSEEN else f"{self.name} {value}")
 
 
 class GridState(NamedTuple):
@@ -35,6 +37,12 @@ class GridState(NamedTuple):
     pose: tuple[int, int, int]
     """Row, column and heading."""
     inventory: Cell
+    partial: bool = False
+    """Whether cells, or the inventory, may be `UNSEEN`. They are then remembered on a map."""
+    egocentric: bool = False
+    """Whether the cells are a window that moves and turns with the agent, who faces up in it."""
+    compass: int | None = None
+    """Such an agent's heading in the world, if the observation tells it."""
 
     def key(self) -> bytes:
         """Equal for equal states."""

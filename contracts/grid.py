@@ -37,12 +37,13 @@ class Grid(ABC):
         """The reader for this Gymnasium observation space, or `None` if it has another format."""
 
     @classmethod
-    def adapt(cls, env: Any, layout: int | None, owned: bool) -> Any:
+    def adapt(cls, env: Any, layout: int | None, owned: bool, view: str | None) -> Any:
         """A wrapper that makes this env show this format, or `None` if it needs or allows none.
 
         Args:
             layout: The seed to which every reset is pinned.
             owned: Whether invmdp made the env, so that no one else holds it.
+            view: As `invmdp.make` takes it.
         """
         return None
 
@@ -53,6 +54,10 @@ class Grid(ABC):
     @abstractmethod
     def write(self, state: GridState, mission: Mission) -> Observation:
         """The observation of a state. Predicates are tested on it."""
+
+    def describe(self, observation: Observation) -> str:
+        """What an agent that is given such observations sees, for a run's summary."""
+        return "the whole grid"
 
     def draws_new_layouts(self, env: Any) -> bool:
         """Whether this env is known to draw a layout at each reset. Then `local` is the default."""

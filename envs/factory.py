@@ -11,6 +11,7 @@ from .grid_formats import GRIDS, grid_of
 from .spaces import Env
 from .textmap import ENTRY_POINT, read_map
 
+VIEWS = ("full", "partial")
 # Packages whose import registers the ids that start like this, and the extra that installs them.
 _PROVIDERS = {
     "MiniGrid-": ("minigrid", "minigrid"),
@@ -19,25 +20,32 @@ _PROVIDERS = {
 }
 
 
-def make(env: str | Path | Env, /, layout: int | None = None, **kwargs: Any) -> Env:
-    """Make a Gymnasium env. MiniGrid gets a Markov observation of the whole grid.
+def make(
+    env: str | Path | Env, /, layout: int | None = None, view: str | None = None, **kwargs: Any
+) -> Env:
+    """Make a Gymnasium env. By default, MiniGrid gets a Markov observation of the whole grid.
 
     Args:
         env: A Gymnasium id (`module:Name-v0` included), the path of a text map, or an env.
         layout: Pins every reset of a MiniGrid env to this seed's layout.
+        view: For MiniGrid and BabyAI: `full`, or `partial` for the env's own observation. An env
+            whose wrappers have changed the observation keeps it.
         **kwargs: Passed to the env's constructor.
     """
     require_at_least("the layout's seed", layout, 0)
+    if view not in (None, *VIEWS):
+        raise InvmdpError(f"unknown `view` {view!r}; choose from {', '.join(VIEWS)}")
     named = isinstance(env, str | Path)
     if isinstance(env, str | Path):
         env = _construct(str(env), kwargs)
     elif kwargs:
         raise InvmdpError(f"{', '.join(kwargs)} cannot be passed to an env that is already made")
     for name in GRIDS:
-        if (adapted := GRIDS[name].adapt(env, layout, owned=named)) is not None:
+        if (adapted := GRIDS[name].adapt(env, layout, named, view)) is not None:
             return cast(Env, adapted)
-    if layout is not None:
-        raise InvmdpError("`layout` applies to plain MiniGrid envs only; leave it out")
+    if layout is not None or (view is not None and named):
+        option = "view" if layout is None else "layout"
+        raise InvmdpError(f"`{option}` applies to MiniGrid envs only; leave it out")
     return env
 
 

@@ -7,7 +7,11 @@ from .spaces import Space
 GRIDS: Registry[type[Grid]] = Registry(
     "grid format",
     __package__,
-    {"minigrid": ".minigrid.grid:FullViewGrid", "codes": ".coded_grid:CodedGrid"},
+    {
+        "minigrid": ".minigrid.grid:FullViewGrid",
+        "minigrid-image": ".minigrid.grid:ImageGrid",
+        "codes": ".coded_grid:CodedGrid",
+    },
 )
 
 

@@ -30,6 +30,8 @@ class Recorder(Generic[Seen]):
         observe: Copies an observation into what is kept, such as `Codec.row` or a state id.
         seed: Seeds the first reset; later ones continue the env's own stream.
         keep: False for an explorer that learns as it goes, and needs no record.
+        follow: In place of `observe` within an episode, for what also depends on what was kept
+            before and on the action.
     """
 
     def __init__(
@@ -39,6 +41,7 @@ class Recorder(Generic[Seen]):
         seed: int,
         budget: int,
         keep: bool = True,
+        follow: Callable[[Seen, Action, Observation], Seen] | None = None,
     ) -> None:
         self.env, self._keep_transitions = env, keep
         self.budget = budget
@@ -49,7 +52,7 @@ class Recorder(Generic[Seen]):
         self._outlived = 0
         self.rng = np.random.default_rng([seed, 1])
         """For choosing actions. `default_rng(seed)` would repeat the env's own random numbers."""
-        self._observe = observe
+        self._observe, self._follow = observe, follow
         self._seed: int | None = seed
         discrete = isinstance(env.action_space, spaces.Discrete)
         self._actions = discrete_actions(env.action_space) if discrete else None
@@ -89,7 +92,8 @@ class Recorder(Generic[Seen]):
         observation, reward, terminated, truncated, success = step_of(
             self.env.step(action if self._actions is None else self._actions[action])
         )
-        seen = self._observe(observation)
+        follow = self._follow
+        seen = follow(self.current, action, observation) if follow else self._observe(observation)
         self.last = tuple.__new__(Step, (seen, reward, terminated, truncated, success))
         if len(self._log) >= _CHUNK * _COLUMNS:
             self._packed.append(self._unpacked(0))

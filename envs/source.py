@@ -33,7 +33,7 @@ class Source:
     ) -> "Source":
         """With no env, the spaces are those that the data declares or shows."""
         given: list[EnvLike] = _as_list(env)
-        envs = tuple(make(e if isinstance(e, str | Path) else single_env(e)) for e in given)
+        envs = tuple(_as_env(each) for each in given)
         files: list[DataLike] = _as_list(data)
         if files:
             return cls(envs, *load_with_spaces(files, envs[0] if envs else None, bool(envs)))
@@ -62,6 +62,11 @@ class Source:
     def lanes(self) -> int:
         """The env steps that one step costs: a vector env's other lanes step along."""
         return max((e.envs.num_envs for e in self.envs if isinstance(e, FirstLane)), default=1)
+
+
+def _as_env(env: EnvLike) -> Env:
+    """An env object keeps its own observation."""
+    return make(env) if isinstance(env, str | Path) else make(single_env(env), view="partial")
 
 
 def _as_list(given: T | Sequence[T] | None) -> list[T]:

@@ -13,6 +13,7 @@ from minigrid.minigrid_env import MiniGridEnv
 from ...contracts.arrays import Array, Observation
 from ..spaces import Env, Space
 from .missions import EMPTY
+from .own_view import OwnView
 from .spaces import MissionText, pose_dtype
 
 _NOTHING = np.array(EMPTY, np.uint8)
@@ -20,7 +21,7 @@ _INDIFFERENT_WRAPPERS = (gym.wrappers.OrderEnforcing, gym.wrappers.TimeLimit)
 """Those that `gym.make` adds, which never look at an observation. Any other may."""
 
 
-class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
+class MarkovGrid(OwnView):
     """Observes the whole grid in place of the agent's 7×7 view. Box contents stay hidden.
 
     The observation is a dict of
@@ -30,18 +31,13 @@ class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
     - `pose`: (row, column, direction), with directions 0 to 3 for right, down, left and up;
     - `carrying`: the code of the inventory, or of an empty cell;
     - `mission`: the text.
-
-    Args:
-        layout: Pins every reset to this seed's layout. Randomness within an episode stays.
     """
 
     def __init__(self, env: Env, layout: int | None = None) -> None:
-        super().__init__(env)
-        self.layout = layout
+        super().__init__(env, layout)
         self._world = world_of(env)
         self.observation_space = grid_space(self._world.height, self._world.width)
         self._pose_dtype = pose_dtype(self._world.height, self._world.width)
-        self._rng = np.random.default_rng()
         self._cells: list[WorldObj | None] = []
         self._codes = bytearray()
         self._changeable: list[tuple[slice, WorldObj]] = []
@@ -50,12 +46,7 @@ class MarkovGrid(gym.Wrapper[Any, Any, Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        _, info = self.env.reset(seed=seed if self.layout is None else self.layout, options=options)
-        if self.layout is not None:
-            # Left seeded by the layout, a stochastic env would repeat its luck in every episode.
-            if seed is not None:
-                self._rng = np.random.default_rng(seed)
-            self._world.np_random = self._rng
+        _, info = super().reset(seed=seed, options=options)
         self._read_cells()
         return self._observe(), info
 

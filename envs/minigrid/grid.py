@@ -1,6 +1,7 @@
-"""The grid format of MiniGrid's full view. Recognising it does not import MiniGrid."""
+"""MiniGrid's grid formats. MiniGrid is imported only once a space looks like one of them."""
 
 import sys
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from gymnasium import spaces
 
 from ...contracts.arrays import Array, Ints, Observation
 from ...contracts.cells import GridState
+from ...contracts.errors import InvmdpError
 from ...contracts.goal import Goal
 from ...contracts.grid import Grid, Mission
 from ..codec import Codec
@@ -16,54 +18,52 @@ from .spaces import pose_dtype
 from .surroundings import surroundings
 
 _PARTS = {"grid", "pose", "carrying", "mission"}
+_LARGEST_USUAL_GRID = 25
+"""A wider image whose sides are multiples of 4 is taken for a picture."""
 
 
 def is_full_view(space: Space) -> bool:
     return isinstance(space, spaces.Dict) and set(space.spaces) == _PARTS
 
 
-class FullViewGrid(Grid):
-    """Names come from MiniGrid's own tables, so kinds and colours that a user adds have theirs."""
+class _MiniGrid(Grid):
+    """Reads any of MiniGrid's symbolic views, so rules learned from one serve the others.
+
+    Names come from MiniGrid's own tables, so kinds and colours that a user adds have theirs.
+    """
 
     goal_examples = (
         "ROW,COLUMN or in words such as 'get to the goal', 'pick up the red key', "
         "'open the blue door' or 'go to the ball'"
     )
 
-    position_key = "pose"
-
     def __init__(self) -> None:
+        from .images import read_image
         from .missions import EMPTY, mission_reader
 
-        self._missions = mission_reader()
+        self._missions, self._read_image = mission_reader(), read_image
         self.attributes, self.empty = self._missions.attributes, EMPTY
 
-    @classmethod
-    def of(cls, space: Space) -> Self | None:
-        return cls() if is_full_view(space) else None
-
-    @classmethod
-    def adapt(cls, env: Env, layout: int | None, owned: bool) -> Env | None:
-        if not _shows_own_view(env):
-            return None
-        from .full_view import MarkovGrid, skip_unused_view
-
-        if owned:
-            skip_unused_view(env)
-        return MarkovGrid(env, layout)
-
     def read(self, observation: Observation) -> GridState:
+        if not isinstance(observation, Mapping):
+            return self._read_image(np.asarray(observation), None)
+        if "grid" not in observation:
+            direction = int(observation["direction"]) if "direction" in observation else None
+            return self._read_image(np.asarray(observation["image"]), direction)
         row, column, heading = np.asarray(observation["pose"]).tolist()
         inventory = tuple(np.asarray(observation["carrying"]).tolist())
         return GridState(np.asarray(observation["grid"]), (row, column, heading), inventory)
 
-    def write(self, state: GridState, mission: Mission) -> Observation:
-        return {
-            "grid": state.cells.astype(np.uint8),
-            "pose": np.array(state.pose, pose_dtype(*state.cells.shape[:2])),
-            "carrying": np.array(state.inventory, np.uint8),
-            "mission": mission.text,
-        }
+    def describe(self, observation: Observation) -> str:
+        if not (state := self.read(observation)).egocentric:
+            return "the whole grid" + (", but no inventory" if state.partial else "")
+        parts = (
+            [key for key in observation if key != "image"]
+            if isinstance(observation, Mapping)
+            else []
+        )
+        beside = f", with the {' and '.join(parts)}" if parts else ""
+        return f"the agent's own {len(state.cells)}×{state.cells.shape[1]} view{beside}"
 
     def draws_new_layouts(self, env: Env) -> bool:
         return not env.has_wrapper_attr("layout") or env.get_wrapper_attr("layout") is None
@@ -71,14 +71,102 @@ class FullViewGrid(Grid):
     def step_limit(self, env: Env) -> int | None:
         return int(env.get_wrapper_attr("max_steps")) if env.has_wrapper_attr("max_steps") else None
 
-    def surroundings(self, rows: Array, codec: Codec) -> Ints:
-        return surroundings(rows, codec)
-
     def mission(self, observation: Observation) -> Mission:
-        return self._missions.read(observation["mission"])
+        text = observation.get("mission") if isinstance(observation, Mapping) else None
+        return Mission() if text is None else self._missions.read(text)
 
     def goal(self, words: str) -> Goal | None:
         return self._missions.read(words).goal
+
+
+class FullViewGrid(_MiniGrid):
+    position_key = "pose"
+
+    @classmethod
+    def of(cls, space: Space) -> Self | None:
+        return cls() if is_full_view(space) else None
+
+    @classmethod
+    def adapt(cls, env: Env, layout: int | None, owned: bool, view: str | None) -> Env | None:
+        if view == "partial" or not _shows_own_view(env):
+            return None
+        from .full_view import MarkovGrid, skip_unused_view
+
+        if owned:
+            skip_unused_view(env)
+        return MarkovGrid(env, layout)
+
+    def write(self, state: GridState, mission: Mission) -> Observation:
+        return {
+            "grid": state.cells.clip(0).astype(np.uint8),
+            "pose": np.array(state.pose, pose_dtype(*state.cells.shape[:2])),
+            "carrying": np.array(state.inventory, np.uint8),
+            "mission": mission.text,
+        }
+
+    def surroundings(self, rows: Array, codec: Codec) -> Ints:
+        return surroundings(rows, codec)
+
+
+class ImageGrid(_MiniGrid):
+    """The env's own `image`, alone or in its dict, also from MiniGrid's symbolic wrappers."""
+
+    def __init__(self, space: Space) -> None:
+        super().__init__()
+        self._parts = list(space) if isinstance(space, spaces.Dict) else None
+        self._image = _image_space(space).low  # type: ignore[union-attr]
+
+    @classmethod
+    def of(cls, space: Space) -> Self | None:
+        if (image := _image_space(space)) is None:
+            return None
+        from .images import n_bits
+
+        return cls(space) if image.shape[2] in (3, n_bits()) else None
+
+    @classmethod
+    def adapt(cls, env: Env, layout: int | None, owned: bool, view: str | None) -> Env | None:
+        space, module = env.observation_space, sys.modules.get("minigrid.core.mission")
+        mission = space.get("mission") if isinstance(space, spaces.Dict) else None
+        if not (module and isinstance(mission, module.MissionSpace)) and not (
+            layout is not None and cls.of(space)
+        ):
+            return None
+        if view == "full":
+            raise InvmdpError("a wrapper has changed this env's observation; leave out `view`")
+        from .own_view import OwnView
+
+        return OwnView(env, layout)
+
+    def write(self, state: GridState, mission: Mission) -> Observation:
+        from .images import write_image
+
+        image = write_image(state, self._image)
+        parts = {"image": image, "direction": state.pose[2], "mission": mission.text}
+        return image if self._parts is None else {key: parts[key] for key in self._parts}
+
+    def draws_new_layouts(self, env: Env) -> bool:
+        """A small RGB picture has the same space, so an image is looked at."""
+        from .images import holds_codes
+
+        first = env.reset()[0]
+        return holds_codes(first["image"] if self._parts else first) and super().draws_new_layouts(
+            env
+        )
+
+
+def _image_space(space: Space) -> spaces.Box | None:
+    if isinstance(space, spaces.Dict):
+        if not {"image"} <= set(space) <= {"image", "direction", "mission"}:
+            return None
+        space = space["image"]
+    if not (
+        isinstance(space, spaces.Box) and len(space.shape) == 3 and space.low.dtype.kind in "iu"
+    ):
+        return None
+    side = max(space.shape[:2])
+    drawn_in_tiles = side > _LARGEST_USUAL_GRID and all(n % 4 == 0 for n in space.shape[:2])
+    return None if drawn_in_tiles else space
 
 
 def _shows_own_view(env: Env) -> bool:

@@ -43,6 +43,8 @@ class EnvOptions(RunOptions):
     """Keywords for the env's constructor, as '{"slip": 0.1}'."""
     layout: int | None = None
     """Pins every reset of a MiniGrid env to this seed's layout."""
+    view: str | None = None
+    """What a MiniGrid or BabyAI agent sees: full, the default, or partial, its own 7×7 view."""
     data: list[str] = field(default_factory=list)
     """Saved experience to learn from: .npz or D4RL files, `collect` runs or Minari datasets.
     The env is then needed only to act."""
@@ -57,9 +59,13 @@ class EnvOptions(RunOptions):
         """The env, or `None` when there is only data."""
         if self.env is None and not self.data:
             raise InvmdpError("no env is given; name a Gymnasium id or a text map, or give --data")
-        if "layout" in self.kwargs:
-            raise InvmdpError("give the layout as --layout, not in --kwargs")
-        return None if self.env is None else make(self.env, self.layout, **(self.kwargs | extra))
+        for name in {"layout", "view"}.intersection(self.kwargs):
+            raise InvmdpError(f"give the {name} as --{name}, not in --kwargs")
+        return (
+            None
+            if self.env is None
+            else make(self.env, self.layout, self.view, **(self.kwargs | extra))
+        )
 
     def make_rendering_env(self) -> Env | None:
         """A second env that draws RGB frames, or `None` if it cannot."""

@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...contracts.arrays import Bools, Ints
-from ...contracts.cells import Attribute, Cell, CellPattern
+from ...contracts.cells import UNSEEN, Attribute, Cell, CellPattern
 
-OUTSIDE, EMPTY = 0, 1
-"""The ids of what lies beyond the grid's edge, and of a cell with nothing in it."""
+OUTSIDE, EMPTY, UNKNOWN = 0, 1, 2
+"""The ids of what lies beyond the grid's edge, of an empty cell, and of one not seen."""
 KIND = 0
 NO_VALUE = 0
 """The rank of an attribute that a cell does not have, such as the colour of an empty one."""
@@ -33,6 +33,7 @@ class CellTable:
         self._fitting: dict[CellPattern, Bools] = {}
         self._radix = np.cumprod(np.full(len(attributes), _MULTIPLIER))
         self.id(empty)
+        self.id((UNSEEN,) * len(attributes))
 
     def id(self, cell: Cell) -> int:
         if cell not in self._ids:
@@ -40,7 +41,7 @@ class CellTable:
             self.cells.append(cell)
             ranks = [
                 NO_VALUE
-                if number == EMPTY and index in self.labels
+                if number <= UNKNOWN and index in self.labels
                 else known.setdefault(value, len(known) + 1)
                 for index, (known, value) in enumerate(zip(self._ranks, cell, strict=True))
             ]
@@ -65,7 +66,7 @@ class CellTable:
         """`[id]`: whether each cell has the pattern's attributes."""
         if len(self._fitting.get(pattern, ())) < len(self.cells):
             self._fitting[pattern] = pattern.fits(self.array)
-            self._fitting[pattern][OUTSIDE] = False
+            self._fitting[pattern][[OUTSIDE, UNKNOWN]] = False
         return self._fitting[pattern]
 
     def kind(self, cell: int) -> int:

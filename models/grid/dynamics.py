@@ -13,7 +13,7 @@ from ..inference.tabulation import tabulate
 from . import states as stored
 from .frame import AHEAD, INVENTORY, UNDERFOOT, slot_offsets
 from .outcomes import Predictor
-from .perception import Percept
+from .percept import Percept
 from .termination import SUCCESS
 
 SLOT_OF_PLACE = {"inventory": INVENTORY, "underfoot": UNDERFOOT, "ahead": AHEAD}
@@ -28,7 +28,7 @@ class LocalDynamics:
 
     def __init__(self, predictor: Predictor, percept: Percept) -> None:
         self.model, self.frame, self.mission = predictor.model, percept.frame, percept.mission
-        self.outcomes = predictor.under(percept.mission)
+        self.percept, self.outcomes = percept, predictor.under(percept.mission)
         self.arrays, self.start = stored.first_state(percept)
         self._slots = np.array(self.outcomes.slots)
 
@@ -99,7 +99,7 @@ class LocalDynamics:
         numbers = self.arrays.sites[ids >> 2, stored.SCENE].tolist()
         scenes = {number: stored.scene_of(self.arrays, number) for number in set(numbers)}
         return [
-            Percept(scenes[number], pose, self.frame, self.mission)
+            Percept(scenes[number], pose, self.frame, self.mission, self.percept.memory)
             for number, pose in zip(numbers, self.poses(ids).tolist(), strict=True)
         ]
 

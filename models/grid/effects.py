@@ -8,7 +8,7 @@ from ...contracts.cells import HEADINGS, CellPattern
 from ...contracts.errors import InvmdpError
 from .cells import KIND, CellTable
 from .frame import INVENTORY, Context, slots_by_offset
-from .perception import Percept
+from .percept import Percept
 
 
 class Write(NamedTuple):

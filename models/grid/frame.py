@@ -90,4 +90,4 @@ class Frame:
         return cells[-1], *[cells[index + offset] for offset in self._around[pose & 3]]
 
 
-frame_of = lru_cache(16)(Frame)
+frame_of = lru_cache(1024)(Frame)

@@ -11,7 +11,7 @@ from ..inference.dynamics import Successors
 from ..inference.labels import Labels, label_gaps
 from .dynamics import LocalDynamics
 from .outcomes import Predictor
-from .perception import Percept
+from .percept import Percept
 
 _MOST_CHANGES = 64
 """Frames share one numbering of states while they differ from the first in so few cells, since

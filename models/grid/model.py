@@ -9,15 +9,16 @@ from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid
 from ...contracts.step import Step
-from ...envs.arrivals import mission_met
 from ...envs.codec import Codec
 from ...envs.transitions import Transitions
 from .calibration import Calibration
+from .cells import OUTSIDE
 from .drift import Drift
 from .effects import NOTHING, Effect, effect_between, reach_between
 from .frame import AHEAD, INVENTORY, UNDERFOOT, Context, slot_offsets
 from .online_tree import OnlineTree
-from .perception import Percept, Perception
+from .percept import Percept
+from .perception import Perception
 from .questions import questions_within
 from .rules import Rule
 from .saved_rules import Case, SavedRules
@@ -48,7 +49,7 @@ class LocalInverseModel:
             )
         self.n_actions, self.radius = n_actions, radius
         self.n_slots = 1 + len(slot_offsets(radius))
-        self.perceive = Perception(grid, radius)
+        self.perceive = Perception(grid, radius, n_actions)
         self.cells = self.perceive.cells
         self.effect_slots: tuple[int, ...] = ()
         """The slots that effects touch or depend on."""
@@ -118,13 +119,13 @@ class LocalInverseModel:
 
     def describe(self, before: Percept, action: int, step: Step[Percept]) -> LocalTransition:
         """A step in the model's terms."""
+        before = step.observation.since(before)
         context, mission = before.context(), before.mission
         effect = effect_between(before, step.observation, self.cells)
         completes = effect.brings_about(mission.final, context, self.cells, self.radius)
         met = None if mission.goal is None else False
         if completes or step.terminated or step.success:
-            after = self.perceive.observation(step.observation._replace(mission=mission))
-            met = mission_met(after, self.perceive.grid)
+            met = self.perceive.mission_met(step.observation._replace(mission=mission))
         reward = None if np.isnan(step.reward) else step.reward
         return LocalTransition(
             context, action, effect, self.episode, mission.task, completes, met,
@@ -138,6 +139,9 @@ class LocalInverseModel:
 
         The reward serves only to tell successes and penalties. It is NaN if it is not known.
         """
+        if not step.observation.follows(before):
+            return True
+        before = step.observation.since(before)
         transition = self.describe(before, action, step)
         if inferred:
             transition = transition._replace(inferred=True)
@@ -226,6 +230,7 @@ class LocalInverseModel:
         self.version += len(self._support) > supported
         self.transitions += transitions
         self.terminations.extend(transitions)
+        self.perceive.odometry.learn_from(transitions)
 
     def _index_of(self, effect: Effect) -> int:
         if effect not in self._indices:
@@ -287,13 +292,13 @@ class LocalInverseModel:
     @classmethod
     def from_tree(cls, tree: Tree, grid: Grid) -> Self:
         model = cls(grid, tree["n_actions"], tree["radius"])
-        for cell in tree["cells"][1:].tolist():
-            model.cells.id(tuple(cell))
+        ids = np.array([OUTSIDE, *(model.cells.id(tuple(c)) for c in tree["cells"][1:].tolist())])
+        saved = tree["transitions"] | {"contexts": ids[tree["transitions"]["contexts"]]}
         model.drift.kinds.update(tree["drifting"])
         model.saw_distant_change = tree["saw_distant_change"]
         model.calibration = Calibration(tree["calibration"])
         model.step_limits = {(rows, columns): limit for rows, columns, limit in tree["step_limits"]}
-        transitions = list(transitions_from_tree(tree["transitions"]))
+        transitions = list(transitions_from_tree(saved))
         model.saved.episode = model.episode = transitions[-1].episode + 1 if transitions else 0
         model._learn_afresh(transitions)
         model.saved = SavedRules(transitions, model.terminations.statuses, model._cases_now())

@@ -13,7 +13,7 @@ from ...contracts.hashing import new_table, probe, table_with_room, with_room
 from ..inference.one_step import solve_one_step
 from ..inverse.pairs import normalised
 from ..inverse.protocol import InverseTable
-from .cells import OUTSIDE
+from .cells import OUTSIDE, UNKNOWN
 from .effects import NOTHING, Effect
 from .frame import Context
 from .model import LocalInverseModel
@@ -139,7 +139,7 @@ class LocalOutcomes:
         likeliest: tuple[Effect, bool, dict[int, int]] = NOTHING, False, {}
         for index in sorted(effects, key=effects.__getitem__):
             effect = model.effects[index]
-            if any(context[slot] == OUTSIDE for slot in effect.touched(model.radius)):
+            if any(context[slot] in (OUTSIDE, UNKNOWN) for slot in effect.touched(model.radius)):
                 continue
             completes = effect.brings_about(self._final, context, model.cells, model.radius)
             counts = terminations.counts(context, action, (effect, completes), self.task)

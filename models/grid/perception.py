@@ -1,39 +1,64 @@
 """From observations of any grid format to scenes of cell ids, and back."""
 
-from typing import NamedTuple
+from collections.abc import Iterable
 
 import numpy as np
 
-from ...contracts.arrays import Observation
-from ...contracts.cells import GridState
+from ...contracts.arrays import Bools, Observation
+from ...contracts.cells import CellPattern, GridState
 from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid, Mission
+from ...envs.arrivals import ObservedArrivals
 from .cells import OUTSIDE, CellTable
-from .frame import Context, Frame, frame_of
-
-
-class Percept(NamedTuple):
-    """One observation, as the local model reads it."""
-
-    scene: bytes
-    pose: int
-    frame: Frame
-    mission: Mission
-
-    def context(self) -> Context:
-        return self.frame.context(self.scene, self.pose)
+from .frame import Frame, frame_of
+from .maps import first_map, updated_map
+from .occlusion import Occlusion
+from .odometry import Odometry
+from .percept import Memory, Percept, View
 
 
 class Perception:
-    def __init__(self, grid: Grid, radius: int) -> None:
+    """Call it with an episode's first observation, and `after` with each later one."""
+
+    def __init__(self, grid: Grid, radius: int, n_actions: int) -> None:
         self.grid, self.radius = grid, radius
         self.cells = CellTable(grid.attributes, grid.empty)
+        self.odometry, self.occlusion = Odometry(n_actions, radius, self.cells), Occlusion()
         self._latest: tuple[object, bytes] = (None, b"")
 
     def __call__(self, observation: Observation) -> Percept:
+        return self.after(None, 0, observation)
+
+    def after(self, before: Percept | None, action: int, observation: Observation) -> Percept:
+        """The percept after an action. What plainly is no sequel to `before` begins anew."""
+        state, mission = self._read(observation)
+        if before is not None and before.mission != mission:
+            before = None
+        if state.partial:
+            return self._mapped(before, action, self._view(state), mission)
+        frame = frame_of(*state.cells.shape[:2], self.radius)
+        # Most steps change only the pose.
+        if (key := (frame, state.inventory, state.cells.tobytes())) != self._latest[0]:
+            self._latest = key, self._scene(state, frame)
+        scene, pose = self._latest[1], frame.pose(*state.pose)
+        goes_on = before is not None and before.frame is frame and before.memory.view is None
+        memory = before.memory if before and goes_on else Memory(scene, pose)
+        return Percept(scene, pose, frame, mission, memory)
+
+    def afresh(self, percept: Percept) -> Percept:
+        """The percept of its latest view alone."""
+        view = percept.memory.view
+        return percept if view is None else first_map(view, percept.mission, self.radius)
+
+    def calibrate(self, steps: Iterable[tuple[Percept, int, Percept]]) -> None:
+        """Learn how actions move the agent, from steps between egocentric views."""
+        views = [(self.afresh(one), action, two.memory.view) for one, action, two in steps]
+        self.odometry.calibrate([(one, action, view) for one, action, view in views if view])
+
+    def _read(self, observation: Observation) -> tuple[GridState, Mission]:
         try:
             state, mission = self.grid.read(observation), self.grid.mission(observation)
-            (rows, columns, width), (_, _, heading) = state.cells.shape, state.pose
+            (_, _, width), (_, _, heading) = state.cells.shape, state.pose
             if not 0 <= heading < 4:
                 raise ValueError(f"the heading is {heading}")
             if not width == len(state.inventory) == len(self.grid.attributes):
@@ -43,11 +68,28 @@ class Perception:
                 f"the observation is not a grid of the format that was learned on ({error!r}); "
                 "pass observations of the env that `invmdp.make` returns"
             ) from error
-        frame = frame_of(rows, columns, self.radius)
-        # Most steps change only the pose.
-        if (key := (frame, state.inventory, state.cells.tobytes())) != self._latest[0]:
-            self._latest = key, self._scene(state, frame)
-        return Percept(self._latest[1], frame.pose(*state.pose), frame, mission)
+        return state, mission
+
+    def _view(self, state: GridState) -> View:
+        ids = self.cells.ids(state.cells.reshape(-1, len(state.inventory)))
+        cells, inventory = ids.reshape(state.cells.shape[:2]), self.cells.id(state.inventory)
+        view = View(cells, state.pose, inventory, state.egocentric, state.compass)
+        if view.egocentric:
+            self.occlusion.notice(view)
+        return view
+
+    def _mapped(self, before: Percept | None, action: int, view: View, mission: Mission) -> Percept:
+        last = before and before.memory.view
+        if (
+            before
+            and last
+            and (last.cells.shape, last.egocentric) == (view.cells.shape, view.egocentric)
+        ):
+            if not view.egocentric:
+                return updated_map(before, view, view.pose, located=True)
+            if fix := self.odometry.locate(before, action, view):
+                return updated_map(before, view, *fix)
+        return first_map(view, mission, self.radius)
 
     def _scene(self, state: GridState, frame: Frame) -> bytes:
         scene = np.full(frame.n_cells + 1, OUTSIDE, np.int32)
@@ -59,7 +101,30 @@ class Perception:
     def state(self, percept: Percept) -> GridState:
         scene, frame = np.frombuffer(percept.scene, np.int32), percept.frame
         cells = self.cells.array[frame.inside(scene)]
-        return GridState(cells, frame.place(percept.pose), self.cells.cells[scene[-1]])
+        place, inventory = frame.place(percept.pose), self.cells.cells[scene[-1]]
+        return GridState(cells, place, inventory, partial=percept.egocentric)
 
     def observation(self, percept: Percept) -> Observation:
         return self.grid.write(self.state(percept), percept.mission)
+
+    def mission_met(self, percept: Percept) -> bool | None:
+        """Whether it meets its mission's last stage; `None` if no mission can be read."""
+        if (goal := percept.mission.goal) is None:
+            return None
+        return bool(
+            goal.read(np.array([goal.n_stages - 1]), self.arrival(percept)) == goal.n_stages
+        )
+
+    def arrival(self, percept: Percept, success: bool = False) -> ObservedArrivals:
+        """The end of one real step, for a goal to read. Patterns are matched on the whole map."""
+        return _PerceivedArrival(self, percept, success)
+
+
+class _PerceivedArrival(ObservedArrivals):
+    def __init__(self, perceive: Perception, percept: Percept, success: bool) -> None:
+        shown = lambda: [perceive.observation(percept)]  # noqa: E731
+        super().__init__(shown, lambda: np.array([success]), perceive.grid)
+        self._state = perceive.state(percept)
+
+    def matching(self, pattern: CellPattern) -> Bools:
+        return np.array([pattern.holds(self._state)])

@@ -15,7 +15,7 @@ from ...contracts.compiled import compiled, inlined
 from ...contracts.hashing import mix, new_table, probe, table_with_room, with_room
 from .frame import AHEAD, INVENTORY
 from .outcomes import OutcomeArrays
-from .perception import Percept
+from .percept import Percept
 from .termination import TERMINAL
 
 SCENE, CELL, STATUS = range(3)

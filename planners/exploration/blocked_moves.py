@@ -9,7 +9,7 @@ from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.effects import NOTHING
 from ...models.grid.frame import AHEAD, Context
 from ...models.grid.outcomes import Predictor
-from ...models.grid.perception import Percept
+from ...models.grid.percept import Percept
 from ..search.itinerary import Itinerary
 from ..search.stages import Cap, LayoutSearch
 

@@ -12,7 +12,7 @@ from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.effects import NOTHING
 from ...models.grid.frame import Context
 from ...models.grid.outcomes import LocalOutcomes, Prediction, Predictor
-from ...models.grid.perception import Percept
+from ...models.grid.percept import Percept
 from ...models.grid.visits import Standard
 from ..search.astar import USUAL
 from ..search.itinerary import Itinerary

@@ -9,7 +9,7 @@ from ...contracts.errors import NotExploredError
 from ...contracts.explorer import RESET, Command, Explorer, Situation
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
-from ...models.grid.perception import Percept
+from ...models.grid.percept import Percept
 from ...models.grid.radius import RadiusCheck
 from ..search.planning import LayoutQuery, mission_ruled_out
 from ..search.stages import Cap

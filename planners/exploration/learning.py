@@ -14,7 +14,7 @@ from ...envs.uniform import Uniform
 from ...models.grid.calibration import Calibration
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
-from ...models.grid.perception import Percept
+from ...models.grid.percept import Percept
 from ...models.grid.radius import RadiusCheck, RadiusTooSmallError
 from ...models.grid.visits import CONFIRMED, Standard
 from ...models.inverse.evidence import CONFIRMING_TRIES
@@ -62,7 +62,7 @@ class LocalExploration:
         # Seeds drawn at random keep the training layouts apart from those of small seeds.
         seeds = self._rng.integers(2**30, 2**31, len(envs)).tolist()
         self._recorders = [
-            Recorder(env, model.perceive, seed, budget, keep=False)
+            Recorder(env, model.perceive, seed, budget, keep=False, follow=model.perceive.after)
             for env, seed in zip(envs, seeds, strict=True)
         ]
         self._budget = self._until = budget
@@ -76,7 +76,7 @@ class LocalExploration:
         for recorder in self._recorders:
             if recorder.ended:
                 recorder.explore(Uniform(recorder.env.action_space, 0))
-            shape = recorder.current.frame.rows, recorder.current.frame.columns
+            shape = recorder.current.size
             self.model.step_limits.pop(shape, None)
             if limit := step_limit(recorder.env) or recorder.step_limit:
                 self.model.step_limits[shape] = limit

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ...contracts.step import Step
 from ...models.grid.effects import effect_between, reach_between
 from ...models.grid.outcomes import Predictor
-from ...models.grid.perception import Percept
+from ...models.grid.percept import Percept
 from ...models.grid.visits import Standard
 
 _REPEATS = 3
@@ -49,14 +49,16 @@ class OnlineLearner:
         if not self.surprised or asked_twice or not self._believable(choice, now, ended):
             return False
         uncertain = self._model.observe(choice.percept, choice.action, step)
-        self.surprised = uncertain or (not self._model.closed and now.scene != choice.percept.scene)
+        self.surprised = uncertain or (
+            now.scene != choice.percept.scene and (now.egocentric or not self._model.closed)
+        )
         return True
 
     def _believable(self, choice: Choice, now: Percept, ended: bool) -> bool:
         model, before, action = self._model, choice.percept, choice.action
         moved = changed = model.radius + 1
-        if (before.frame, before.mission) == (now.frame, now.mission):
-            moved, changed = reach_between(before, now)
+        if before.mission == now.mission and now.follows(before):
+            moved, changed = reach_between(before := now.since(before), now)
         if moved > model.radius:
             self._contradictions.clear()
             return False

@@ -11,11 +11,10 @@ from ...contracts.arrays import Floats, Observation
 from ...contracts.errors import InvmdpError, NotExploredError
 from ...contracts.goal import Goal
 from ...contracts.step import Step
-from ...envs.arrivals import ObservedArrivals, mission_met
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
 from ...models.grid.penalties import LocalPenalties
-from ...models.grid.perception import Percept
+from ...models.grid.percept import Percept
 from ...models.grid.success import TaskRecord
 from ...models.grid.termination import CONTINUES, SUCCESS
 from ..exploration.contexts import DISCOVERY, ONCE_MORE, ContextExplorer
@@ -52,6 +51,7 @@ class ReplanningPolicy:
     def reset(self) -> None:
         self.model.begin_episode()
         self._learner, self._progress = OnlineLearner(self.predictor), Progress()
+        self._percept: Percept | None = None
         self._aim_at(None, None)
 
     def _aim_at(self, goal: Goal | None, costs: list[float] | None) -> None:
@@ -63,10 +63,9 @@ class ReplanningPolicy:
     def act(
         self, observation: Observation, goal: Goal | None, step: int, costs: Floats | None
     ) -> int:
-        percept, listed = (
-            self.model.perceive(observation),
-            None if costs is None else costs.tolist(),
-        )
+        if step == 0:
+            self._learner.choice = self._percept = None
+        percept, listed = self.see(observation), None if costs is None else costs.tolist()
         if step > 0:
             self._learner.saw(observation, Step(percept, nan))
         else:
@@ -75,7 +74,7 @@ class ReplanningPolicy:
             self._aim_at(goal, listed)
         tracked, stage = goal or percept.mission.goal, 0
         if tracked is not None and tracked.n_stages > 1:
-            self._progress.read(tracked, self._arrival(observation))
+            self._progress.read(tracked, self.model.perceive.arrival(percept))
             stage = self._progress.of(tracked)
         action = self._itinerary.next(percept)
         if action is None:
@@ -87,7 +86,7 @@ class ReplanningPolicy:
         return action
 
     def arrived(self, step: Step[Observation], goal: Goal | None) -> bool:
-        percept = self.model.perceive(step.observation)
+        percept = self.see(step.observation)
         told = step.reward if step.terminated else nan
         learned = self._learner.saw(
             step.observation, step._replace(observation=percept, reward=told)
@@ -97,15 +96,28 @@ class ReplanningPolicy:
             success = bool(terminations.statuses[-1] & SUCCESS)
         elif step.terminated and step.success is None:
             record = terminations.tasks.get(percept.mission.task) or TaskRecord(self.model.radius)
-            success = record.would_succeed(
-                told, mission_met(step.observation, self.model.perceive.grid)
-            )
+            success = record.would_succeed(told, self.model.perceive.mission_met(percept))
         if goal is None:
             return success
-        return self._progress.read(goal, self._arrival(step.observation, success))
+        return self._progress.read(goal, self.model.perceive.arrival(percept, success))
 
-    def _arrival(self, observation: Observation, success: bool = False) -> ObservedArrivals:
-        return ObservedArrivals.of(observation, self.model.perceive.grid, success)
+    def see(self, observation: Observation) -> Percept:
+        """The percept of the episode's latest observation, with all that is remembered."""
+        perceive, choice = self.model.perceive, self._learner.choice
+        if choice is None or observation is choice.observation:
+            recalled = self.recalled(observation)
+            # The same object may be the same observation, or a buffer that the env has filled anew.
+            if choice is None or recalled is choice.percept:
+                self._percept = recalled
+                return recalled
+        self._percept = perceive.after(choice.percept, choice.action, observation)
+        return self._percept
+
+    def recalled(self, observation: Observation) -> Percept:
+        """The episode's latest percept if it is of this observation, and otherwise a new one."""
+        perceive, latest = self.model.perceive, self._percept
+        fresh = perceive(observation)
+        return latest if latest and perceive.afresh(latest) == fresh else fresh
 
     def _choose(self, percept: Percept, stage: int, costs: Floats | None) -> int:
         drifting = bool(self.model.drift.kinds)

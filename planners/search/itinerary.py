@@ -3,7 +3,7 @@
 from collections import deque
 from collections.abc import Iterable
 
-from ...models.grid.perception import Percept
+from ...models.grid.percept import Percept
 
 
 class Itinerary:

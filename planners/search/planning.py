@@ -16,7 +16,7 @@ from ...models.grid.frame import Context
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
 from ...models.grid.penalties import LocalPenalties
-from ...models.grid.perception import Percept
+from ...models.grid.percept import Percept
 from ...models.inverse.evidence import INFERRED
 from ..goals.kinds import TASK
 from ..plan import Plan, no_way
@@ -109,8 +109,8 @@ class LayoutQuery:
     def probability(self, route: Route) -> float:
         """That a route goes as planned, allowing for the evidence and for the episode's length."""
         course, model = Course(self.dynamics, route), self._model
-        n_steps, frame = len(route.actions), self.dynamics.frame
-        if n_steps > model.step_limits.get((frame.rows, frame.columns), n_steps):
+        n_steps = len(route.actions)
+        if n_steps > model.step_limits.get(self.dynamics.percept.size, n_steps):
             return 0.0
         probability = model.calibration.probability(course.probability, n_steps, model.closed)
         if self._own_task and self._never_paid:

@@ -14,7 +14,7 @@ import numpy as np
 
 from ...contracts.arrays import Floats, Ints
 from ...contracts.cells import CellPattern
-from ...models.grid.cells import OUTSIDE, CellTable
+from ...models.grid.cells import OUTSIDE, UNKNOWN, CellTable
 from ...models.grid.dynamics import SLOT_OF_PLACE
 from ...models.grid.effects import Effect
 from ...models.grid.frame import AHEAD, INVENTORY, Frame
@@ -133,7 +133,8 @@ class DeleteRelaxation:
                 for index, count in leaf.counts.items():
                     effect = model.effects[index]
                     inside = {
-                        slot: narrowed[slot] - {OUTSIDE} for slot in effect.touched(model.radius)
+                        slot: narrowed[slot] - {OUTSIDE, UNKNOWN}
+                        for slot in effect.touched(model.radius)
                     }
                     if count >= enough and all(inside.values()):
                         yield effect, narrowed | inside

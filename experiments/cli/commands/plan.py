@@ -34,7 +34,7 @@ class Options(WorldSettings, EnvOptions):
 
 def execute(options: Options, run: Run) -> None:
     env = options.make_env()
-    teachers = [make(name) for name in options.train_on]
+    teachers = [make(name, view=options.view) for name in options.train_on]
     if env is not None and teachers:
         require_same_space(teachers[0].action_space, env.action_space, "action")
     agent = train_planner(

@@ -41,7 +41,9 @@ def execute(options: Options, run: Run) -> None:
     if env is not None and options.goal is not None:
         _check_goal(options.goal, env)
     agent = discover_skills(
-        None if name is None else lambda: make(name, options.layout, **options.kwargs),
+        None
+        if name is None
+        else lambda: make(name, options.layout, options.view, **options.kwargs),
         feature=options.feature,
         goal=options.goal,
         data=options.data,

@@ -89,7 +89,7 @@ def _pearson(drawn: Ints, posterior: Floats) -> tuple[float, int]:
 
 def counted_exactly(name: str, **kwargs: object) -> tuple[PlannerAgent, Truth]:
     """An agent whose data has the true frequencies, so that no sampling error is in the way."""
-    truth = true_dynamics(env := make(name, None, **kwargs))
+    truth = true_dynamics(env := make(name, None, None, **kwargs))
     k, outcomes = truth.transition.shape[0] // len(truth.terminal), truth.transition.tocoo()
     counts = np.rint(outcomes.data * _TRIES).astype(int) * ~truth.terminal[outcomes.row // k]
     order = np.random.default_rng(0).permutation(counts.sum())

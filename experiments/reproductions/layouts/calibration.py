@@ -28,7 +28,7 @@ _WORLDS: dict[str, Callable[[], Env | str]] = {
 def calibration(run: Run, seeds: Seeds) -> Iterator[Row]:
     for name, build in _WORLDS.items():
         for seed in seeds(3):
-            (agent, _), env, tried = trained([build()], seed), make(build()), []
+            (agent, _), env, tried = trained([make(build())], seed), make(build()), []
             for layout in range(_LAYOUTS):
                 observation, _ = env.reset(seed=layout)
                 with suppress(NotExploredError):

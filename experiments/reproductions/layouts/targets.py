@@ -64,7 +64,7 @@ def alone(run: Run, seeds: Seeds) -> Iterator[Row]:
 def variants(run: Run, seeds: Seeds) -> Iterator[Row]:
     for name, build in VARIANTS.items():
         for seed in seeds(3):
-            agent, cost = trained([build()], seed)
+            agent, cost = trained([make(build())], seed)
             yield {"variant": name, **cost, **score(agent, make(build()))}
 
 
