@@ -35,7 +35,9 @@ def parse(options: type[Options], name: str, job: str, arguments: Sequence[str])
         raise InvmdpError(f"that config or run is one of `invmdp {command}`; use that command")
     hints = get_type_hints(options)
     saved = {k: v for k in saved if (v := _as_typed(k, saved[k], hints)) is not None}
-    parser = build_parser(options, name, job)
+    # Reading the docstrings takes longer than all the rest of parsing.
+    wants_help = any(word == "-h" or "--help".startswith(word) for word in arguments)
+    parser = build_parser(options, name, job, _field_docs(options) if wants_help else {})
     try:
         entries, arguments = _dotted_flags(arguments, hints)
         # Left as defaults, saved lists would be extended by a flag, not replaced.
@@ -97,7 +99,9 @@ def saved_values(arguments: Sequence[str]) -> Tree:
     return earlier | values
 
 
-def build_parser(options: type[RunOptions], name: str, job: str) -> jsonargparse.ArgumentParser:
+def build_parser(
+    options: type[RunOptions], name: str, job: str, helps: dict[str, str]
+) -> jsonargparse.ArgumentParser:
     parser = jsonargparse.ArgumentParser(
         prog=f"invmdp {name}",
         description=job.capitalize() + ".",
@@ -105,7 +109,7 @@ def build_parser(options: type[RunOptions], name: str, job: str) -> jsonargparse
         parser_mode="invmdp",
     )
     parser.add_argument("--config", metavar="FILE", help="A YAML file of options.")
-    hints, helps, defaults = get_type_hints(options), _field_docs(options), options()
+    hints, defaults = get_type_hints(options), options()
     for field in fields(options):
         hint = hints[field.name]
         common = {"default": getattr(defaults, field.name), "help": helps.get(field.name)}

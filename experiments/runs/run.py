@@ -26,6 +26,7 @@ from .tracking import Tracker
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+_DPI = 120
 _FLUSH_SECONDS = 5.0
 """metrics.csv is rewritten whole, so not at every point."""
 _BAD_INPUT_SECONDS = 60.0
@@ -122,8 +123,12 @@ class Run(Monitor):
 
     def picture(self, name: str, figure: "Figure") -> None:
         """Save a matplotlib figure as `name.png`."""
+        from matplotlib.backends.backend_agg import FigureCanvasAgg
+
+        figure.set_dpi(_DPI)
         with atomic_write(path := self.folder / f"{name}.png") as file:
-            figure.savefig(file, format="png", dpi=120)
+            # `savefig` would draw it twice, once only to lay it out.
+            FigureCanvasAgg(figure).print_png(file)
         if self._tracker:
             self._tracker.picture(path)
 

@@ -27,6 +27,7 @@ class CellTable:
         self.shapes: list[int] = [OUTSIDE]
         """Equal for cells that differ only in their labels."""
         self._ids: dict[Cell, int] = {}
+        self._ids_by_key: dict[int, int] = {}
         self._shapes: dict[Cell, int] = {}
         self._ranks: list[dict[int, int]] = [{} for _ in attributes]
         self._array = np.array(self.cells)
@@ -52,8 +53,10 @@ class CellTable:
 
     def ids(self, cells: Ints) -> Ints:
         """The ids of cells shaped `[n, attribute]`."""
-        _, first, rows = np.unique(cells @ self._radix, return_index=True, return_inverse=True)
-        return np.array([self.id(tuple(cell)) for cell in cells[first].tolist()])[rows]
+        keys, known = (cells @ self._radix).tolist(), self._ids_by_key
+        for key in sorted(set(keys).difference(known)):
+            known[key] = self.id(tuple(cells[keys.index(key)].tolist()))
+        return np.fromiter(map(known.__getitem__, keys), np.int64, len(keys))
 
     @property
     def array(self) -> Ints:

@@ -6,6 +6,7 @@ a *slot*: the inventory, the cell underfoot, then the cells around from near to 
 """
 
 from functools import cache, lru_cache
+from operator import itemgetter
 from typing import TypeAlias
 
 import numpy as np
@@ -53,15 +54,18 @@ class Frame:
         self.n_cells = (rows + 2 * radius) * self.width
         self.n_poses = 4 * self.n_cells
         strides = [down * self.width + across for down, across in HEADINGS]
-        self._around = [
+        around = [
             [
                 ahead * strides[heading] + right * strides[(heading + 1) % 4]
                 for ahead, right in slot_offsets(radius).values()
             ]
             for heading in range(4)
         ]
-        self.offsets: Ints = np.insert(self._around, INVENTORY, 0, axis=1)
+        self.offsets: Ints = np.insert(around, INVENTORY, 0, axis=1)
         """`[heading, slot]`: how far from the agent's index a cell's slot lies."""
+        # Read from the first cell in view, every offset is positive and the inventory comes last.
+        self._corner = radius * self.width + radius
+        self._readers = [itemgetter(-1, *(self._corner + step for step in row)) for row in around]
 
     def index(self, row: int, column: int) -> int:
         """Where in a scene a cell lies."""
@@ -86,8 +90,9 @@ class Frame:
         return scene[: self.n_cells].reshape(-1, self.width)[margin, margin]
 
     def context(self, scene: bytes, pose: int) -> Context:
-        cells, index = memoryview(scene).cast("i"), pose >> 2
-        return cells[-1], *[cells[index + offset] for offset in self._around[pose & 3]]
+        cells = memoryview(scene).cast("i")[(pose >> 2) - self._corner :]
+        context: Context = self._readers[pose & 3](cells)
+        return context
 
 
 frame_of = lru_cache(1024)(Frame)

@@ -26,7 +26,7 @@ class OnlineTree:
         self.rule = Rule()
         self._costs, self._cells = costs, cells
         self._samples: dict[tuple[Context, int], int] = {}
-        self._surprise = 0.0
+        self._surprise, self.stale = 0.0, False
 
     def counts(self, context: Context) -> dict[int, int]:
         """How often each outcome followed the contexts that the rule pools with this one."""
@@ -35,18 +35,15 @@ class OnlineTree:
     def add(self, context: Context, outcome: int) -> None:
         self._samples[context, outcome] = self._samples.get((context, outcome), 0) + 1
         if self._surprise == inf or outcome not in (counts := self.counts(context)):
-            self._surprise = inf
+            self._surprise, self.stale = inf, True
             return
         if len(counts) > 1:
             self._surprise += _SURPRISE_PER_SAMPLE + log(sum(counts.values()) / counts[outcome])
         counts[outcome] += 1
-
-    @property
-    def stale(self) -> bool:
-        return self._surprise >= max(_SURPRISE_LIMIT, _LIMIT_GROWTH * len(self._samples))
+        self.stale = self._surprise >= max(_SURPRISE_LIMIT, _LIMIT_GROWTH * len(self._samples))
 
     def revise(self) -> bool:
         """Induce the rule again. Returns whether more than its probabilities changed."""
         old, self.rule = self.rule, induce(self._samples, self._costs, self._cells)
-        self._surprise = 0.0
+        self._surprise, self.stale = 0.0, False
         return not old.counts or old.outline() != self.rule.outline()

@@ -8,6 +8,7 @@ from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
 from math import inf
+from operator import itemgetter
 from typing import NamedTuple
 
 from ..inverse.evidence import CONFIRMING_TRIES
@@ -48,7 +49,8 @@ class VisitCount:
     longest_run: float = 0
 
     def add(self, episode: int, repeats: int, run: float) -> None:
-        self.longest_run = max(self.longest_run, run)
+        if run > self.longest_run:
+            self.longest_run = run
         if episode != self.latest_episode:
             self.episodes, self.latest_episode, self.tries_in_latest = self.episodes + 1, episode, 0
             self.first_episode = min(self.first_episode, episode)
@@ -108,6 +110,7 @@ class VisitCounts:
         self.own_slots: list[int] = []
         """The cells that the action touches or depends on."""
         self._watched: list[int] = []
+        self._in_view = itemgetter(INVENTORY, UNDERFOOT)
         self._counts: dict[Hashable, VisitCount] = defaultdict(VisitCount)
         self._visits: dict[Hashable, Visits] = {}
 
@@ -116,6 +119,7 @@ class VisitCounts:
         views = sorted(own - {INVENTORY}), sorted((own | shared) - {INVENTORY})
         if views != (self.own_slots, self._watched):
             self.own_slots, self._watched = views
+            self._in_view = itemgetter(INVENTORY, UNDERFOOT, *self._watched)
             self._counts.clear()
             self._visits.clear()
             self._n_counted = 0
@@ -145,11 +149,10 @@ class VisitCounts:
                 count.add(each.episode, visits.repeats, run)
 
     def _visits_of(self, context: Context, effect: Effect, completes: bool, task: str) -> Visits:
-        seen = [context[slot] for slot in self._watched]
-        key = (context[INVENTORY], context[UNDERFOOT], *seen, effect, completes, task)
-        if key not in self._visits:
-            self._visits[key] = self._look_up(context, effect, completes, task)
-        return self._visits[key]
+        key = (self._in_view(context), effect, completes, task)
+        if (visits := self._visits.get(key)) is None:
+            visits = self._visits[key] = self._look_up(context, effect, completes, task)
+        return visits
 
     def _look_up(self, context: Context, effect: Effect, completes: bool, task: str) -> Visits:
         cells, counts, held = self._cells, self._counts, context[INVENTORY]

@@ -1,6 +1,7 @@
 """Exploration by planning towards contexts in which an action has been tried too seldom."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from enum import IntEnum
 from math import inf
 
@@ -32,27 +33,69 @@ class _Upset(IntEnum):
     TERMINATION = 2
 
 
-class ContextExplorer:
-    """For one episode, goes to the nearest action that falls short of each standard in turn.
+@dataclass(slots=True)
+class _Open:
+    """The actions that may still fall short in one context."""
+
+    predictions: list[Prediction]
+    later: Sequence[int]
+    """In an episode yet to come."""
+    now: Sequence[int] = ()
+    episode: int = -1
+
+
+class Shortfalls:
+    """Which actions fall short of a standard, in the contexts of a predictor.
+
+    Counts only grow until the rules change, so an action that was tried enough is not asked again.
 
     Args:
         in_play: Avoid every termination that is known under this task.
     """
 
+    def __init__(self, predictor: Predictor, in_play: bool = False) -> None:
+        self.predictor, self._model, self._in_play = predictor, predictor.model, in_play
+        self._open: dict[tuple[Standard, int], _Open] = {}
+        self._version = self._model.version
+
+    def of(self, outcomes: LocalOutcomes, context: Context, standard: Standard) -> Sequence[int]:
+        """The actions of which a try in this episode would count."""
+        if self._version != self._model.version:
+            self._version, self._open = self._model.version, {}
+        predictions, episode = outcomes.predict(context), self._model.episode
+        if (left := self._open.get(key := (standard, id(predictions)))) is None:
+            left = self._open[key] = _Open(predictions, range(len(predictions)))
+
+        def short(action: int, when: int) -> bool:
+            prediction = predictions[action]
+            visits = visits_of(outcomes, context, action, prediction)
+            new_to_task = not visits.under_task.episodes and _has_usual_effect(prediction)
+            if not self._in_play:
+                return new_to_task or short_of(standard, prediction, visits, when)
+            if _upset(prediction) == _Upset.TERMINATION:
+                # A termination learned under another task is not the first thing to doubt.
+                return new_to_task and standard.label_episodes > 0
+            return short_of(standard, prediction, visits, when)
+
+        if left.later and left.episode != episode:
+            left.later = left.now = [action for action in left.later if short(action, episode + 1)]
+            left.episode = episode
+        if left.now:
+            left.now = [action for action in left.now if short(action, episode)]
+        return left.now
+
+
+class ContextExplorer:
+    """For one episode, goes to the nearest action that falls short of each standard in turn."""
+
     def __init__(
-        self,
-        predictor: Predictor,
-        standards: Sequence[Standard],
-        rng: np.random.Generator,
-        in_play: bool = False,
+        self, shortfalls: Shortfalls, standards: Sequence[Standard], rng: np.random.Generator
     ) -> None:
-        self._predictor, self._model, self._rng = predictor, predictor.model, rng
-        self._standards, self._in_play = standards, in_play
+        self._predictor, self._model = shortfalls.predictor, shortfalls.predictor.model
+        self._untried, self._standards, self._rng = shortfalls.of, standards, rng
         self._itinerary, self._latest = Itinerary(), -1
         self._met: dict[Standard, int] = {}
         """The model's count of discoveries when a standard was last met everywhere in reach."""
-        self._done: set[tuple[object, ...]] = set()
-        """The contexts that have nothing left to try in this episode."""
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
         while (action := self.act(situation.current)) is not None:
@@ -62,12 +105,12 @@ class ContextExplorer:
         """The next action, or `None` if nothing within reach falls short."""
         if (action := self._itinerary.next(percept)) is not None:
             return action
-        outcomes = self._predictor.under(percept.mission)
+        outcomes, context = self._predictor.under(percept.mission), percept.context()
         for standard in self._standards:
             if self._met.get(standard) == self._model.discoveries:
                 continue
-            if untried := self._untried(outcomes, percept.context(), standard):
-                return self._mildest(untried)
+            if untried := self._untried(outcomes, context, standard):
+                return self._mildest(outcomes.predict(context), untried)
             if (action := self._set_out(percept, standard)) is not None:
                 return action
             self._met[standard] = self._model.discoveries
@@ -81,41 +124,22 @@ class ContextExplorer:
         if route is None:
             return None
         expected = dynamics.percepts(route.states)
-        last = self._mildest(self._untried(outcomes, expected[-1].context(), standard))
+        context = expected[-1].context()
+        last = self._mildest(outcomes.predict(context), self._untried(outcomes, context, standard))
         self._itinerary = Itinerary(expected, [*route.actions, last])
         return self._itinerary.next(percept)
 
-    def _mildest(self, untried: dict[int, _Upset]) -> int:
+    def _mildest(self, predictions: list[Prediction], untried: Sequence[int]) -> int:
         """Actions that leave the context as it is go first, so that one visit serves for all.
 
         Such an action is repeated at once, since some things give way only to several in a row.
         """
-        least = min(untried.values())
-        mildest = [action for action, upset in untried.items() if upset == least]
+        upsets = {action: _upset(predictions[action]) for action in untried}
+        least = min(upsets.values())
+        mildest = [action for action, upset in upsets.items() if upset == least]
         if least != _Upset.NONE or self._latest not in mildest:
             self._latest = mildest[self._rng.integers(len(mildest))]
         return self._latest
-
-    def _untried(
-        self, outcomes: LocalOutcomes, context: Context, standard: Standard
-    ) -> dict[int, _Upset]:
-        predictions, episode = outcomes.predict(context), self._model.episode
-        untried: dict[int, _Upset] = {}
-        if (key := (self._model.version, standard, outcomes.task, id(predictions))) in self._done:
-            return untried
-        for action, prediction in enumerate(predictions):
-            visits, upset = visits_of(outcomes, context, action, prediction), _upset(prediction)
-            new_to_task = not visits.under_task.episodes and _has_usual_effect(prediction)
-            if self._in_play and upset == _Upset.TERMINATION:
-                # A termination learned under another task is not the first thing to doubt.
-                wanted = new_to_task and standard.label_episodes > 0
-            else:
-                wanted = short_of(standard, prediction, visits, episode)
-            if wanted or (new_to_task and not self._in_play):
-                untried[action] = upset
-        if not untried:
-            self._done.add(key)
-        return untried
 
 
 def safe_random_action(predictor: Predictor, percept: Percept, rng: np.random.Generator) -> int:

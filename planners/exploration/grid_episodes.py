@@ -14,7 +14,7 @@ from ...models.grid.radius import RadiusCheck
 from ..search.planning import LayoutQuery, mission_ruled_out
 from ..search.stages import Cap
 from .blocked_moves import BlockedMoves
-from .contexts import DISCOVERY, ONCE_MORE, ContextExplorer, safe_random_action
+from .contexts import DISCOVERY, ONCE_MORE, ContextExplorer, Shortfalls, safe_random_action
 
 _WANDER = 15
 """Random steps that end each episode: they can meet what no view of a context singles out."""
@@ -57,14 +57,15 @@ class Discovery:
             for long enough to see if time opens a way.
     """
 
-    def __init__(self, predictor: Predictor, thorough: bool) -> None:
-        self._predictor, self._thorough = predictor, thorough
+    def __init__(self, shortfalls: Shortfalls, thorough: bool) -> None:
+        self._shortfalls, self._predictor = shortfalls, shortfalls.predictor
+        self._thorough = thorough
         self.ruled_out = False
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
         self.ruled_out = mission_ruled_out(self._predictor, situation.current)
         standards = (*DISCOVERY, ONCE_MORE) if self.ruled_out else DISCOVERY
-        explorer = ContextExplorer(self._predictor, standards, situation.rng)
+        explorer = ContextExplorer(self._shortfalls, standards, situation.rng)
         if thorough := self.ruled_out and self._thorough:
             yield from BlockedMoves(self._predictor, every_action=True).actions(situation)
         for _ in range(LONG_EPISODE if thorough else _WANDER):

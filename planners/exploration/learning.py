@@ -20,7 +20,7 @@ from ...models.grid.visits import CONFIRMED, Standard
 from ...models.inverse.evidence import CONFIRMING_TRIES
 from ..search.stages import Cap
 from .blocked_moves import BlockedMoves
-from .contexts import ContextExplorer
+from .contexts import ContextExplorer, Shortfalls
 from .grid_episodes import LONG_EPISODE, Discovery, Rehearsal, TaughtEpisode
 
 _PATIENCE = 10
@@ -58,6 +58,7 @@ class LocalExploration:
         widest: int = 0,
     ) -> None:
         self.model, self._predictor, self._monitor = model, Predictor(model), monitor
+        self._shortfalls = Shortfalls(self._predictor)
         self._check, self._rng = RadiusCheck(model.radius, widest), np.random.default_rng(seed)
         # Seeds drawn at random keep the training layouts apart from those of small seeds.
         seeds = self._rng.integers(2**30, 2**31, len(envs)).tolist()
@@ -128,7 +129,7 @@ class LocalExploration:
         for recorder in self._turns():
             known = self.model.discoveries
             discovery = Discovery(
-                self._predictor, thorough=quiet > 0 and n_thorough < _THOROUGH_EPISODES
+                self._shortfalls, thorough=quiet > 0 and n_thorough < _THOROUGH_EPISODES
             )
             self._episode(recorder, discovery)
             n_thorough += quiet > 0 and discovery.ruled_out
@@ -146,7 +147,7 @@ class LocalExploration:
             if min(quiet.values()) >= _PATIENCE:
                 return
             if quiet[recorder] < _PATIENCE:
-                explorer = ContextExplorer(self._predictor, (standard,), self._rng)
+                explorer = ContextExplorer(self._shortfalls, (standard,), self._rng)
                 quiet[recorder] = 0 if self._episode(recorder, explorer) else quiet[recorder] + 1
 
     def _rehearse(self, cap: Cap, n_plans: int, learning: bool) -> list[tuple[float, int, bool]]:

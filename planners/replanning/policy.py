@@ -17,7 +17,7 @@ from ...models.grid.penalties import LocalPenalties
 from ...models.grid.percept import Percept
 from ...models.grid.success import TaskRecord
 from ...models.grid.termination import CONTINUES, SUCCESS
-from ..exploration.contexts import DISCOVERY, ONCE_MORE, ContextExplorer
+from ..exploration.contexts import DISCOVERY, ONCE_MORE, ContextExplorer, Shortfalls
 from ..goals.progress import Progress
 from ..search.itinerary import Itinerary
 from ..search.planning import LayoutQuery
@@ -177,6 +177,8 @@ class ReplanningPolicy:
             if self._rounds:
                 self.model.begin_episode()
             standards = (*DISCOVERY, ONCE_MORE) if own_task else DISCOVERY
-            self._explorer = ContextExplorer(self.predictor, standards, self._rng, in_play=True)
+            self._explorer = ContextExplorer(
+                Shortfalls(self.predictor, in_play=True), standards, self._rng
+            )
             self._rounds += 1
         return None

@@ -44,7 +44,7 @@ def test_the_core_names_no_flag(messages):
 @pytest.mark.parametrize("command", COMMANDS)
 def test_each_setting_of_a_command_becomes_one_of_its_flags(command, messages):
     options = import_module(f"invmdp.experiments.cli.commands.{command}").Options
-    flags = set(re.findall(r"--[\w-]+", build_parser(options, command, "").format_usage()))
+    flags = set(re.findall(r"--[\w-]+", build_parser(options, command, "", {}).format_usage()))
     names = {field.name for field in fields(options) if not field.metadata.get("positional")}
     for text in (with_flags(text, options) for text in messages if "`" in text):
         assert set(re.findall(r"--[\w-]+", text)) <= flags, text
