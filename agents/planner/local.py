@@ -86,7 +86,7 @@ class LocalNavigator:
         return label_on_layouts(self.policy.predictor, percepts, firsts, gap, codec)
 
     def _query(self, observation: Observation, goal: GoalLike, costs: Costs) -> LayoutQuery:
-        policy, percept = self.policy, self.model.perceive(observation)
+        policy, percept = self.policy, self.policy.recalled(observation)
         return LayoutQuery(
             policy.predictor, percept, self._parse(goal), policy.cap, self._costs(costs)
         )

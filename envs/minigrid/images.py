@@ -24,6 +24,8 @@ def read_image(image: Array, direction: int | None) -> GridState:
     # The agent stands in the middle of the last row, and its cell shows its inventory.
     row, column = len(codes) - 1, kinds.shape[1] // 2
     inventory = tuple(codes[row, column].tolist())
+    if inventory[0] == OBJECT_TO_IDX["unseen"]:
+        raise ValueError("the agent's own cell is unseen")
     codes[~codes.any(axis=2)] = codes[row, column] = UNSEEN
     return GridState(codes, (row, column, _UP), inventory, True, True, direction)
 

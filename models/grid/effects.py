@@ -6,7 +6,7 @@ import numpy as np
 
 from ...contracts.cells import HEADINGS, CellPattern
 from ...contracts.errors import InvmdpError
-from .cells import KIND, CellTable
+from .cells import EMPTY, KIND, CellTable
 from .frame import INVENTORY, Context, slots_by_offset
 from .percept import Percept
 
@@ -52,6 +52,12 @@ class Effect(NamedTuple):
         """The slots that it changes in this context, each with its new cell."""
         new = {write.slot: write.of(context[write.source], cells) for write in self.writes}
         return {slot: cell for slot, cell in new.items() if cell != context[slot]}
+
+    def destroys(self, context: Context) -> bool:
+        """Whether an object of this context becomes one of another kind, or none."""
+        return any(
+            context[write.source] != EMPTY and KIND in dict(write.replaced) for write in self.writes
+        )
 
     def brings_about(
         self, pattern: CellPattern | None, context: Context, cells: CellTable, radius: int

@@ -19,7 +19,7 @@ def first_map(view: View, mission: Mission, radius: int) -> Percept:
     frame.inside(scene)[:] = UNKNOWN
     scene[-1] = EMPTY if view.inventory == UNKNOWN else view.inventory
     pose, blank = frame.pose(*place), scene.tobytes()
-    nothing = Percept(blank, pose, frame, mission, Memory(blank, pose, view, np.zeros(0, int)))
+    nothing = Percept(blank, pose, frame, mission, Memory(blank, pose, view, 0 * scene, 1))
     return updated_map(nothing, view, place, located=False)
 
 
@@ -28,7 +28,7 @@ def updated_map(before: Percept, view: View, place: tuple[int, int, int], locate
     memory, frame = before.memory, before.frame
     planes: Ints = np.zeros((3, frame.n_cells + 1), np.int32)
     planes[0], planes[1] = (np.frombuffer(x, np.int32) for x in (before.scene, memory.start_scene))
-    planes[2, memory.visible] = True
+    planes[2] = memory.seen_at
     rows, columns, ids = placed(view, place)
     places = [place, frame.place(before.pose), frame.place(memory.start_pose)]
     top, left = min(rows.min(initial=place[0]), 0), min(columns.min(initial=place[1]), 0)
@@ -39,19 +39,19 @@ def updated_map(before: Percept, view: View, place: tuple[int, int, int], locate
     pose, earlier_pose, start_pose = (
         frame.pose(int(r - top), int(c - left), h) for r, c, h in places
     )
-    (earlier, first, was_visible), here = planes, pose >> 2
+    (earlier, first, seen_at), here = planes, pose >> 2
     visible = (rows - top + frame.radius) * frame.width + columns - left + frame.radius
     # Only a cell that both views show can have been changed by this step.
-    earlier[visible] = np.where(was_visible[visible], earlier[visible], ids)
+    earlier[visible] = np.where(seen_at[visible] == memory.clock, earlier[visible], ids)
+    seen_at[visible] = clock = memory.clock + 1
     first[visible] = np.where(first[visible] == UNKNOWN, ids, first[visible])
     if earlier[here] == UNKNOWN:
         earlier[here] = first[here] = EMPTY
     scene = earlier.copy()
     scene[visible] = ids
-    _account_for_hidden(earlier, scene, here if here not in visible else None, view.inventory)
-    kept = Memory(
-        first.tobytes(), start_pose, view, visible, (earlier.tobytes(), earlier_pose), located
-    )
+    _account_for_hidden(earlier, scene, here if seen_at[here] < clock else None, view.inventory)
+    last = earlier.tobytes(), earlier_pose
+    kept = Memory(first.tobytes(), start_pose, view, seen_at, clock, last, located)
     return Percept(scene.tobytes(), pose, frame, before.mission, kept)
 
 

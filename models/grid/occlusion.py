@@ -29,4 +29,4 @@ class Occlusion:
         self._counts = with_room(self._counts, n_cells)
         clear = (self._counts[:, 1] <= _OPAQUE * self._counts.sum(axis=1)).astype(float)
         clear[UNKNOWN] = _OPEN_UNKNOWN
-        return np.asarray(clear)
+        return np.asarray(clear[:n_cells])

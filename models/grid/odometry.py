@@ -16,7 +16,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from ...contracts.arrays import Floats, Ints
+from ...contracts.arrays import Bools, Floats, Ints
 from ...contracts.cells import HEADINGS
 from ...contracts.compiled import compiled
 from ...contracts.hashing import with_room
@@ -70,6 +70,15 @@ class Odometry:
     def calibrated(self) -> bool:
         self._catch_up()
         return bool(self._totals.any(axis=1).all())
+
+    def walkable(self) -> Bools:
+        """`[cell]`: whether the agent has ever moved onto one of its shape, or it is unknown."""
+        self._catch_up()
+        self._counts = with_room(self._counts, len(shapes := self._cells.shapes))
+        moving = self._motions[:, :2].any(axis=1)
+        entered = self._counts[:, 1][..., moving].max(axis=(1, 2)) >= _SURE
+        entered[UNKNOWN] = True
+        return np.asarray(entered[shapes])
 
     def calibrate(self, steps: Sequence[tuple[Percept, int, View]]) -> None:
         """Fit the motions to steps from a map of one view to the next view."""
@@ -153,8 +162,7 @@ def _only_sight_differs(last: View, view: View) -> bool:
 def _planes(percept: Percept) -> tuple[Ints, Ints]:
     """`[row, column]`: the map, and whether the last view showed each cell."""
     scene = np.frombuffer(percept.scene, np.int32)
-    recent = np.zeros_like(scene)
-    recent[percept.memory.visible] = True
+    recent = (percept.memory.seen_at == percept.memory.clock).astype(np.int32)
     return percept.frame.inside(scene).copy(), percept.frame.inside(recent).copy()
 
 

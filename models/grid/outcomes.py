@@ -107,6 +107,8 @@ class LocalOutcomes:
         self.contexts: list[Context] = []
         self.rows: list[list[Prediction]] = []
         """For each context in `arrays`, a prediction for each action."""
+        self.destroying: list[list[bool]] = []
+        """For each, whether an action is likely to do away with an object."""
         self.most_outcomes = self.most_writes = 0
         """In any one row."""
         self._n_writes = 0
@@ -179,6 +181,7 @@ class LocalOutcomes:
                 written[span[0] : span[1]] = outcome.writes
         self.contexts.append(context)
         self.rows.append(predictions)
+        self.destroying.append([each.effect.destroys(context) for each in predictions])
         self.most_outcomes = max(self.most_outcomes, len(outcomes))
         self.most_writes = max(self.most_writes, len(writes))
 

@@ -1,7 +1,9 @@
 """What the agent knows of a layout at one moment of an episode."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
+
+import numpy as np
 
 from ...contracts.arrays import Ints
 from ...contracts.grid import Mission
@@ -28,8 +30,10 @@ class Memory:
     start_pose: int
     view: View | None = None
     """The latest, if the scene is a map that views have added up to."""
-    visible: Ints | None = None
-    """Where in the scene that view's cells lie."""
+    seen_at: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
+    """For each place in the scene, the `clock` when it was last in view, or 0."""
+    clock: int = 0
+    """It goes up by one with each view."""
     earlier: tuple[bytes, int] | None = None
     """The scene and pose one step before, with what has only been revealed since."""
     located: bool = True
@@ -63,6 +67,11 @@ class Percept(NamedTuple):
         return (0, 0) if self.egocentric else (self.frame.rows, self.frame.columns)
 
     @property
+    def n_known(self) -> int:
+        """How many cells of a map have been seen."""
+        return int(np.count_nonzero(self.memory.seen_at))
+
+    @property
     def start(self) -> "Percept":
         """The episode's start in this frame, as far as it is known."""
         return self._replace(scene=self.memory.start_scene, pose=self.memory.start_pose)
@@ -76,3 +85,25 @@ class Percept(NamedTuple):
         if self.memory.earlier is None:
             return before
         return Percept(*self.memory.earlier, self.frame, before.mission, self.memory)
+
+
+class Places:
+    """A set of poses in one episode. They are kept as seen from the start, since a map grows."""
+
+    def __init__(self) -> None:
+        self._places: set[tuple[int, int, int]] = set()
+
+    def add(self, percept: Percept, pose: int) -> None:
+        (row, column, heading), frame = percept.frame.place(pose), percept.frame
+        top, left, _ = frame.place(percept.memory.start_pose)
+        self._places.add((row - top, column - left, heading))
+
+    def poses(self, percept: Percept) -> list[int]:
+        """Those that lie on this percept's map."""
+        frame = percept.frame
+        top, left, _ = frame.place(percept.memory.start_pose)
+        return [
+            frame.pose(top + row, left + column, heading)
+            for row, column, heading in self._places
+            if 0 <= top + row < frame.rows and 0 <= left + column < frame.columns
+        ]

@@ -9,7 +9,7 @@ from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.effects import NOTHING
 from ...models.grid.frame import AHEAD, Context
 from ...models.grid.outcomes import Predictor
-from ...models.grid.percept import Percept
+from ...models.grid.percept import Percept, Places
 from ..search.itinerary import Itinerary
 from ..search.stages import Cap, LayoutSearch
 
@@ -30,17 +30,19 @@ class BlockedMoves:
         ]
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
-        tried: set[int] = set()
+        tried = Places()
         while True:
             percept = situation.current
             dynamics = LocalDynamics(self._predictor, percept)
             search = LayoutSearch(dynamics, Cap.for_exploring(percept.frame))
-            route = search.nearest(partial(self._has_idle, percept), skip=tried).route
+            route = search.nearest(
+                partial(self._has_idle, percept), skip=tried.poses(percept)
+            ).route
             if route is None:
                 return
             expected = dynamics.percepts(route.states)
             # A place counts as tried even if the way there fails, so that this ends.
-            tried.add(expected[-1].pose)
+            tried.add(percept, expected[-1].pose)
             idle = self._idle(percept, expected[-1].context())
             itinerary = Itinerary([*expected, *expected[-1:] * len(idle)], route.actions + idle)
             while (action := itinerary.next(situation.current)) is not None:

@@ -8,15 +8,17 @@ from math import inf
 import numpy as np
 
 from ...contracts.explorer import Situation
+from ...models.grid.cells import UNKNOWN
 from ...models.grid.confirmation import short_of, visits_of
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.effects import NOTHING
-from ...models.grid.frame import Context
+from ...models.grid.frame import AHEAD, Context
 from ...models.grid.outcomes import LocalOutcomes, Prediction, Predictor
 from ...models.grid.percept import Percept
 from ...models.grid.visits import Standard
 from ..search.astar import USUAL
 from ..search.itinerary import Itinerary
+from ..search.next_view import NextBestView
 from ..search.stages import Cap, LayoutSearch
 
 DISCOVERY = (Standard(episodes=4), Standard(label_episodes=1))
@@ -60,6 +62,9 @@ class Shortfalls:
 
     def of(self, outcomes: LocalOutcomes, context: Context, standard: Standard) -> Sequence[int]:
         """The actions of which a try in this episode would count."""
+        if context[AHEAD] == UNKNOWN:
+            # Whoever gets there sees what it is.
+            return ()
         if self._version != self._model.version:
             self._version, self._open = self._model.version, {}
         predictions, episode = outcomes.predict(context), self._model.episode
@@ -86,16 +91,22 @@ class Shortfalls:
 
 
 class ContextExplorer:
-    """For one episode, goes to the nearest action that falls short of each standard in turn."""
+    """For one episode, goes to the nearest action that falls short of each standard in turn.
+
+    If a map has none, it looks further.
+    """
 
     def __init__(
         self, shortfalls: Shortfalls, standards: Sequence[Standard], rng: np.random.Generator
     ) -> None:
         self._predictor, self._model = shortfalls.predictor, shortfalls.predictor.model
         self._untried, self._standards, self._rng = shortfalls.of, standards, rng
-        self._itinerary, self._latest = Itinerary(), -1
-        self._met: dict[Standard, int] = {}
-        """The model's count of discoveries when a standard was last met everywhere in reach."""
+        self._itinerary, self._trying, self._latest = Itinerary(), False, -1
+        self._views = NextBestView(self._predictor)
+        self._met: dict[Standard, tuple[int, int]] = {}
+        """How much was known when a standard was last met everywhere in reach."""
+        self.n_tries = 0
+        """The actions that were taken because they fell short."""
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
         while (action := self.act(situation.current)) is not None:
@@ -104,17 +115,21 @@ class ContextExplorer:
     def act(self, percept: Percept) -> int | None:
         """The next action, or `None` if nothing within reach falls short."""
         if (action := self._itinerary.next(percept)) is not None:
+            self.n_tries += self._trying and not self._itinerary
             return action
         outcomes, context = self._predictor.under(percept.mission), percept.context()
+        known = self._model.discoveries, percept.n_known
         for standard in self._standards:
-            if self._met.get(standard) == self._model.discoveries:
+            if self._met.get(standard) == known:
                 continue
             if untried := self._untried(outcomes, context, standard):
+                self.n_tries += 1
                 return self._mildest(outcomes.predict(context), untried)
             if (action := self._set_out(percept, standard)) is not None:
                 return action
-            self._met[standard] = self._model.discoveries
-        return None
+            self._met[standard] = known
+        self._itinerary, self._trying = self._views.itinerary(percept) or Itinerary(), False
+        return self._itinerary.next(percept)
 
     def _set_out(self, percept: Percept, standard: Standard) -> int | None:
         dynamics = LocalDynamics(self._predictor, percept)
@@ -126,7 +141,7 @@ class ContextExplorer:
         expected = dynamics.percepts(route.states)
         context = expected[-1].context()
         last = self._mildest(outcomes.predict(context), self._untried(outcomes, context, standard))
-        self._itinerary = Itinerary(expected, [*route.actions, last])
+        self._itinerary, self._trying = Itinerary(expected, [*route.actions, last]), True
         return self._itinerary.next(percept)
 
     def _mildest(self, predictions: list[Prediction], untried: Sequence[int]) -> int:

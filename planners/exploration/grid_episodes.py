@@ -1,16 +1,16 @@
 """The explorers of a single episode on a grid."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from typing import cast
+from typing import TypeAlias, cast
 
 from ...contracts.arrays import Action
 from ...contracts.errors import NotExploredError
 from ...contracts.explorer import RESET, Command, Explorer, Situation
-from ...models.grid.model import LocalInverseModel
+from ...contracts.step import Step
 from ...models.grid.outcomes import Predictor
 from ...models.grid.percept import Percept
-from ...models.grid.radius import RadiusCheck
+from ..search.next_view import NextBestView
 from ..search.planning import LayoutQuery, mission_ruled_out
 from ..search.stages import Cap
 from .blocked_moves import BlockedMoves
@@ -20,30 +20,20 @@ _WANDER = 15
 """Random steps that end each episode: they can meet what no view of a context singles out."""
 LONG_EPISODE = 1000
 """The most random steps of one episode. Few envs allow more."""
+Notice: TypeAlias = Callable[[Percept, int, Step[Percept]], object]
 
 
-class TaughtEpisode:
-    """One episode of another explorer. While `learning`, the model is taught each step."""
+class OneEpisode:
+    """One episode of another explorer. `notice` is told each step: from where, how, and to what."""
 
-    def __init__(
-        self,
-        model: LocalInverseModel,
-        explorer: Explorer[Percept],
-        check: RadiusCheck,
-        learning: bool,
-    ) -> None:
-        self._model, self._explorer, self._check = model, explorer, check
-        self._learning = learning
+    def __init__(self, explorer: Explorer[Percept], notice: Notice) -> None:
+        self._explorer, self._notice = explorer, notice
 
     def actions(self, situation: Situation[Percept]) -> Iterator[Action | Command]:
-        self._model.begin_episode()
         for action in self._explorer.actions(situation):
             before = situation.current
             yield action
-            step = situation.last
-            if self._learning:
-                self._check(before, step.observation)
-                self._model.observe(before, cast(int, action), step)
+            self._notice(before, cast(int, action), step := situation.last)
             if step.terminated or step.truncated:
                 return
         yield RESET
@@ -63,7 +53,12 @@ class Discovery:
         self.ruled_out = False
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
-        self.ruled_out = mission_ruled_out(self._predictor, situation.current)
+        if situation.current.egocentric:
+            # Nothing is ruled out before all has been seen.
+            yield from ContextExplorer(self._shortfalls, DISCOVERY, situation.rng).actions(
+                situation
+            )
+        self.ruled_out = mission_ruled_out(self._predictor, situation.current.start)
         standards = (*DISCOVERY, ONCE_MORE) if self.ruled_out else DISCOVERY
         explorer = ContextExplorer(self._shortfalls, standards, situation.rng)
         if thorough := self.ruled_out and self._thorough:
@@ -74,21 +69,33 @@ class Discovery:
 
 
 class Rehearsal:
-    """Takes the task's plan open-loop, as a user would."""
+    """Takes the task's plan open-loop, as a user would, once enough has been seen to have one."""
 
     def __init__(self, predictor: Predictor, cap: Cap) -> None:
         self._predictor, self._cap = predictor, cap
-        self.predicted = (0.0, 0)
+        self.predicted: tuple[float, int] | None = None
         """The plan's probability under the model, and its length."""
         self._latest: tuple[Situation[Percept], Percept, int]
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
         with suppress(NotExploredError):
-            if course := LayoutQuery(self._predictor, situation.current, None, self._cap).course():
+            yield from self._looking_around(situation)
+            course = LayoutQuery(self._predictor, situation.current, None, self._cap).course()
+            if course and course.route.actions:
                 self.predicted = course.probability, len(course.route.actions)
                 for action in course.route.actions:
                     self._latest = situation, situation.current, action
                     yield action
+
+    def _looking_around(self, situation: Situation[Percept]) -> Iterator[int]:
+        predictor, views, cap = self._predictor, NextBestView(self._predictor), self._cap.glance()
+        while situation.current.egocentric:
+            if LayoutQuery(predictor, situation.current, None, cap).route:
+                return
+            if (itinerary := views.itinerary(situation.current)) is None:
+                return
+            while (action := itinerary.next(situation.current)) is not None:
+                yield action
 
     def succeeded(self) -> bool:
         model, (situation, before, action) = self._predictor.model, self._latest

@@ -7,6 +7,7 @@ import numpy as np
 
 from ...contracts.explorer import Explorer
 from ...contracts.monitor import Monitor
+from ...contracts.step import Step
 from ...envs.factory import step_limit
 from ...envs.recorder import Recorder
 from ...envs.spaces import Env
@@ -21,7 +22,7 @@ from ...models.inverse.evidence import CONFIRMING_TRIES
 from ..search.stages import Cap
 from .blocked_moves import BlockedMoves
 from .contexts import ContextExplorer, Shortfalls
-from .grid_episodes import LONG_EPISODE, Discovery, Rehearsal, TaughtEpisode
+from .grid_episodes import LONG_EPISODE, Discovery, Notice, OneEpisode, Rehearsal
 
 _PATIENCE = 10
 """A phase ends once this many episodes in a row, on every env, have had nothing new to try."""
@@ -35,6 +36,8 @@ _CALIBRATING_TRIALS = 400
 """Plans tried where they are uncertain. Their success rate is then known to within 0.05."""
 _CALIBRATING_SHARE = 0.2
 """The most of the budget that those take."""
+_WALK = 40
+"""Random steps for each action, and in each episode, from which the agent's motion is inferred."""
 _WIDEST_RADIUS = 4
 """How far the default radius grows. Its context already has 81 cells."""
 _RESERVE = 0.1
@@ -84,6 +87,7 @@ class LocalExploration:
 
     def uniform(self) -> None:
         """Take uniformly random actions until the budget ends."""
+        self._calibrate_odometry()
         for recorder in self._turns():
             self._episode(recorder, Uniform(recorder.env.action_space, LONG_EPISODE))
 
@@ -94,6 +98,7 @@ class LocalExploration:
             whole_budget: Go on testing, with twice the tries each time, while steps are left.
         """
         model, tries = self.model, CONFIRMING_TRIES
+        self._calibrate_odometry()
         self._discover()
         last_step = self._until = int(self._budget * (1 - _RESERVE))
         for recorder in islice(self._turns(), len(self._recorders)):
@@ -119,6 +124,22 @@ class LocalExploration:
             # That plans do better than predicted on one env says nothing of another's risks.
             kept = [] if surplus > 0 and model.closed and len(self._recorders) > 1 else trials
             model.calibration = Calibration(np.reshape(kept, (-1, 3)))
+
+    def _calibrate_odometry(self) -> None:
+        """Walk at random, to see how the agent moves before it keeps a map."""
+        perceive, steps = self.model.perceive, list[tuple[Percept, int, Percept]]()
+        for recorder in self._recorders:
+            recorder.explore(Uniform(recorder.env.action_space, 0))
+        walkers = [recorder for recorder in self._recorders if recorder.current.egocentric]
+        if not walkers or (perceive.odometry.calibrated and not self.model.saved.episode):
+            return
+        for recorder in cycle(walkers):
+            if self.steps >= self._until or len(steps) >= _WALK * self.model.n_actions:
+                break
+            walk = Uniform(recorder.env.action_space, _WALK)
+            self._episode(recorder, walk, lambda a, b, c: steps.append((a, b, c.observation)))
+        if steps:
+            perceive.calibrate(steps)
 
     def _outline(self) -> object:
         """What rehearsed plans rest on, apart from probabilities."""
@@ -148,7 +169,8 @@ class LocalExploration:
                 return
             if quiet[recorder] < _PATIENCE:
                 explorer = ContextExplorer(self._shortfalls, (standard,), self._rng)
-                quiet[recorder] = 0 if self._episode(recorder, explorer) else quiet[recorder] + 1
+                self._episode(recorder, explorer)
+                quiet[recorder] = 0 if explorer.n_tries else quiet[recorder] + 1
 
     def _rehearse(self, cap: Cap, n_plans: int, learning: bool) -> list[tuple[float, int, bool]]:
         """Try the task's plans on new layouts. Gives each one's probability, length and success.
@@ -158,11 +180,11 @@ class LocalExploration:
         trials, planless = [], 0
         for recorder in islice(self._turns(), n_plans):
             rehearsal = Rehearsal(self._predictor, cap)
-            steps = self._episode(recorder, rehearsal, learning)
-            planless = 0 if steps else planless + 1
+            self._episode(recorder, rehearsal, None if learning else lambda *_: None)
+            planless = 0 if rehearsal.predicted else planless + 1
             if planless >= _PATIENCE:
                 break
-            if steps and self.steps < self._until:
+            if rehearsal.predicted and self.steps < self._until:
                 trials.append((*rehearsal.predicted, rehearsal.succeeded()))
         return trials
 
@@ -173,17 +195,20 @@ class LocalExploration:
             yield recorder
 
     def _episode(
-        self, recorder: Recorder[Percept], explorer: Explorer[Percept], learning: bool = True
-    ) -> int:
-        """Returns the number of steps."""
-        before = recorder.steps
-        recorder.budget = before + self._until - self.steps
-        recorder.explore(TaughtEpisode(self.model, explorer, self._check, learning))
+        self, recorder: Recorder[Percept], explorer: Explorer[Percept], notice: Notice | None = None
+    ) -> None:
+        """The model is taught each step, unless something else is to `notice` them."""
+        recorder.budget = recorder.steps + self._until - self.steps
+        self.model.begin_episode()
+        recorder.explore(OneEpisode(explorer, notice or self._teach))
         self._monitor.progress("exploring", self.steps, self._budget)
         self._monitor.log(
             {"explore/steps": self.steps, "explore/discoveries": self.model.discoveries}
         )
-        return recorder.steps - before
+
+    def _teach(self, before: Percept, action: int, step: Step[Percept]) -> None:
+        self._check(before, step.observation)
+        self.model.observe(before, action, step)
 
 
 def learn_local(

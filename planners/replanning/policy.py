@@ -20,6 +20,7 @@ from ...models.grid.termination import CONTINUES, SUCCESS
 from ..exploration.contexts import DISCOVERY, ONCE_MORE, ContextExplorer, Shortfalls
 from ..goals.progress import Progress
 from ..search.itinerary import Itinerary
+from ..search.next_view import NextBestView
 from ..search.planning import LayoutQuery
 from ..search.stages import Cap
 from .online_learning import Choice, OnlineLearner
@@ -59,6 +60,7 @@ class ReplanningPolicy:
         self._failure: InvmdpError | None = None
         self._itinerary = Itinerary()
         self._explorer: ContextExplorer | None = None
+        self._views, self._looked_again = NextBestView(self.predictor, self._penalties), False
 
     def act(
         self, observation: Observation, goal: Goal | None, step: int, costs: Floats | None
@@ -140,16 +142,29 @@ class ReplanningPolicy:
         raise failure
 
     def _replan(self, percept: Percept, stage: int, costs: Floats | None) -> None:
-        cap = self.cap
+        """On a map, an easy way comes first, then looking further, then any way at all."""
+
+        def query(cap: Cap) -> LayoutQuery:
+            given = self._goal, cap, costs, stage, self._penalties
+            return LayoutQuery(self.predictor, percept, *given)
+
+        cap, itinerary = self.cap, None
         if self._failure is not None:
             cap = replace(cap, states=max(cap.states // _SECOND_LOOK, 1))
-        query = LayoutQuery(self.predictor, percept, self._goal, cap, costs, stage, self._penalties)
-        if (course := query.course()) is None:
-            self._failure = self._failure or query.failure()
-            return
-        self._failure = None
+        if percept.egocentric:
+            itinerary = _along(query(cap.glance()))
+            if itinerary is None:
+                itinerary = self._views.itinerary(percept, costs)
+        if itinerary is None and (itinerary := _along(last := query(cap))) is None:
+            if percept.egocentric and not (self._looked_again and self.model.closed):
+                # Something may have moved while it was out of view.
+                self._views.look_again(percept)
+                self._looked_again, itinerary = True, self._views.itinerary(percept, costs)
+            if itinerary is None:
+                self._failure = self._failure or last.failure()
+                return
+        self._failure, self._itinerary = None, itinerary
         self.events.update(plans=1)
-        self._itinerary = Itinerary(course.percepts, course.route.actions, course.probability == 1)
 
     def _stay(self, percept: Percept) -> int:
         predictions = self.predictor.under(percept.mission).predict(percept.context())
@@ -182,3 +197,9 @@ class ReplanningPolicy:
             )
             self._rounds += 1
         return None
+
+
+def _along(query: LayoutQuery) -> Itinerary | None:
+    if (course := query.course()) is None:
+        return None
+    return Itinerary(course.percepts, course.route.actions, course.probability == 1)

@@ -70,6 +70,7 @@ def search(
     min_probability: float = USUAL,
     pruning: Pruning | None = None,
     costs: Costs | None = None,
+    final_costs: Callable[[Ints], Floats] | None = None,
     below: float = np.inf,
 ) -> Found:
     """The cheapest route to a goal.
@@ -81,6 +82,7 @@ def search(
         give_up: Asked after each batch, with the number of nodes so far.
         min_probability: Routes count only on outcomes at least this likely.
         costs: By default, each action costs 1.
+        final_costs: What it costs to stop in each state. By default, routes stop only at goals.
         below: Only routes that cost less than this are looked for.
     """
     n_stages, exact, n_nodes = heuristic.n_stages, True, 1
@@ -96,7 +98,8 @@ def search(
         else:
             reached, bound = heuristic(*np.divmod(nodes, n_stages))
         size = min(max(int(_BATCH_SHARE * n_nodes), _SMALLEST_BATCH), _LARGEST_BATCH)
-        parents, reached = opened.exchange(nodes, reached, bound, terminal, spent, size)
+        final = final_costs(nodes // n_stages) if final_costs else np.where(bound, np.inf, 0)
+        parents, reached = opened.exchange((nodes, reached, bound, final, terminal), spent, size)
         if not len(parents):
             route = None if opened.goal is None else _route(opened.goal, spent, came_from, n_stages)
             return Found(route, exact, n_nodes)

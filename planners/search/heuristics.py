@@ -75,3 +75,12 @@ class ContextHeuristic:
         if self._skipped is None:
             return progress, bounds[rows]
         return progress, np.maximum(bounds[rows], self._skipped[self._dynamics.poses(states)])
+
+
+class Blind:
+    """No state is a goal, and any other is at least a step away."""
+
+    n_stages = 1
+
+    def __call__(self, states: Ints, progress: Ints) -> tuple[Ints, Floats]:
+        return progress, np.ones(len(states))

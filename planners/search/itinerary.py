@@ -24,6 +24,9 @@ class Itinerary:
             deterministic,
         )
 
+    def __len__(self) -> int:
+        return len(self._steps)
+
     @property
     def foreseen(self) -> Percept | None:
         """The percept for the next action, if it is sure to come."""

@@ -5,6 +5,8 @@ of the nodes whose f is the least, which favours depth. When it runs out, the *f
 for the next f.
 """
 
+from typing import TypeAlias
+
 import numpy as np
 
 from ...contracts.arrays import Bools, Floats, Ints
@@ -17,6 +19,8 @@ _SHORT_PILE = 512
 """A far pile up to this long is quick to scan, so it tops up a batch that would be short."""
 _TOP_UP_SLACK = 4
 """It gives nodes whose f is at most this much above the least."""
+Added: TypeAlias = tuple[Ints, Ints, Floats, Floats, Bools]
+"""Nodes, their progress and bound, what it costs to stop in each, and whether it is terminal."""
 
 
 class OpenList:
@@ -29,14 +33,12 @@ class OpenList:
         """The cheapest goal node so far. It is the cheapest of all once the list is empty."""
         return None if self._state[_GOAL] < 0 else int(self._state[_GOAL])
 
-    def exchange(
-        self, nodes: Ints, progress: Ints, bound: Floats, terminal: Bools, spent: Floats, size: int
-    ) -> tuple[Ints, Ints]:
+    def exchange(self, added: Added, spent: Floats, size: int) -> tuple[Ints, Ints]:
         """Add these nodes, then take out up to `size` of the best, with their progress."""
+        nodes = added[0]
         n_near, n_far = int(self._state[_N_NEAR]), int(self._state[_N_FAR])
         self._near = with_room(self._near, n_near + n_far + len(nodes))
         self._far = with_room(self._far, n_far + len(nodes))
-        added = nodes, progress, bound, terminal
         return _exchange(self._near, self._far, self._state, added, spent, size)
 
 
@@ -45,17 +47,17 @@ def _exchange(
     near: Floats,
     far: Floats,
     state: Floats,
-    added: tuple[Ints, Ints, Floats, Bools],
+    added: Added,
     spent: Floats,
     size: int,
 ) -> tuple[Ints, Ints]:
-    nodes, progress, bound, terminal = added
+    nodes, progress, bound, final_cost, terminal = added
     n_near, n_far, least_f, best_f = int(state[0]), int(state[1]), state[2], state[3]
     for each, node in enumerate(nodes):
         f = spent[node] + bound[each]
-        if f < best_f and bound[each] == 0:
-            best_f, state[_GOAL] = f, node
-        elif f < best_f and not terminal[each]:
+        if spent[node] + final_cost[each] < best_f:
+            best_f, state[_GOAL] = spent[node] + final_cost[each], node
+        if f < best_f and not terminal[each]:
             if f <= least_f:
                 _put(near, n_near, f, spent[node], node, progress[each])
                 n_near += 1

@@ -7,11 +7,12 @@ from math import inf
 from time import process_time
 from typing import NamedTuple
 
+from ...contracts.arrays import Floats, Ints
 from ...contracts.goal import Goal
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import Context, Frame
 from .astar import USUAL, Costs, Found, Heuristic, Pruning, search
-from .heuristics import ContextHeuristic, GoalHeuristic
+from .heuristics import Blind, ContextHeuristic, GoalHeuristic
 from .novelty import Novelty
 
 UNLIKELY = 0.02
@@ -29,10 +30,16 @@ class Cap:
     states: int = 5_000_000
     seconds: float = 20.0
     """Of processor time, so that a busy machine finds the same plans."""
+    min_probability: float = 0.0
+    """No route counts on a rarer outcome."""
 
     @classmethod
     def for_exploring(cls, frame: Frame) -> "Cap":
         return cls(_LEAST_EXPLORED + _EXPLORED_PER_POSE * frame.n_poses)
+
+    def glance(self) -> "Cap":
+        """For the search after each new view, while looking further is still an option."""
+        return Cap(min(self.states, _LEAST_EXPLORED), self.seconds, USUAL)
 
 
 class Stage(NamedTuple):
@@ -68,7 +75,7 @@ class LayoutSearch:
         heuristic = cache(partial(GoalHeuristic, self.dynamics, goal))
         hopeless, found = 1.0, Found(None, False)
         for stage in _STAGES:
-            if (least := stage.min_probability) >= hopeless:
+            if not self._cap.min_probability <= (least := stage.min_probability) < hopeless:
                 continue
             found = self._run(stage, heuristic(least), progress)
             if found.route and least == USUAL and not found.exact:
@@ -94,7 +101,18 @@ class LayoutSearch:
             below,
         )
 
-    def _run(self, stage: Stage, heuristic: Heuristic, progress: int, below: float = inf) -> Found:
+    def best_stop(self, final_costs: Callable[[Ints], Floats]) -> Found:
+        """The route whose cost, with that of stopping where it ends, is the least."""
+        return self._run(Stage(UNLIKELY, _novel_changes, 1.0), Blind(), 0, inf, final_costs)
+
+    def _run(
+        self,
+        stage: Stage,
+        heuristic: Heuristic,
+        progress: int,
+        below: float = inf,
+        final_costs: Callable[[Ints], Floats] | None = None,
+    ) -> Found:
         dynamics, most = self.dynamics, stage.budget_share * self._cap.states
 
         def give_up(n_nodes: int) -> bool:
@@ -112,5 +130,6 @@ class LayoutSearch:
             min_probability=stage.min_probability,
             pruning=stage.pruning and stage.pruning(dynamics),
             costs=self._costs,
+            final_costs=final_costs,
             below=below,
         )

@@ -104,7 +104,8 @@ def test_options_are_honoured_or_refused_without_steps(saved):
     old = saved(env)
     agent = invmdp.train_planner(env, start_from=old, steps=0, model="neural")
     assert (agent.summary()["model"], agent.summary()["env_steps"]) == ("neural", 0)
-    assert agent.dynamics.residual.max() != invmdp.load(old).dynamics.residual.max()
+    assert agent.world.network is not None
+    assert invmdp.load(old).world.network is None
     assert len(agent.plan((0, 0))) == 2
     for refused in ("abstraction_settings", "model_settings"):
         with pytest.raises(invmdp.InvmdpError, match=refused):

@@ -1,0 +1,126 @@
+"""Where to look next on a map that is still partly unknown.
+
+The next best view (Connolly, "The Determination of Next Best Views", 1985) is the state s that
+minimises
+
+    cost(s) + λ log(the cells of a view / the unknown cells expected to come into view at s).
+
+It is searched for among generated states, so the way there opens and moves whatever it must.
+"""
+
+import numpy as np
+
+from ...contracts.arrays import Bools, Floats, Ints
+from ...contracts.cells import HEADINGS
+from ...contracts.compiled import compiled
+from ...models.grid.cells import UNKNOWN
+from ...models.grid.dynamics import LocalDynamics
+from ...models.grid.outcomes import Predictor
+from ...models.grid.penalties import LocalPenalties
+from ...models.grid.percept import Percept, Places
+from ...models.grid.states import CELL, SCENE, STATUS, StateArrays, cell_at
+from ...models.grid.termination import TERMINAL
+from .costs import LayoutCosts
+from .itinerary import Itinerary
+from .stages import Cap, LayoutSearch
+
+_DETOUR = 2.0
+"""λ: the steps that are worth taking to see e times as many new cells."""
+_DESTRUCTION_COST = 12
+"""What is destroyed on the way may be needed later. Carrying it aside takes fewer steps."""
+
+
+class NextBestView:
+    """For one episode. It has nothing to do unless the agent sees from its own place."""
+
+    def __init__(self, predictor: Predictor, penalties: LocalPenalties | None = None) -> None:
+        self._predictor, self._penalties, self._misjudged = predictor, penalties, Places()
+        self._since = 0
+
+    def look_again(self, percept: Percept) -> None:
+        """Count as unknown whatever is out of view now."""
+        self._since = percept.memory.clock
+
+    def itinerary(self, percept: Percept, costs: Floats | None = None) -> Itinerary | None:
+        """The way to the next best view, or `None` if there is nothing more to see."""
+        if not percept.egocentric:
+            return None
+        unknown = np.frombuffer(percept.scene, np.int32) == UNKNOWN
+        unknown |= percept.memory.seen_at < self._since
+        dynamics, perceive = LocalDynamics(self._predictor, percept), self._predictor.model.perceive
+        prices = LayoutCosts(dynamics, costs, self._penalties, _DESTRUCTION_COST)
+        search = LayoutSearch(dynamics, Cap.for_exploring(percept.frame), prices)
+        clear = perceive.occlusion.transparency(len(perceive.cells.cells))
+        walkable = clear * perceive.odometry.walkable()
+        # What lies behind an obstacle is seldom of use, so it is looked at last.
+        for transparency in [walkable, clear][: 1 + (walkable != clear).any()]:
+            gains = _Gains(dynamics, unknown, transparency)
+            if gains(np.array([dynamics.start]))[0] > 0:
+                self._misjudged.add(percept, percept.pose)
+            gains.skipped[self._misjudged.poses(percept)] = True
+            if route := search.best_stop(gains.final_costs).route:
+                return Itinerary(dynamics.percepts(route.states), route.actions)
+        return None
+
+
+class _Gains:
+    """How many unknown cells are expected to come into view in each state."""
+
+    def __init__(self, dynamics: LocalDynamics, unknown: Bools, transparency: Floats) -> None:
+        self._dynamics, self._unknown, self._transparency = dynamics, unknown, transparency
+        self.skipped = np.zeros(dynamics.frame.n_poses, bool)
+        view = dynamics.percept.memory.view
+        assert view is not None
+        (ahead, left, _), (_, columns) = view.pose, view.cells.shape
+        self._window = np.array([ahead, left, columns - 1 - left])
+        self._n_cells = view.cells.size
+
+    def __call__(self, states: Ints) -> Floats:
+        dynamics, cells = self._dynamics, self._dynamics.model.cells.cells
+        if len(self._transparency) < len(cells):
+            # A search may foresee cells that were never seen.
+            self._transparency = np.r_[self._transparency, np.ones(len(cells))]
+        given = self._unknown, self._transparency, self.skipped, self._window
+        return _expected_gains(dynamics.arrays, states, dynamics.frame.width, *given)
+
+    def final_costs(self, states: Ints) -> Floats:
+        with np.errstate(divide="ignore"):
+            return np.asarray(_DETOUR * np.log(self._n_cells / self(states)))
+
+
+@compiled
+def _expected_gains(
+    arrays: StateArrays,
+    states: Ints,
+    width: int,
+    unknown: Bools,
+    transparency: Floats,
+    skipped: Bools,
+    window: Ints,
+) -> Floats:
+    """Light spreads away from the agent: straight on, to the side, and diagonally."""
+    first_scene, _, _, sites, _, scenes, changes = arrays
+    (depth, left, right), height = window, (len(first_scene) - 1) // width
+    gains, passed = np.zeros(len(states)), np.zeros((depth + 2, left + right + 1))
+    for position, state in enumerate(states):
+        site, (down, across) = state >> 2, HEADINGS[state & 3]
+        if sites[site, STATUS] & TERMINAL or skipped[4 * sites[site, CELL] + (state & 3)]:
+            continue
+        row, column = divmod(sites[site, CELL], width)
+        for ahead in range(depth + 1):
+            here, nearer = passed[ahead + 1], passed[ahead]
+            for number in range(left + right + 1):
+                side = number if number <= right else right - number
+                inner, at = left + side - np.sign(side), left + side
+                light = max(nearer[at], nearer[inner], here[inner] * (side != 0))
+                r, c = row + ahead * down + side * across, column + ahead * across - side * down
+                if ahead == side == 0:
+                    here[at] = 1
+                elif light and 0 <= r < height and 0 <= c < width:
+                    cell = cell_at(first_scene, scenes, changes, sites[site, SCENE], r * width + c)
+                    gains[position] += light * unknown[r * width + c]
+                    here[at] = light * transparency[cell]
+                else:
+                    gains[position] += light
+                    here[at] = light * transparency[UNKNOWN]
+    return gains
