@@ -51,7 +51,9 @@ def updated_map(before: Percept, view: View, place: tuple[int, int, int], locate
     scene[visible] = ids
     _account_for_hidden(earlier, scene, here if seen_at[here] < clock else None, view.inventory)
     last = earlier.tobytes(), earlier_pose
-    kept = Memory(first.tobytes(), start_pose, view, seen_at, clock, last, located)
+    kept = Memory(
+        first.tobytes(), start_pose, view, seen_at, clock, last, before.context(), located
+    )
     return Percept(scene.tobytes(), pose, frame, before.mission, kept)
 
 

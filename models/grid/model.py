@@ -123,6 +123,7 @@ class LocalInverseModel:
         context, mission = before.context(), before.mission
         effect = effect_between(before, step.observation, self.cells)
         completes = effect.brings_about(mission.final, context, self.cells, self.radius)
+        context = step.observation.as_known_before(context, effect.touched(self.radius))
         met = None if mission.goal is None else False
         if completes or step.terminated or step.success:
             met = self.perceive.mission_met(step.observation._replace(mission=mission))

@@ -36,6 +36,8 @@ class Memory:
     """It goes up by one with each view."""
     earlier: tuple[bytes, int] | None = None
     """The scene and pose one step before, with what has only been revealed since."""
+    known_before: Context = ()
+    """The context of that step as it was known then."""
     located: bool = True
     """Whether the latest step's motion is sure enough to learn from."""
 
@@ -85,6 +87,16 @@ class Percept(NamedTuple):
         if self.memory.earlier is None:
             return before
         return Percept(*self.memory.earlier, self.frame, before.mission, self.memory)
+
+    def as_known_before(self, context: Context, touched: list[int]) -> Context:
+        """The last step's context without what the step revealed, but for the slots it touched.
+
+        A rule could otherwise tell that a door opens by the room that is then seen behind it.
+        """
+        known = self.memory.known_before
+        return (
+            tuple(context[n] if n in touched else cell for n, cell in enumerate(known)) or context
+        )
 
 
 class Places:

@@ -14,7 +14,7 @@ from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.effects import NOTHING
 from ...models.grid.frame import AHEAD, Context
 from ...models.grid.outcomes import LocalOutcomes, Prediction, Predictor
-from ...models.grid.percept import Percept
+from ...models.grid.percept import Percept, Places
 from ...models.grid.visits import Standard
 from ..search.astar import USUAL
 from ..search.itinerary import Itinerary
@@ -101,7 +101,11 @@ class ContextExplorer:
     ) -> None:
         self._predictor, self._model = shortfalls.predictor, shortfalls.predictor.model
         self._untried, self._standards, self._rng = shortfalls.of, standards, rng
-        self._itinerary, self._trying, self._latest = Itinerary(), False, -1
+        self._itinerary, self._latest = Itinerary(), -1
+        self._trying = self._tried = False
+        """Whether the itinerary ends in a try, and whether the last action was that."""
+        self._ambiguous = Places()
+        """Where a try taught nothing, since the views did not show how the agent moved."""
         self._views = NextBestView(self._predictor)
         self._met: dict[Standard, tuple[int, int]] = {}
         """How much was known when a standard was last met everywhere in reach."""
@@ -114,35 +118,41 @@ class ContextExplorer:
 
     def act(self, percept: Percept) -> int | None:
         """The next action, or `None` if nothing within reach falls short."""
-        if (action := self._itinerary.next(percept)) is not None:
-            self.n_tries += self._trying and not self._itinerary
-            return action
-        outcomes, context = self._predictor.under(percept.mission), percept.context()
-        known = self._model.discoveries, percept.n_known
-        for standard in self._standards:
-            if self._met.get(standard) == known:
-                continue
-            if untried := self._untried(outcomes, context, standard):
-                self.n_tries += 1
-                return self._mildest(outcomes.predict(context), untried)
-            if (action := self._set_out(percept, standard)) is not None:
-                return action
-            self._met[standard] = known
-        self._itinerary, self._trying = self._views.itinerary(percept) or Itinerary(), False
-        return self._itinerary.next(percept)
+        self.n_tries += self._tried and percept.memory.located
+        if self._tried and not percept.memory.located:
+            self._ambiguous.add(percept, percept.pose)
+        if (action := self._itinerary.next(percept)) is None:
+            self._itinerary = self._set_out(percept)
+            action = self._itinerary.next(percept)
+        self._tried = action is not None and self._trying and not self._itinerary
+        return action
 
-    def _set_out(self, percept: Percept, standard: Standard) -> int | None:
-        dynamics = LocalDynamics(self._predictor, percept)
-        outcomes = dynamics.outcomes
-        search = LayoutSearch(dynamics, Cap.for_exploring(percept.frame))
-        route = search.nearest(lambda each: bool(self._untried(outcomes, each, standard))).route
-        if route is None:
-            return None
-        expected = dynamics.percepts(route.states)
-        context = expected[-1].context()
+    def _set_out(self, percept: Percept) -> Itinerary:
+        known, self._trying = (self._model.discoveries, percept.n_known), True
+        for standard in self._standards:
+            if self._met.get(standard) != known:
+                if itinerary := self._towards(percept, standard):
+                    return itinerary
+                self._met[standard] = known
+        self._trying = False
+        return self._views.itinerary(percept) or Itinerary()
+
+    def _towards(self, percept: Percept, standard: Standard) -> Itinerary | None:
+        """To the nearest action that falls short, and then that action."""
+        outcomes, skipped = self._predictor.under(percept.mission), self._ambiguous.poses(percept)
+        expected, actions, context = [percept], [], percept.context()
+        if percept.pose in skipped or not self._untried(outcomes, context, standard):
+            dynamics = LocalDynamics(self._predictor, percept)
+            search = LayoutSearch(dynamics, Cap.for_exploring(percept.frame))
+            found = search.nearest(
+                lambda c: bool(self._untried(outcomes, c, standard)), skip=skipped
+            )
+            if found.route is None:
+                return None
+            expected, actions = dynamics.percepts(found.route.states), found.route.actions
+            context = expected[-1].context()
         last = self._mildest(outcomes.predict(context), self._untried(outcomes, context, standard))
-        self._itinerary, self._trying = Itinerary(expected, [*route.actions, last]), True
-        return self._itinerary.next(percept)
+        return Itinerary(expected, [*actions, last])
 
     def _mildest(self, predictions: list[Prediction], untried: Sequence[int]) -> int:
         """Actions that leave the context as it is go first, so that one visit serves for all.
