@@ -13,19 +13,23 @@ import numpy as np
 from ...contracts.arrays import Bools, Floats, Ints
 from ...contracts.cells import HEADINGS
 from ...contracts.compiled import compiled
-from ...models.grid.cells import UNKNOWN
+from ...models.grid.cells import EMPTY, UNKNOWN
 from ...models.grid.dynamics import LocalDynamics
+from ...models.grid.frame import AHEAD, INVENTORY
 from ...models.grid.outcomes import Predictor
 from ...models.grid.penalties import LocalPenalties
 from ...models.grid.percept import Percept, Places
-from ...models.grid.states import CELL, SCENE, STATUS, StateArrays, cell_at
+from ...models.grid.states import CELL, SCENE, STATUS, StateArrays, cell_at, fitting_in_slot
 from ...models.grid.termination import TERMINAL
+from .astar import USUAL
 from .costs import LayoutCosts
 from .itinerary import Itinerary
 from .stages import Cap, LayoutSearch
 
-_DETOUR = 2.0
+_DETOUR = 12.0
 """λ: the steps that are worth taking to see e times as many new cells."""
+_TOOL_DETOUR = 16
+"""The steps that are worth taking for what opens something, rather than to come back for it."""
 _DESTRUCTION_COST = 12
 """What is destroyed on the way may be needed later. Carrying it aside takes fewer steps."""
 
@@ -52,9 +56,10 @@ class NextBestView:
         search = LayoutSearch(dynamics, Cap.for_exploring(percept.frame), prices)
         clear = perceive.occlusion.transparency(len(perceive.cells.cells))
         walkable = clear * perceive.odometry.walkable()
+        tools = _tools(dynamics, clear)
         # What lies behind an obstacle is seldom of use, so it is looked at last.
         for transparency in [walkable, clear][: 1 + (walkable != clear).any()]:
-            gains = _Gains(dynamics, unknown, transparency)
+            gains = _Gains(dynamics, unknown, transparency, tools)
             if gains(np.array([dynamics.start]))[0] > 0:
                 self._misjudged.add(percept, percept.pose)
             gains.skipped[self._misjudged.poses(percept)] = True
@@ -66,7 +71,10 @@ class NextBestView:
 class _Gains:
     """How many unknown cells are expected to come into view in each state."""
 
-    def __init__(self, dynamics: LocalDynamics, unknown: Bools, transparency: Floats) -> None:
+    def __init__(
+        self, dynamics: LocalDynamics, unknown: Bools, transparency: Floats, tools: list[int]
+    ) -> None:
+        self._tools = tools
         self._dynamics, self._unknown, self._transparency = dynamics, unknown, transparency
         self.skipped = np.zeros(dynamics.frame.n_poses, bool)
         view = dynamics.percept.memory.view
@@ -85,7 +93,29 @@ class _Gains:
 
     def final_costs(self, states: Ints) -> Floats:
         with np.errstate(divide="ignore"):
-            return np.asarray(_DETOUR * np.log(self._n_cells / self(states)))
+            costs: Floats = _DETOUR * np.log(self._n_cells / self(states))
+        if self._tools:
+            arrays, useful = self._dynamics.arrays, np.zeros(len(self._transparency), bool)
+            useful[self._tools] = True
+            costs += _TOOL_DETOUR * ~fitting_in_slot(arrays, states, INVENTORY, useful)
+        return costs
+
+
+def _tools(dynamics: LocalDynamics, transparency: Floats) -> list[int]:
+    """The objects on the map that, once held, clear away something on it that blocks the view."""
+    present = np.unique(dynamics.arrays.first_scene).tolist()
+
+    def clears(held: int, ahead: int) -> bool:
+        context = [EMPTY] * dynamics.model.n_slots
+        context[INVENTORY], context[AHEAD] = held, ahead
+        return any(
+            outcome.probability > USUAL and dict(outcome.writes).get(AHEAD, ahead) != ahead
+            for prediction in dynamics.outcomes.predict(tuple(context))
+            for outcome in prediction.outcomes
+        )
+
+    locked = [cell for cell in present if not transparency[cell] and not clears(EMPTY, cell)]
+    return [held for held in present if any(clears(held, cell) for cell in locked)]
 
 
 @compiled
