@@ -17,13 +17,13 @@ from ...envs.grid_formats import GRIDS, grid_of
 from ...envs.minigrid.migration import migrated
 from ...envs.source import Source
 from ...envs.spaces import Env, Space, describe, discrete_actions, space_from_tree, space_to_tree
+from ...models.grid.confirmation import obstacle
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import slot_name
 from ...models.grid.labels import label_on_layouts
 from ...models.grid.model import MAX_RADIUS, LocalInverseModel
 from ...models.grid.wording import rules_in_words
 from ...models.inference.labels import Labels
-from ...models.inverse.evidence import INFERRED
 from ...planners.exploration.learning import LocalExploration, learn_local
 from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.plan import Plan, step_costs
@@ -134,6 +134,8 @@ class LocalNavigator:
         matter = sorted(set().union(*(rule.slots() for rule in model.rules)))
         criteria = sorted({record.criterion for record in model.terminations.tasks.values()})
         events = dict(self.policy.events) if self.policy.events.total() else {}
+        if model.unlabelled or model.n_unexplained:
+            events["unexplained_steps"] = model.n_unexplained
         if model.saved.overturned:
             events["saved_rules_overturned"] = len(model.saved.overturned)
         return {
@@ -189,10 +191,16 @@ def train(request: Request) -> LocalNavigator:
     else:
         model = _saved_model(settings.start_from, grid, actions, own.radius)
     model, steps = _taught(request, model, cap, may_grow=not (own.radius or settings.start_from))
-    if source.data is not None and not model.transitions:
+    if source.data is not None and not (model.transitions or model.only_inferred):
         raise InvmdpError(NO_ACTIONS)
-    if model.only_inferred:
-        request.monitor.note(f"No plan is certain: {INFERRED}.")
+    unlabelled = source.data is not None and not source.data.labelled.all()
+    if unlabelled and not (model.unlabelled or model.n_beyond_radius):
+        request.monitor.note(
+            "The unlabelled steps are left out: the local model cannot place an egocentric view "
+            "on its map without the action."
+        )
+    if reason := obstacle(model):
+        request.monitor.note(f"No plan is certain: {reason}.")
     if overturned := len(model.saved.overturned):
         request.monitor.note(
             f"This env contradicts {overturned} of the rules in {settings.start_from}, "

@@ -1,7 +1,9 @@
 """How well the evidence supports a prediction."""
 
+from ..inverse.evidence import INFERRED
 from .frame import Context
 from .induction import DETERMINISTIC_PRIOR
+from .model import LocalInverseModel
 from .outcomes import LocalOutcomes, Prediction
 from .visits import CONFIRMED, Standard, Visits
 
@@ -19,7 +21,11 @@ def visits_of(
 
 
 def short_of(
-    standard: Standard, prediction: Prediction, visits: Visits, episode: int | None = None
+    model: LocalInverseModel,
+    standard: Standard,
+    prediction: Prediction,
+    visits: Visits,
+    episode: int | None = None,
 ) -> bool:
     """Whether more tries are needed. With `episode`, only if one would count in that."""
     if not prediction.outcomes:
@@ -30,9 +36,10 @@ def short_of(
         return True
     # A rule can explain away one counterexample by a coincidence, which leaves a small leaf.
     factor = STOCHASTIC_FACTOR if len(prediction.status_counts) > 1 else 1
-    thin = (
-        sum(prediction.effect_counts.values()) < standard.tries
-        or sum(prediction.status_counts.values()) < standard.tries * factor
+    leaves = (prediction.effect_counts, 1), (prediction.status_counts, factor)
+    thin = standard.tries > 0 and any(
+        sum(counts.values()) - model.n_inferred(counts) < standard.tries * times
+        for counts, times in leaves
     )
     return thin and all(
         count.can_grow(episode, visits.repeats) for count in visits.jointly + visits.cells
@@ -40,8 +47,25 @@ def short_of(
 
 
 def confirmed(outcomes: LocalOutcomes, context: Context, action: int) -> bool:
-    prediction = outcomes.predict(context)[action]
-    return not short_of(CONFIRMED, prediction, visits_of(outcomes, context, action, prediction))
+    """Nothing is while an unlabelled step is unexplained, since any action may have caused it."""
+    model, prediction = outcomes.model, outcomes.predict(context)[action]
+    visits = visits_of(outcomes, context, action, prediction)
+    return not (model.n_unexplained or short_of(model, CONFIRMED, prediction, visits))
+
+
+def obstacle(model: LocalInverseModel) -> str | None:
+    """What about the data keeps every prediction from being confirmed, and what would help."""
+    if model.n_beyond_radius:
+        return (
+            f"{model.n_beyond_radius:,} of the unlabelled steps reach past the radius; flag the "
+            "ends of episodes in the `data`, or raise the radius in `model_settings`"
+        )
+    if model.n_unexplained:
+        return (
+            f"no labelled step shows which action did what {model.n_unexplained:,} of the "
+            "unlabelled steps show; label some of those, or allow some `steps` in the env"
+        )
+    return INFERRED if model.only_inferred else None
 
 
 def repeat_probability(tries: int) -> float:

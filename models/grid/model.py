@@ -1,5 +1,6 @@
 """The local inverse model, B = p(a | context, effect), learned step by step."""
 
+from collections import Counter
 from collections.abc import Callable, Iterable
 from typing import Self
 
@@ -11,6 +12,8 @@ from ...contracts.grid import Grid
 from ...contracts.step import Step
 from ...envs.codec import Codec
 from ...envs.transitions import Transitions
+from ..inverse.evidence import CONFIRMING_TRIES
+from ..inverse.transition_counts import UNLABELLED
 from .calibration import Calibration
 from .cells import OUTSIDE
 from .drift import Drift
@@ -20,10 +23,13 @@ from .online_tree import OnlineTree
 from .percept import Percept
 from .perception import Perception
 from .questions import questions_within
+from .recordings import Row, rows_of
 from .rules import Rule
 from .saved_rules import Case, SavedRules
+from .support import Support
 from .termination import TerminationModel
 from .transitions import LocalTransition, transitions_from_tree, transitions_to_tree
+from .unlabelled import Inference, StepTable, result_of
 from .visits import Standard, VisitCounts
 
 MAX_EFFECTS = 256
@@ -34,6 +40,8 @@ MAX_ACTIONS = 256
 """Each needs its own rule, and its own tries in every context."""
 NO_EFFECT = 0
 """The index of the effect that changes nothing."""
+_MOST_REFINEMENTS = 3
+"""Rounds of sharing out unlabelled steps and inducing rules. Stock levels need one."""
 
 
 class LocalInverseModel:
@@ -68,6 +76,11 @@ class LocalInverseModel:
         self.retesting = False
         """Whether saved rules are being put to the test."""
         self.saved = SavedRules([], [], lambda *_: [])
+        self.unlabelled: list[LocalTransition] = []
+        """The saved steps whose action is `UNLABELLED`, or was supplied by another model."""
+        self.n_beyond_radius = 0
+        """Further such steps, which were left out."""
+        self._inferred_counts: Counter[int] | None = None
         self._learn_afresh([])
 
     @property
@@ -78,7 +91,12 @@ class LocalInverseModel:
     @property
     def only_inferred(self) -> bool:
         """Whether a model supplied all that was learned from."""
-        return bool(self.transitions) and all(each.inferred for each in self.transitions)
+        return bool(self.inference.transitions) and not self.transitions
+
+    @property
+    def n_unexplained(self) -> int:
+        """The unlabelled steps in which something happened that no action is known to do."""
+        return self.n_beyond_radius + self.inference.n_unexplained
 
     @property
     def n_interactions(self) -> int:
@@ -104,15 +122,12 @@ class LocalInverseModel:
         pooled = self.pooled_counts(context, action)
         counts: dict[int, int] = {}
         for index, count in pooled.items():
-            if index != NO_EFFECT and self._touching(context, index) not in self._support:
+            if index != NO_EFFECT and not self._support.holds(index, self._touched[index], context):
                 if 2 * count > sum(pooled.values()):
                     return {}
                 index = NO_EFFECT
             counts[index] = counts.get(index, 0) + count
         return counts
-
-    def _touching(self, context: Context, index: int) -> tuple[int, ...]:
-        return index, *(self.cells.shapes[context[slot]] for slot in self._touched[index])
 
     def begin_episode(self) -> None:
         self.episode += 1
@@ -133,9 +148,7 @@ class LocalInverseModel:
             step.terminated, step.success, reward,
         )  # fmt: skip
 
-    def observe(
-        self, before: Percept, action: int, step: Step[Percept], inferred: bool = False
-    ) -> bool:
+    def observe(self, before: Percept, action: int, step: Step[Percept]) -> bool:
         """Learn from one step, and return whether its outcome was anything less than certain.
 
         The reward serves only to tell successes and penalties. It is NaN if it is not known.
@@ -144,8 +157,6 @@ class LocalInverseModel:
             return True
         before = step.observation.since(before)
         transition = self.describe(before, action, step)
-        if inferred:
-            transition = transition._replace(inferred=True)
         context = transition.context
         if before.scene != step.observation.scene and not self.saw_distant_change:
             self.saw_distant_change = reach_between(before, step.observation)[1] > self.radius
@@ -158,31 +169,73 @@ class LocalInverseModel:
         self.discoveries += not expected or visits.short_of(Standard())
         comparable = self.retesting or (len(expected) == 1 and not certain)
         comparable = comparable and visits.tried_before(self.saved.episode, not self.retesting)
+        outdated = self._outdates_inference(transition)
         self._add([transition])
-        if comparable and not inferred and self._contradicts_saved(transition):
+        if comparable and self._contradicts_saved(transition):
             self._learn_afresh(self.saved.kept(self.transitions))
+        elif outdated:
+            self._learn_afresh(self.transitions)
         if stale := [tree for tree in self._trees() if tree.stale]:
             self._revise(stale)
-        return bool(stale) or not certain
+        return bool(stale) or outdated or not certain
 
     def observe_all(self, data: Transitions, codec: Codec) -> None:
-        """Learn from the saved transitions whose action is known."""
-        data.require_successors()
-        starts, inferred = data.episode_starts(), data.is_inferred().tolist()
-        for row in range(len(data)):
-            self.episode += bool(starts[row])
-            if data.labelled[row]:
-                before = self.perceive(codec.observation(data.observations[row]))
-                after = self.perceive(codec.observation(data.next_observations[row]))
-                flag = None if data.success is None else bool(data.success[row])
-                step = Step(
-                    after, float(data.rewards[row]), bool(data.terminated[row]), False, flag
-                )
-                self.observe(before, int(data.actions[row]), step, inferred[row])
+        """Learn from saved transitions: first from those whose action was recorded."""
+        others, earlier = [], self.episode
+        for row in rows_of(data, codec, self.perceive):
+            self.episode = earlier + row.episode
+            if row.recorded:
+                self.observe(row.before, row.action, row.step)
+            else:
+                others.append(row)
+        if others:
+            self._keep_unlabelled(others)
+            self._learn_afresh(self.transitions)
+
+    def _keep_unlabelled(self, rows: list[Row]) -> None:
+        """A change beyond the radius may be an unflagged reset, if no labelled step has one."""
+        paid, last = any(row.step.reward for row in rows), False
+        for row in reversed(rows):
+            moved, changed = reach_between(row.before, row.step.observation)
+            if max(moved, 0 if self.saw_distant_change else changed) > self.radius:
+                self.n_beyond_radius, last = self.n_beyond_radius + 1, True
+                continue
+            step = self.describe(row.before, row.action, row.step)
+            # A file with no rewards cannot show whether meeting the mission was a success.
+            if (step.mission_met and not paid) if step.terminated else last or row.breaks_off:
+                step = step._replace(terminated=None, reward=None)
+            if row.action != UNLABELLED:
+                self.drift.notice(step.context, row.action, step.effect)
+            self.unlabelled.append(step)
+            last = False
 
     def settle(self) -> None:
         """Bring every rule up to date."""
-        self._revise(self._trees())
+        if self.unlabelled and len(self.transitions) != self._inferred_at:
+            self._learn_afresh(self.transitions)
+        else:
+            self._revise(self._trees())
+
+    def n_inferred(self, counts: dict[int, int]) -> int:
+        """How many of a leaf's counts are of inferred transitions."""
+        if self._inferred_counts is None:
+            self._inferred_counts = Counter(
+                id(leaf)
+                for each in self.inference.transitions
+                for leaf in (
+                    self.pooled_counts(each.context, each.action),
+                    self.terminations.counts_of(each),
+                )
+                if leaf
+            )
+        return self._inferred_counts[id(counts)]
+
+    def _outdates_inference(self, transition: LocalTransition) -> bool:
+        """Whether a new step names the cause of an unlabelled one, or doubles the labels."""
+        return bool(self.unlabelled) and (
+            result_of(transition) in self.inference.unnamed
+            or len(self.transitions) >= 2 * self._inferred_at + CONFIRMING_TRIES
+        )
 
     def _contradicts_saved(self, transition: LocalTransition) -> bool:
         """In play little can be learned anew, so only a saved effect can be overturned."""
@@ -197,6 +250,24 @@ class LocalInverseModel:
         )
 
     def _learn_afresh(self, transitions: Iterable[LocalTransition]) -> None:
+        """Unlabelled steps get their actions anew, and again if the rules then ask for more."""
+        labelled = list(map(self._without_drift, transitions))
+        self._inferred_at = len(labelled)
+        if not self.unlabelled:
+            self._learn_from(labelled, Inference())
+            return
+        others, n_sources = list(map(self._without_drift, self.unlabelled)), 0
+        rules: list[Rule] = []
+        for _ in range(_MOST_REFINEMENTS):
+            table = StepTable(labelled, others, rules, self.cells, self.radius, self.n_actions)
+            if table.n_sources <= n_sources:
+                break
+            self._learn_from(labelled, table.infer())
+            rules, n_sources = self.rules, table.n_sources
+
+    def _learn_from(self, labelled: list[LocalTransition], inference: Inference) -> None:
+        self.inference = inference
+        """What was drawn from the unlabelled steps. It teaches the rules, but counts as no try."""
         self.effects: list[Effect] = [NOTHING]
         self.terminations = TerminationModel(self.radius, self.cells)
         self.transitions: list[LocalTransition] = []
@@ -211,26 +282,30 @@ class LocalInverseModel:
         self._run: tuple[object, int] = None, 0
         """The latest step, and how often in a row it has been taken."""
         self._touched: list[list[int]] = [[]]
-        self._support: set[tuple[int, ...]] = set()
-        self._add(list(map(self._without_drift, transitions)))
-        self.settle()
+        self._support = Support(self.cells)
+        self._teach(inference.transitions, inferred=True)
+        self._add(labelled)
+        self._revise(self._trees())
+
+    def _teach(self, transitions: list[LocalTransition], inferred: bool = False) -> None:
+        for each in transitions:
+            index = self._index_of(each.effect)
+            self._causes[each.action].add(each.context, index)
+            demonstrated = inferred and bool(each.effect.writes)
+            self.version += self._support.add(
+                index, self._touched[index], each.context, demonstrated
+            )
+        self.terminations.extend(transitions)
 
     def _add(self, transitions: list[LocalTransition]) -> None:
-        supported = len(self._support)
+        self._teach(transitions)
+        self.transitions += transitions
         for each in transitions:
             step = each.episode, each.action, each.context
             self._run = step, self._run[1] + 1 if step == self._run[0] else 1
-            index = self._index_of(each.effect)
-            self._causes[each.action].add(each.context, index)
-            self._support.add(self._touching(each.context, index))
-            if each.inferred:
-                continue
             self.visit_counts[each.action].add(each, self._run[1])
             if 0 < self.saved.episode <= each.episode:
                 self.new_visit_counts[each.action].add(each, self._run[1])
-        self.version += len(self._support) > supported
-        self.transitions += transitions
-        self.terminations.extend(transitions)
         self.perceive.odometry.learn_from(transitions)
 
     def _index_of(self, effect: Effect) -> int:
@@ -251,6 +326,7 @@ class LocalInverseModel:
     def _revise(self, trees: list[OnlineTree]) -> None:
         self.discoveries += sum(tree.revise() for tree in trees)
         self.version += 1
+        self._inferred_counts = None
         shared: set[int] = set().union(*self._touched)
         for action, rule in enumerate(self.rules):
             own = rule.slots(decisive=True)
@@ -288,19 +364,28 @@ class LocalInverseModel:
             "step_limits": [[*shape, limit] for shape, limit in self.step_limits.items()],
             "calibration": self.calibration.trials,
             "transitions": transitions_to_tree(self.transitions, self.n_slots),
+            "unlabelled": transitions_to_tree(self.unlabelled, self.n_slots),
+            "n_beyond_radius": self.n_beyond_radius,
         }
 
     @classmethod
     def from_tree(cls, tree: Tree, grid: Grid) -> Self:
         model = cls(grid, tree["n_actions"], tree["radius"])
         ids = np.array([OUTSIDE, *(model.cells.id(tuple(c)) for c in tree["cells"][1:].tolist())])
-        saved = tree["transitions"] | {"contexts": ids[tree["transitions"]["contexts"]]}
+
+        def steps(saved: Tree) -> list[LocalTransition]:
+            return list(transitions_from_tree(saved | {"contexts": ids[saved["contexts"]]}))
+
         model.drift.kinds.update(tree["drifting"])
         model.saw_distant_change = tree["saw_distant_change"]
         model.calibration = Calibration(tree["calibration"])
         model.step_limits = {(rows, columns): limit for rows, columns, limit in tree["step_limits"]}
-        transitions = list(transitions_from_tree(saved))
+        transitions = steps(tree["transitions"])
         model.saved.episode = model.episode = transitions[-1].episode + 1 if transitions else 0
+        if "unlabelled" in tree:
+            model.unlabelled = steps(tree["unlabelled"])
+            model.n_beyond_radius = tree["n_beyond_radius"]
         model._learn_afresh(transitions)
-        model.saved = SavedRules(transitions, model.terminations.statuses, model._cases_now())
+        statuses = model.terminations.statuses[len(model.inference.transitions) :]
+        model.saved = SavedRules(transitions, statuses, model._cases_now())
         return model

@@ -25,7 +25,9 @@ class LocalPenalties:
 
     def __init__(self, model: LocalInverseModel) -> None:
         paid = [
-            each for each in model.transitions if each.reward is not None and not each.terminated
+            each
+            for each in model.inference.transitions + model.transitions
+            if each.reward is not None and not each.terminated
         ]
         self._tables: list[tuple[list[Sequence[int]], dict[Context, float]]] = []
         if any(each.reward for each in paid) and not _are_bonuses(paid):

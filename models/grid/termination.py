@@ -68,6 +68,8 @@ class TerminationModel:
 
     def _learn(self, transition: LocalTransition, status: int) -> None:
         self.statuses.append(status)
+        if transition.terminated is None:
+            return
         if transition.completes and not transition.mission_met:
             # The mission's parts came out of order, which no context shows.
             return
@@ -85,7 +87,7 @@ class TerminationModel:
         """Whether the task has had successes, and the trees would have predicted them."""
         predicted = []
         for each in [each for each in self._successes if each.task == task][-_JUDGED_SUCCESSES:]:
-            counts = self.counts(each.context, each.action, (each.effect, each.completes), task)
+            counts = self.counts_of(each)
             successes = sum(count for status, count in counts.items() if status & SUCCESS)
             predicted.append(successes / max(sum(counts.values()), 1))
         return bool(predicted) and sum(predicted) >= _EXPLAINED * len(predicted)
@@ -97,6 +99,9 @@ class TerminationModel:
         """How often each status followed steps like this one."""
         tree = self.trees.get(key)
         return tree.counts(self.features(context, action, task)) if tree else {}
+
+    def counts_of(self, step: LocalTransition) -> dict[int, int]:
+        return self.counts(step.context, step.action, (step.effect, step.completes), step.task)
 
     def presumed(self, completes: bool, task: str) -> int:
         """The status of a step that has no counts."""

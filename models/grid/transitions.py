@@ -23,13 +23,12 @@ class LocalTransition(NamedTuple):
     """Whether the context shows that it brings about the last thing that the mission asks."""
     mission_met: bool | None
     """`None` if there is no mission that can be read."""
-    terminated: bool
+    terminated: bool | None
+    """`None` if that is not known."""
     flagged: bool | None
     """The env's own success flag."""
     reward: float | None
     """`None` if the learner was not told."""
-    inferred: bool = False
-    """Whether a model supplied the action or an observation. It is then no try."""
 
 
 def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) -> Tree:
@@ -43,7 +42,7 @@ def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) ->
             tasks.setdefault(each.task, len(tasks)),
             each.completes,
             _UNKNOWN if each.mission_met is None else each.mission_met,
-            each.terminated,
+            _UNKNOWN if each.terminated is None else each.terminated,
             _UNKNOWN if each.flagged is None else each.flagged,
         )
         for each in transitions
@@ -53,7 +52,6 @@ def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) ->
         "contexts": contexts.astype(np.min_scalar_type(contexts.max(initial=0))),
         "rows": np.array(rows, np.int32),
         "rewards": np.array([each.reward for each in transitions], float),
-        "inferred": np.array([each.inferred for each in transitions], bool),
         "effects": [
             [
                 *effect[:3],
@@ -71,8 +69,7 @@ def transitions_from_tree(tree: Tree) -> Iterator[LocalTransition]:
         for ahead, right, turn, writes in tree["effects"]
     ]
     columns = (tree[name].tolist() for name in ("contexts", "rows", "rewards"))
-    marks = tree.get("inferred", np.zeros(len(tree["rewards"]), bool)).tolist()
-    for context, row, reward, inferred in zip(*columns, marks, strict=True):
+    for context, row, reward in zip(*columns, strict=True):
         action, effect, episode, task, completes, met, terminated, flagged = row
         yield LocalTransition(
             tuple(context),
@@ -82,8 +79,7 @@ def transitions_from_tree(tree: Tree) -> Iterator[LocalTransition]:
             tree["tasks"][task],
             bool(completes),
             _TRUTHS[met],
-            bool(terminated),
+            _TRUTHS[terminated],
             _TRUTHS[flagged],
             None if np.isnan(reward) else reward,
-            inferred,
         )

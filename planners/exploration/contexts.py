@@ -76,11 +76,11 @@ class Shortfalls:
             visits = visits_of(outcomes, context, action, prediction)
             new_to_task = not visits.under_task.episodes and _has_usual_effect(prediction)
             if not self._in_play:
-                return new_to_task or short_of(standard, prediction, visits, when)
+                return new_to_task or short_of(outcomes.model, standard, prediction, visits, when)
             if _upset(prediction) == _Upset.TERMINATION:
                 # A termination learned under another task is not the first thing to doubt.
                 return new_to_task and standard.label_episodes > 0
-            return short_of(standard, prediction, visits, when)
+            return short_of(outcomes.model, standard, prediction, visits, when)
 
         if left.later and left.episode != episode:
             left.later = left.now = [action for action in left.later if short(action, episode + 1)]

@@ -10,14 +10,13 @@ from ...contracts.arrays import Floats
 from ...contracts.errors import InvmdpError, NotExploredError
 from ...contracts.goal import Goal, InOrder
 from ...contracts.grid import Mission
-from ...models.grid.confirmation import confirmed, repeat_probability, visits_of
+from ...models.grid.confirmation import confirmed, obstacle, repeat_probability, visits_of
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import Context
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.outcomes import Predictor
 from ...models.grid.penalties import LocalPenalties
 from ...models.grid.percept import Percept
-from ...models.inverse.evidence import INFERRED
 from ..goals.kinds import TASK
 from ..plan import Plan, no_way
 from .astar import Found, Route
@@ -137,8 +136,7 @@ class LayoutQuery:
                 "no way to the goal is known from here, but things in this world change far from "
                 "the agent or by themselves; use `act`, which plans again when they do"
             )
-        obstacle = INFERRED if self._model.only_inferred else None
-        return no_way(self._doubt_below(np.inf, deterministic=False), obstacle)
+        return no_way(self._doubt_below(np.inf, deterministic=False), obstacle(self._model))
 
     @property
     def _never_paid(self) -> bool:

@@ -33,7 +33,7 @@ def calibration(run: Run, seeds: Seeds) -> Iterator[Row]:
                 observation, _ = env.reset(seed=layout)
                 with suppress(NotExploredError):
                     plan = agent.plan(observation)
-                    tried.append((plan.probability, _arrives(env, observation, plan)))
+                    tried.append((plan.probability, arrives(env, observation, plan)))
             claimed, arrived = np.mean(tried, axis=0)
             yield {
                 "world": name,
@@ -44,7 +44,7 @@ def calibration(run: Run, seeds: Seeds) -> Iterator[Row]:
             }
 
 
-def _arrives(env: Env, observation: object, plan: Plan) -> bool:
+def arrives(env: Env, observation: object, plan: Plan) -> bool:
     """These levels pay for success alone."""
     played = play_policy(env, observation, lambda _, time: plan.actions[time], len(plan))
     return any(step.reward > 0 for step, _ in played)
