@@ -1,9 +1,10 @@
-"""Goals as automata over transitions, and the two kinds of which missions are built."""
+"""Goals as automata over transitions, and the kinds of which missions are built."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from math import prod
+from typing import NamedTuple, Protocol
 
 import numpy as np
 
@@ -29,6 +30,15 @@ class Arrivals(Protocol):
 
     def successful(self) -> Bools:
         """`[n]`: whether each completes the env's own task."""
+
+
+class Exit(NamedTuple):
+    """One way for a stage to end."""
+
+    landmark: CellPattern | None
+    """What must come to hold, if that is known."""
+    progress: int
+    """The furthest that it leads."""
 
 
 class Goal(ABC):
@@ -60,6 +70,15 @@ class Goal(ABC):
         """
         return None
 
+    def exits(self, progress: int) -> list[Exit]:
+        """Every way forward from this stage, each to a higher one. It refines `landmark`."""
+        return [Exit(self.landmark(progress), self.n_stages)]
+
+    def asks(self) -> list[CellPattern]:
+        """The patterns that `advance` matches: at least those with a `when` or an `origin`."""
+        exits = (each for stage in range(self.n_stages) for each in self.exits(stage))
+        return [each.landmark for each in exits if each.landmark is not None]
+
 
 @dataclass(frozen=True)
 class Matching(Goal):
@@ -75,6 +94,65 @@ class Matching(Goal):
 
     def landmark(self, progress: int) -> CellPattern | None:
         return self.patterns[0] if len(self.patterns) == 1 else None
+
+    def asks(self) -> list[CellPattern]:
+        return list(self.patterns)
+
+
+@dataclass(frozen=True)
+class Delivering(Goal):
+    """Met where `delivered` holds just as `held` has ceased to. Progress 1 is while `held` does."""
+
+    held: CellPattern
+    delivered: CellPattern
+
+    @property
+    def n_stages(self) -> int:
+        return 2
+
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
+        holding = arrivals.matching(self.held)
+        if not (released := (progress == 1) & ~holding).any():
+            return holding.astype(np.int64)
+        return np.where(released & arrivals.matching(self.delivered), 2, holding)
+
+    def exits(self, progress: int) -> list[Exit]:
+        return [Exit(self.delivered, 2) if progress else Exit(self.held, 1)]
+
+
+@dataclass(frozen=True)
+class InAnyOrder(Goal):
+    """Goals that are each met at some time. Its progress has a digit for each part's own."""
+
+    parts: tuple[Goal, ...]
+
+    @property
+    def n_stages(self) -> int:
+        return prod(part.n_stages + 1 for part in self.parts) - 1
+
+    def advance(self, progress: Ints, arrivals: Arrivals) -> Ints:
+        for part, unit in self._digits():
+            own = progress // unit % (part.n_stages + 1)
+            if (active := own < part.n_stages).any():
+                progress = progress + unit * active * (part.read(own * active, arrivals) - own)
+        return progress
+
+    def exits(self, progress: int) -> list[Exit]:
+        return [
+            Exit(landmark, progress + unit * (reached - own))
+            for part, unit in self._digits()
+            if (own := progress // unit % (part.n_stages + 1)) < part.n_stages
+            for landmark, reached in part.exits(own)
+        ]
+
+    def asks(self) -> list[CellPattern]:
+        return [pattern for part in self.parts for pattern in part.asks()]
+
+    def _digits(self) -> Iterator[tuple[Goal, int]]:
+        unit = 1
+        for part in self.parts:
+            yield part, unit
+            unit *= part.n_stages + 1
 
 
 @dataclass(frozen=True)
@@ -97,9 +175,15 @@ class InOrder(Goal):
             first += part.n_stages
         return progress
 
-    def landmark(self, progress: int) -> CellPattern | None:
+    def exits(self, progress: int) -> list[Exit]:
+        first = 0
         for part in self.parts:
-            if progress < part.n_stages:
-                return part.landmark(progress)
-            progress -= part.n_stages
-        return None
+            if progress < first + part.n_stages:
+                return [
+                    Exit(landmark, first + own) for landmark, own in part.exits(progress - first)
+                ]
+            first += part.n_stages
+        return []
+
+    def asks(self) -> list[CellPattern]:
+        return [pattern for part in self.parts for pattern in part.asks()]

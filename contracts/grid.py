@@ -18,6 +18,19 @@ class Mission(NamedTuple):
     """`None` if there is no text, or it cannot be read."""
     final: CellPattern | None = None
     """What the step that completes the goal brings about."""
+    parts: tuple[CellPattern, ...] | None = None
+    """In place of `final`, if the cells near the agent cannot show that a step completes the goal:
+    the changes that it asks for along the way."""
+
+    @property
+    def sequential(self) -> bool:
+        """Whether only the goal's automaton, followed from the episode's start, tells its end."""
+        return self.parts is not None
+
+    @property
+    def sought(self) -> tuple[CellPattern, ...]:
+        """What it asks steps to bring about, as far as the cells near the agent can show that."""
+        return self.parts or (() if self.final is None else (self.final,))
 
 
 class Grid(ABC):

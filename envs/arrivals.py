@@ -9,7 +9,7 @@ from ..contracts.arrays import Bools, Observation
 from ..contracts.cells import CellPattern
 from ..contracts.errors import InvmdpError
 from ..contracts.goal import Goal
-from ..contracts.grid import Grid
+from ..contracts.grid import Grid, Mission
 
 
 class ObservedArrivals:
@@ -46,7 +46,8 @@ def meets(goal: Goal, progress: int, observation: Observation, grid: Grid | None
 
 
 def mission_met(observation: Observation, grid: Grid | None) -> bool | None:
-    """Whether an observation meets its mission's last stage; `None` if none can be read."""
-    if grid is None or (goal := grid.mission(observation).goal) is None:
+    """Whether an observation meets its mission's last stage; `None` if it alone cannot tell."""
+    mission = Mission() if grid is None else grid.mission(observation)
+    if mission.goal is None or mission.sequential:
         return None
-    return meets(goal, goal.n_stages - 1, observation, grid)
+    return meets(mission.goal, mission.goal.n_stages - 1, observation, grid)

@@ -34,7 +34,7 @@ class _MiniGrid(Grid):
 
     goal_examples = (
         "ROW,COLUMN or in words such as 'get to the goal', 'pick up the red key', "
-        "'open the blue door' or 'go to the ball'"
+        "'put a ball next to the box' or 'open the blue door, then go to the key on your left'"
     )
 
     def __init__(self) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ...contracts.arrays import Bools, Ints
-from ...contracts.cells import UNSEEN, Attribute, Cell, CellPattern
+from ...contracts.cells import UNSEEN, Attribute, Cell, CellPattern, Origin
 
 OUTSIDE, EMPTY, UNKNOWN = 0, 1, 2
 """The ids of what lies beyond the grid's edge, of an empty cell, and of one not seen."""
@@ -26,6 +26,11 @@ class CellTable:
         self.ranks: list[tuple[int, ...]] = [(NO_VALUE,) * len(attributes)]
         self.shapes: list[int] = [OUTSIDE]
         """Equal for cells that differ only in their labels."""
+        self.marks: list[frozenset[Origin]] = [frozenset()]
+        """Where each object is known to have begun. Only a search's own copies have marks."""
+        self.plain: list[int] = [OUTSIDE]
+        """Each one's id without its marks."""
+        self._marked: dict[tuple[int, frozenset[Origin]], int] = {}
         self._ids: dict[Cell, int] = {}
         self._ids_by_key: dict[int, int] = {}
         self._shapes: dict[Cell, int] = {}
@@ -49,7 +54,20 @@ class CellTable:
             self.ranks.append(tuple(ranks))
             shape = tuple(value for index, value in enumerate(cell) if index not in self.labels)
             self.shapes.append(self._shapes.setdefault(shape, number))
+            self.marks.append(frozenset())
+            self.plain.append(number)
         return self._ids[cell]
+
+    def marked(self, cell: int, marks: frozenset[Origin]) -> int:
+        """The id of a copy that rules take for the plain `cell`, but that patterns tell from it."""
+        if marks and (cell, marks) not in self._marked:
+            self._marked[cell, marks] = len(self.cells)
+            self.cells.append(self.cells[cell])
+            self.ranks.append(self.ranks[cell])
+            self.shapes.append(self.shapes[cell])
+            self.marks.append(marks)
+            self.plain.append(cell)
+        return self._marked[cell, marks] if marks else cell
 
     def ids(self, cells: Ints) -> Ints:
         """The ids of cells shaped `[n, attribute]`."""
@@ -66,11 +84,19 @@ class CellTable:
         return self._array
 
     def fitting(self, pattern: CellPattern) -> Bools:
-        """`[id]`: whether each cell has the pattern's attributes."""
-        if len(self._fitting.get(pattern, ())) < len(self.cells):
-            self._fitting[pattern] = pattern.fits(self.array)
-            self._fitting[pattern][[OUTSIDE, UNKNOWN]] = False
-        return self._fitting[pattern]
+        """`[id]`: whether each cell has the pattern's attributes, and is marked with its origin."""
+        fitting = self._fitting.get(pattern)
+        if fitting is None or len(fitting) < len(self.cells):
+            self._fitting[pattern] = fitting = pattern.fits(self.array)
+            fitting[[OUTSIDE, UNKNOWN]] = False
+            if pattern.origin is not None:
+                fitting &= [pattern.origin in marks for marks in self.marks]
+        return fitting
+
+    def subject(self, pattern: CellPattern) -> CellPattern:
+        """The objects that a pattern is about, wherever they are and whatever state they are in."""
+        lasting = tuple(pair for pair in pattern.attributes if pair[0] in (KIND, *self.labels))
+        return CellPattern("anywhere", lasting, unless=pattern.unless, origin=pattern.origin)
 
     def kind(self, cell: int) -> int:
         return self.cells[cell][KIND]

@@ -7,14 +7,17 @@ import numpy as np
 
 from ...contracts.arrays import Array, Bools, Ints, Observation
 from ...contracts.cells import CellPattern
+from ...contracts.errors import InvmdpError
+from ...contracts.goal import Goal
 from ...envs.arrivals import ObservedArrivals
 from ..inference.dynamics import Successors, TabularDynamics
 from ..inference.tabulation import tabulate
 from . import states as stored
 from .frame import AHEAD, INVENTORY, UNDERFOOT, slot_offsets
-from .outcomes import Predictor
+from .history import marked_scene
+from .outcomes import CHANGED, Predictor
 from .percept import Percept
-from .termination import SUCCESS
+from .termination import SUCCESS, TERMINAL
 
 SLOT_OF_PLACE = {"inventory": INVENTORY, "underfoot": UNDERFOOT, "ahead": AHEAD}
 MAX_TABULATED = 200_000
@@ -24,12 +27,22 @@ class LocalDynamics:
     """The states that can follow an observation, under the model as it is now.
 
     States are integers, numbered from 0 as they come up. The observation's own is `start`.
+
+    Args:
+        goal: States then also keep what it asks of their past.
     """
 
-    def __init__(self, predictor: Predictor, percept: Percept) -> None:
+    def __init__(self, predictor: Predictor, percept: Percept, goal: Goal | None = None) -> None:
         self.model, self.frame, self.mission = predictor.model, percept.frame, percept.mission
         self.percept, self.outcomes = percept, predictor.under(percept.mission)
-        self.arrays, self.start = stored.first_state(percept)
+        self.asked = frozenset(() if goal is None else goal.asks())
+        changing = {CHANGED[each.place] for each in self.asked if each.when == "on change"}
+        self._heeded = TERMINAL + SUCCESS + sum(changing)
+        first = not percept.history.stepped and any(e.when == "after a step" for e in self.asked)
+        scene = marked_scene(percept, self.asked, self.model.cells)
+        self.arrays, self.start = stored.first_state(
+            scene, percept.pose, self.frame, first * stored.FIRST
+        )
         self._slots = np.array(self.outcomes.slots)
 
     @property
@@ -46,7 +59,9 @@ class LocalDynamics:
         n, writes = len(states), outcomes.most_writes
         most = n * outcomes.most_outcomes
         self.arrays = stored.make_room(self.arrays, most, n * writes, writes * (n_changes + n))
-        found = stored.expand(self.arrays, outcomes.arrays, states, rows, most, self.n_actions)
+        found = stored.expand(
+            self.arrays, outcomes.arrays, states, rows, most, self.n_actions, self._heeded
+        )
         return Successors(*found)
 
     def context_rows(self, states: Ints) -> Ints:
@@ -60,8 +75,24 @@ class LocalDynamics:
             if not (unlisted := keys[rows == stored.NO_ROW]).any():
                 return rows, n_changes
             firsts = {key: states[(keys == key).argmax()] for key in set(unlisted.tolist()) - {0}}
-            for key, percept in zip(firsts, self.percepts(list(firsts.values())), strict=True):
-                self.outcomes.add_row(key, percept.context())
+            for key, state in firsts.items():
+                scene, cell, _ = self.arrays.sites[state >> 2].tolist()
+                whole = stored.scene_of(self.arrays, scene).tobytes()
+                self.outcomes.add_row(key, self.frame.context(whole, 4 * cell + int(state & 3)))
+
+    def statuses(self, states: Ints) -> Ints:
+        statuses: Ints = self.arrays.sites[:, stored.STATUS][states >> 2]
+        return statuses
+
+    def scene(self, state: int) -> Ints:
+        """With the marks of the objects that the goal follows."""
+        return stored.scene_of(self.arrays, self.arrays.sites[state >> 2, stored.SCENE])
+
+    def containing(self, states: Ints, pattern: CellPattern) -> Bools:
+        """Whether each state has a cell that fits the pattern, on the grid or in the inventory."""
+        fitting = self.model.cells.fitting(pattern)
+        held = stored.fitting_in_slot(self.arrays, states, INVENTORY, fitting)
+        return held | stored.fitting_anywhere(self.arrays, states, fitting)
 
     def poses(self, states: Ints) -> Ints:
         poses: Ints = 4 * self.arrays.sites[:, stored.CELL][states >> 2] + (states & 3)
@@ -97,7 +128,10 @@ class LocalDynamics:
     def percepts(self, states: Sequence[int]) -> list[Percept]:
         ids = np.array(states, int)
         numbers = self.arrays.sites[ids >> 2, stored.SCENE].tolist()
-        scenes = {number: stored.scene_of(self.arrays, number) for number in set(numbers)}
+        plain = np.array(self.model.cells.plain, np.int32)
+        scenes = {
+            each: plain[stored.scene_of(self.arrays, each)].tobytes() for each in set(numbers)
+        }
         return [
             Percept(scenes[number], pose, self.frame, self.mission, self.percept.memory)
             for number, pose in zip(numbers, self.poses(ids).tolist(), strict=True)
@@ -124,14 +158,17 @@ class _GeneratedArrivals(ObservedArrivals):
     def __init__(self, dynamics: LocalDynamics, states: Ints) -> None:
         super().__init__(
             lambda: map(dynamics.model.perceive.observation, dynamics.percepts(states.tolist())),
-            lambda: dynamics.arrays.sites[:, stored.STATUS][states >> 2] & SUCCESS > 0,
+            lambda: dynamics.statuses(states) & SUCCESS > 0,
             dynamics.model.perceive.grid,
         )
         self._dynamics, self._states = dynamics, states
 
     def matching(self, pattern: CellPattern) -> Bools:
         dynamics, states = self._dynamics, self._states
-        fitting = dynamics.model.cells.fitting(pattern)
+        fitting, beside = dynamics.model.cells.fitting(pattern), pattern.beside
+        of_past = pattern.when != "always" or pattern.origin or (beside and beside.origin)
+        if of_past and pattern not in dynamics.asked:
+            raise InvmdpError("a goal's `asks` must list each pattern with a `when` or an `origin`")
         if pattern.place == "anywhere":
             holds = stored.fitting_anywhere(dynamics.arrays, states, fitting)
         else:
@@ -139,4 +176,12 @@ class _GeneratedArrivals(ObservedArrivals):
             holds = stored.fitting_in_slot(dynamics.arrays, states, slot, fitting)
         if pattern.position is not None:
             holds &= dynamics.poses(states) >> 2 == dynamics.frame.index(*pattern.position)
+        if pattern.when == "on change":
+            holds &= dynamics.statuses(states) & CHANGED[pattern.place] > 0
+        elif pattern.when == "after a step":
+            holds &= dynamics.statuses(states) & stored.FIRST == 0
+        if beside is not None and holds.any():
+            steps = np.array(pattern.neighbours) @ (dynamics.frame.width, 1)
+            fitting = dynamics.model.cells.fitting(beside)
+            holds[holds] = stored.fitting_beside(dynamics.arrays, states[holds], steps, fitting)
         return holds

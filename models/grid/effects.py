@@ -1,5 +1,6 @@
 """What a step changed, in the agent's frame and in terms that fit objects of any attributes."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -23,7 +24,8 @@ class Write(NamedTuple):
         """The cell written, given the one that was in `source`."""
         if not self.replaced:
             return old
-        return cells.id(tuple((dict(enumerate(cells.cells[old])) | dict(self.replaced)).values()))
+        new = cells.id(tuple((dict(enumerate(cells.cells[old])) | dict(self.replaced)).values()))
+        return cells.marked(new, cells.marks[old]) if cells.kind(new) == cells.kind(old) else new
 
 
 class Effect(NamedTuple):
@@ -60,19 +62,20 @@ class Effect(NamedTuple):
         )
 
     def brings_about(
-        self, pattern: CellPattern | None, context: Context, cells: CellTable, radius: int
+        self, patterns: Iterable[CellPattern], context: Context, cells: CellTable, radius: int
     ) -> bool:
-        """Whether the context shows that the pattern holds after this effect."""
-        if pattern is None:
-            return False
-        written = self.written(context, cells)
-        if pattern.place in ("underfoot", "ahead"):
-            slot = self.landing(radius) if pattern.place == "underfoot" else self.facing(radius)
-            found = [] if slot is None else [written.get(slot, context[slot])]
-        else:
-            held = pattern.place == "inventory"
-            found = [cell for slot, cell in written.items() if held == (slot == INVENTORY)]
-        return any(cells.fitting(pattern)[cell] for cell in found)
+        """Whether the context shows that one of the patterns holds after this effect."""
+        written = self.written(context, cells) if self.writes else {}
+        for pattern in patterns:
+            if pattern.place in ("underfoot", "ahead"):
+                slot = self.landing(radius) if pattern.place == "underfoot" else self.facing(radius)
+                found = [] if slot is None else [written.get(slot, context[slot])]
+            else:
+                held = pattern.place == "inventory"
+                found = [cell for slot, cell in written.items() if held == (slot == INVENTORY)]
+            if any(cells.fitting(pattern)[cell] for cell in found):
+                return True
+        return False
 
 
 NOTHING = Effect()

@@ -129,6 +129,11 @@ class LocalInverseModel:
             counts[index] = counts.get(index, 0) + count
         return counts
 
+    def shapes_touched(self, index: int) -> dict[int, set[int]]:
+        """For each slot that an effect touches, the shapes on which it has been seen."""
+        seen = self._support.shapes(index)
+        return {slot: {each[n] for each in seen} for n, slot in enumerate(self._touched[index])}
+
     def begin_episode(self) -> None:
         self.episode += 1
 
@@ -137,7 +142,7 @@ class LocalInverseModel:
         before = step.observation.since(before)
         context, mission = before.context(), before.mission
         effect = effect_between(before, step.observation, self.cells)
-        completes = effect.brings_about(mission.final, context, self.cells, self.radius)
+        completes = effect.brings_about(mission.sought, context, self.cells, self.radius)
         context = step.observation.as_known_before(context, effect.touched(self.radius))
         met = None if mission.goal is None else False
         if completes or step.terminated or step.success:
@@ -145,7 +150,7 @@ class LocalInverseModel:
         reward = None if np.isnan(step.reward) else step.reward
         return LocalTransition(
             context, action, effect, self.episode, mission.task, completes, met,
-            step.terminated, step.success, reward,
+            step.terminated, step.success, reward, sequential=mission.sequential,
         )  # fmt: skip
 
     def observe(self, before: Percept, action: int, step: Step[Percept]) -> bool:

@@ -15,9 +15,9 @@ from ..inverse.pairs import normalised
 from ..inverse.protocol import InverseTable
 from .cells import OUTSIDE, UNKNOWN
 from .effects import NOTHING, Effect
-from .frame import Context
+from .frame import INVENTORY, Context
 from .model import LocalInverseModel
-from .termination import TERMINAL
+from .termination import TERMINAL, key_of
 
 _OUTCOME_FIELDS = np.dtype(
     [
@@ -25,6 +25,8 @@ _OUTCOME_FIELDS = np.dtype(
         for name in ("action", "status", "ahead", "right", "turn", "first_write", "end_write")
     ]
 )
+CHANGED = {"ahead": 4, "inventory": 8}
+"""Added to the status, in the arrays, of an outcome that changes that place."""
 _CACHED_SOLUTIONS = 50_000
 _CACHED_MISSIONS = 256
 
@@ -48,7 +50,7 @@ class Prediction(NamedTuple):
     effect: Effect
     """The likeliest."""
     completes: bool
-    """Whether that effect completes the mission."""
+    """Whether that effect brings about what the mission seeks."""
     effect_counts: dict[int, int]
     status_counts: dict[int, int]
     """The samples behind the prediction: its rules' leaves, which go on counting."""
@@ -98,10 +100,12 @@ def _inferred(pooled: tuple[tuple[tuple[int, int], ...], ...]) -> list[dict[int,
 class LocalOutcomes:
     """Predictions for contexts as they come up. They hold for one version of the model."""
 
-    def __init__(self, model: LocalInverseModel, task: str, final: CellPattern | None) -> None:
-        self.model, self.task, self._final = model, task, final
+    def __init__(
+        self, model: LocalInverseModel, task: str, sought: tuple[CellPattern, ...], sequential: bool
+    ) -> None:
+        self.model, self.task, self._sought, self._sequential = model, task, sought, sequential
         facing = {effect.facing(model.radius) for effect in model.effects}
-        further = facing if final is not None and final.place == "ahead" else set()
+        further = facing if any(pattern.place == "ahead" for pattern in sought) else set()
         self.slots = sorted({*model.slots, *(slot for slot in further if slot is not None)})
         """Contexts that agree on these have the same predictions."""
         self.contexts: list[Context] = []
@@ -143,10 +147,11 @@ class LocalOutcomes:
             effect = model.effects[index]
             if any(context[slot] in (OUTSIDE, UNKNOWN) for slot in effect.touched(model.radius)):
                 continue
-            completes = effect.brings_about(self._final, context, model.cells, model.radius)
-            counts = terminations.counts(context, action, (effect, completes), self.task)
+            completes = effect.brings_about(self._sought, context, model.cells, model.radius)
+            key = key_of(effect, completes, self._sequential)
+            counts = terminations.counts(context, action, key, self.task)
             likeliest = effect, completes, counts
-            counts = counts or {terminations.presumed(completes, self.task): 1}
+            counts = counts or {terminations.presumed(key, self.task): 1}
             writes = tuple(effect.written(context, model.cells).items())
             for status, count in counts.items():
                 share = count / sum(counts.values())
@@ -175,15 +180,26 @@ class LocalOutcomes:
         first[row + 1] = end
         for place, outcome in enumerate(outcomes, begin):
             span = self._n_writes, self._n_writes + len(outcome.writes)
-            listed[place] = outcome.action, outcome.status, *outcome.motion, *span
+            listed[place] = (
+                outcome.action,
+                outcome.status + self._changes(outcome),
+                *outcome.motion,
+                *span,
+            )
             probability[place], self._n_writes = outcome.probability, span[1]
             if outcome.writes:
                 written[span[0] : span[1]] = outcome.writes
-        self.contexts.append(context)
+        self.contexts.append(tuple([self.model.cells.plain[cell] for cell in context]))
         self.rows.append(predictions)
         self.destroying.append([each.effect.destroys(context) for each in predictions])
         self.most_outcomes = max(self.most_outcomes, len(outcomes))
         self.most_writes = max(self.most_writes, len(writes))
+
+    def _changes(self, outcome: Outcome) -> int:
+        if not outcome.writes:
+            return 0
+        slots, ahead = dict(outcome.writes), Effect(*outcome.motion).facing(self.model.radius)
+        return CHANGED["ahead"] * (ahead in slots) + CHANGED["inventory"] * (INVENTORY in slots)
 
 
 class Predictor:
@@ -197,4 +213,4 @@ class Predictor:
         if self._version != self.model.version:
             self._version = self.model.version
             self._outcomes.cache_clear()
-        return self._outcomes(self.model, mission.task, mission.final)
+        return self._outcomes(self.model, mission.task, mission.sought, mission.sequential)

@@ -1,13 +1,18 @@
 """What the agent knows of a layout at one moment of an episode."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from ...contracts.arrays import Ints
+from ...contracts.cells import Place
 from ...contracts.grid import Mission
 from .frame import Context, Frame
+
+Spot: TypeAlias = tuple[int, int] | None
+"""Rows and columns from the agent's start, which hold as a map grows. `None` is the inventory."""
 
 
 class View(NamedTuple):
@@ -21,9 +26,19 @@ class View(NamedTuple):
     compass: int | None
 
 
+class _Incidental:
+    """A part of a percept that plays no part in its equality."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _Incidental)
+
+    def __hash__(self) -> int:
+        return 0
+
+
 @dataclass(frozen=True, eq=False)
-class Memory:
-    """What a percept keeps of its episode, in its own frame. It plays no part in equality."""
+class Memory(_Incidental):
+    """What a percept keeps of its episode, in its own frame."""
 
     start_scene: bytes
     """Each cell as it was when it was first seen."""
@@ -41,11 +56,18 @@ class Memory:
     located: bool = True
     """Whether the latest step's motion is sure enough to learn from."""
 
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Memory)
 
-    def __hash__(self) -> int:
-        return 0
+@dataclass(frozen=True, eq=False)
+class History(_Incidental):
+    """What goals may ask of the steps so far."""
+
+    stepped: bool = False
+    changed: tuple[Place, ...] = ()
+    """Which of the cell ahead and the inventory the latest step changed."""
+    moved: Mapping[Spot, Spot] = field(default_factory=dict)
+    """Where each object that has been moved or made began, by where it is. `None` is in no cell."""
+    progress: int = 0
+    """Of the mission's goal, if that is sequential."""
 
 
 class Percept(NamedTuple):
@@ -54,6 +76,7 @@ class Percept(NamedTuple):
     frame: Frame
     mission: Mission
     memory: Memory
+    history: History = History()
 
     def context(self) -> Context:
         return self.frame.context(self.scene, self.pose)

@@ -1,6 +1,7 @@
 """From observations of any grid format to scenes of cell ids, and back."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from ...contracts.grid import Grid, Mission
 from ...envs.arrivals import ObservedArrivals
 from .cells import OUTSIDE, CellTable
 from .frame import Frame, frame_of
+from .history import PerceivedPast, history_after
 from .maps import first_map, updated_map
 from .occlusion import Occlusion
 from .odometry import Odometry
@@ -42,8 +44,19 @@ class Perception:
             self._latest = key, self._scene(state, frame)
         scene, pose = self._latest[1], frame.pose(*state.pose)
         goes_on = before is not None and before.frame is frame and before.memory.view is None
-        memory = before.memory if before and goes_on else Memory(scene, pose)
-        return Percept(scene, pose, frame, mission, memory)
+        if before and goes_on:
+            return self._followed(before, Percept(scene, pose, frame, mission, before.memory))
+        return self._followed(None, Percept(scene, pose, frame, mission, Memory(scene, pose)))
+
+    def _followed(self, before: Percept | None, percept: Percept) -> Percept:
+        """With its history, in which a sequential mission has read it."""
+        if before is not None:
+            percept = Percept(*percept[:5], history_after(before, percept, self.cells))
+        goal, history = percept.mission.goal, percept.history
+        if goal is None or not percept.mission.sequential or history.progress == goal.n_stages:
+            return percept
+        progress = int(goal.read(np.array([history.progress]), self.arrival(percept))[0])
+        return percept._replace(history=replace(history, progress=progress))
 
     def afresh(self, percept: Percept) -> Percept:
         """The percept of its latest view alone."""
@@ -86,10 +99,10 @@ class Perception:
             and (last.cells.shape, last.egocentric) == (view.cells.shape, view.egocentric)
         ):
             if not view.egocentric:
-                return updated_map(before, view, view.pose, located=True)
+                return self._followed(before, updated_map(before, view, view.pose, located=True))
             if fix := self.odometry.locate(before, action, view):
-                return updated_map(before, view, *fix)
-        return first_map(view, mission, self.radius)
+                return self._followed(before, updated_map(before, view, *fix))
+        return self._followed(None, first_map(view, mission, self.radius))
 
     def _scene(self, state: GridState, frame: Frame) -> bytes:
         scene = np.full(frame.n_cells + 1, OUTSIDE, np.int32)
@@ -111,6 +124,8 @@ class Perception:
         """Whether it meets its mission's last stage; `None` if no mission can be read."""
         if (goal := percept.mission.goal) is None:
             return None
+        if percept.mission.sequential:
+            return percept.history.progress == goal.n_stages
         return bool(
             goal.read(np.array([goal.n_stages - 1]), self.arrival(percept)) == goal.n_stages
         )
@@ -124,7 +139,7 @@ class _PerceivedArrival(ObservedArrivals):
     def __init__(self, perceive: Perception, percept: Percept, success: bool) -> None:
         shown = lambda: [perceive.observation(percept)]  # noqa: E731
         super().__init__(shown, lambda: np.array([success]), perceive.grid)
-        self._state = perceive.state(percept)
+        self._state, self._past = perceive.state(percept), PerceivedPast(percept, perceive.cells)
 
     def matching(self, pattern: CellPattern) -> Bools:
-        return np.array([pattern.holds(self._state)])
+        return np.array([pattern.holds(self._state, self._past)])

@@ -13,17 +13,18 @@ import numpy as np
 from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...contracts.compiled import compiled, inlined
 from ...contracts.hashing import mix, new_table, probe, table_with_room, with_room
-from .frame import AHEAD, INVENTORY
+from .frame import AHEAD, INVENTORY, Frame
 from .outcomes import OutcomeArrays
-from .percept import Percept
 from .termination import TERMINAL
 
 SCENE, CELL, STATUS = range(3)
 _HASH, BEGIN, END, _CHANGED = range(4)
 NO_ROW = -1
+FIRST, _STATUSES = 16, 32
+"""The status of an episode's first state, where a goal tells it apart; and a bound on statuses."""
 _MOVE_FIELDS = np.dtype(
     [(name, np.int64) for name in ("key", "scene_hash")]
-    + [(name, np.int32) for name in ("state", "edge", "outcome", "cell", "seen")]
+    + [(name, np.int32) for name in ("state", "edge", "outcome", "cell", "status", "seen")]
 )
 """An outcome that leaves its site, until the site that it leads to has been looked up."""
 
@@ -43,20 +44,20 @@ class StateArrays(NamedTuple):
     """`[change, 2]`: an index into the scene, and the cell there."""
 
 
-def first_state(percept: Percept) -> tuple[StateArrays, int]:
+def first_state(scene: Ints, pose: int, frame: Frame, status: int) -> tuple[StateArrays, int]:
     arrays = StateArrays(
-        np.frombuffer(percept.scene, np.int32).copy(),
-        percept.frame.offsets,
+        scene,
+        frame.offsets,
         np.array([1, 1, 0]),
         np.zeros((256, 3), np.int32),
         new_table(),
         np.zeros((256, 4), np.int64),
         np.zeros((256, 2), np.int32),
     )
-    arrays.sites[0, CELL] = percept.pose >> 2
-    key = mix(0, percept.pose & ~3)
+    arrays.sites[0, CELL], arrays.sites[0, STATUS] = pose >> 2, status
+    key = mix(0, _STATUSES * (pose >> 2) + status)
     arrays.site_index[probe(arrays.site_index, key), 0] = key
-    return arrays, percept.pose & 3
+    return arrays, pose & 3
 
 
 def make_room(
@@ -72,11 +73,11 @@ def make_room(
     )
 
 
-def scene_of(arrays: StateArrays, number: int) -> bytes:
+def scene_of(arrays: StateArrays, number: int) -> Ints:
     begin, end = arrays.scenes[number, BEGIN], arrays.scenes[number, END]
     scene, changes = arrays.first_scene.copy(), arrays.changes[begin:end]
     scene[changes[:, 0]] = changes[:, 1]
-    return scene.tobytes()
+    return scene
 
 
 @inlined
@@ -123,9 +124,19 @@ def context_rows(
 
 @compiled
 def expand(
-    arrays: StateArrays, listed: OutcomeArrays, states: Ints, rows: Ints, most: int, k: int
+    arrays: StateArrays,
+    listed: OutcomeArrays,
+    states: Ints,
+    rows: Ints,
+    most: int,
+    k: int,
+    heeded: int,
 ) -> tuple[Ints, Ints, Ints, Floats, Bools, Bools]:
-    """The fields of `Successors`. There must be room for every state that this may add."""
+    """The fields of `Successors`. There must be room for every state that this may add.
+
+    Args:
+        heeded: The bits of a status that tell states apart.
+    """
     first_scene, offsets, _, sites, _, scenes, changes = arrays
     _, first, outcomes, probabilities, writes = listed
     origin, action = np.empty(most, np.int32), np.empty(most, np.int32)
@@ -145,13 +156,14 @@ def expand(
             terminal[n], known[position, outcome["action"]] = outcome["status"] & TERMINAL, True
             to_cell = cell + outcome["ahead"] * ahead + outcome["right"] * right
             written = range(outcome["first_write"], outcome["end_write"])
-            if to_cell != cell or len(written) or outcome["status"] != status:
+            if to_cell != cell or len(written) or outcome["status"] & heeded != status:
                 move, scene_hash = moves[n_moves], scenes[scene, _HASH]
                 for write in written:
                     at = index_of(first_scene, offsets, cell, heading, writes[write, 0])
                     old = cell_at(first_scene, scenes, changes, scene, at)
                     scene_hash ^= mix(at, old) ^ mix(at, writes[write, 1])
-                move["key"] = mix(scene_hash, 4 * to_cell + outcome["status"])
+                move["status"] = outcome["status"] & heeded
+                move["key"] = mix(scene_hash, _STATUSES * to_cell + move["status"])
                 move["scene_hash"], move["state"] = scene_hash, states[position]
                 move["edge"], move["outcome"], move["cell"] = n, each, to_cell
                 n_moves += 1
@@ -189,7 +201,7 @@ def _number_sites(
                 scenes[scene, BEGIN], scenes[scene, END] = n_changes, end
                 n_scenes, n_changes = n_scenes + 1, end
             sites[n_sites, SCENE], sites[n_sites, CELL] = scene, move["cell"]
-            sites[n_sites, STATUS] = outcome["status"]
+            sites[n_sites, STATUS] = move["status"]
             n_sites += 1
         successor[move["edge"]] = 4 * site_index[place, 1] + (successor[move["edge"]] & 3)
     sizes[0], sizes[1], sizes[2] = n_sites, n_scenes, n_changes
@@ -231,6 +243,19 @@ def fitting_in_slot(arrays: StateArrays, states: Ints, slot: int, fitting: Bools
 
 
 @compiled
+def fitting_beside(arrays: StateArrays, states: Ints, steps: Ints, fitting: Bools) -> Bools:
+    """Whether each state has such a cell at one of these steps from the cell ahead."""
+    first_scene, offsets, _, sites, _, scenes, changes = arrays
+    found = np.zeros(len(states), np.bool_)
+    for position, state in enumerate(states):
+        scene = sites[state >> 2, SCENE]
+        ahead = index_of(first_scene, offsets, sites[state >> 2, CELL], state & 3, AHEAD)
+        for step in steps:
+            found[position] |= fitting[cell_at(first_scene, scenes, changes, scene, ahead + step)]
+    return found
+
+
+@compiled
 def fitting_anywhere(arrays: StateArrays, states: Ints, fitting: Bools) -> Bools:
     """Whether each state's grid has a cell whose id is marked in `fitting`."""
     first_scene, _, _, sites, _, scenes, changes = arrays
@@ -259,7 +284,7 @@ def number_states(arrays: StateArrays, whole_scenes: Ints, poses: Ints) -> Ints:
                 changes[end, 0], changes[end, 1] = at, cell
                 scene_hash ^= mix(at, first_scene[at]) ^ mix(at, cell)
                 end, changed = end + 1, changed | 1 << (at & 63)
-        key = mix(scene_hash, poses[position] & ~3)
+        key = mix(scene_hash, _STATUSES * (poses[position] >> 2))
         place = probe(site_index, key)
         if site_index[place, 0] != key:
             site_index[place, 0], site_index[place, 1] = key, site

@@ -38,11 +38,12 @@ class TaskRecord:
         self._radius, self._looks = radius, dict[Hashable, int]()
         self._terminations: list[_Termination] = []
         self._usual: deque[float] = deque(maxlen=_RECENT_REWARDS)
-        self._has_flag = self._has_mission = False
+        self._has_flag = self._has_mission = self._sequential = False
 
     def add(self, transition: LocalTransition) -> None:
         self._has_flag |= transition.flagged is not None
         self._has_mission |= transition.mission_met is not None
+        self._sequential |= transition.sequential
         if transition.flagged:
             self.paid, self.criterion = True, Criterion.FLAG
             self.needs_mission &= bool(transition.mission_met)
@@ -94,6 +95,10 @@ class TaskRecord:
         usual, ones = UsualReward.of(np.array(self._usual)), np.ones(len(reward))
         if self._has_flag or has_mission:
             flags = flagged > 0 if self._has_flag else None
+            if self._sequential and not met.all():
+                # An env may accept a part sooner than the automaton does, and then pays in full.
+                best = best_paid_across_layouts(reward, look.astype(int), usual)
+                met = met + (best & usual.exceeded_by(reward, ones))
             successes, criterion = successful(reward, ones, usual, flags, met > 0)
         else:
             successes, criterion = (

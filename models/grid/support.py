@@ -34,6 +34,10 @@ class Support:
     def holds(self, effect: int, touched: list[int], context: Context) -> bool:
         return self._holds(self._key(effect, touched, context), context)
 
+    def shapes(self, effect: int) -> list[tuple[int, ...]]:
+        """Those of the cells that the effect touched, together, on each occasion."""
+        return [key[1:] for key in self._inventories if key[0] == effect]
+
     def _holds(self, key: tuple[int, ...], context: Context) -> bool:
         if key not in self._demonstrated:
             return key in self._inventories

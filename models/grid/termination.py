@@ -15,7 +15,8 @@ from .transitions import LocalTransition
 
 CONTINUES, TERMINAL, SUCCESS = 0, 1, 2
 """A step's *status* is a sum of these. An env may flag a success and carry on."""
-TreeKey: TypeAlias = tuple[Effect, bool]
+TreeKey: TypeAlias = tuple[Effect, bool, bool]
+"""An effect, whether it brings about what the mission seeks, and whether that is only a part."""
 _EXTRA_COST = 3.0
 """In nats, for asking about the action or the task: as much as about the cell ahead."""
 _JUDGED_SUCCESSES, _EXPLAINED = 30, 0.8
@@ -27,7 +28,8 @@ class TerminationModel:
 
     Steps that complete the mission have trees of their own, which learn what else success needs.
     A tree asks about the task only where the evidence calls for it. So lava stays fatal under any
-    mission, while a wrong pickup is fatal only under those in which it has been.
+    mission, while a wrong pickup is fatal only under those in which it has been. The end of a
+    sequential mission is left to its automaton.
     """
 
     def __init__(self, radius: int, cells: CellTable) -> None:
@@ -70,10 +72,9 @@ class TerminationModel:
         self.statuses.append(status)
         if transition.terminated is None:
             return
-        if transition.completes and not transition.mission_met:
-            # The mission's parts came out of order, which no context shows.
+        if _turns_on_order(transition, status):
             return
-        if (key := (transition.effect, transition.completes)) not in self.trees:
+        if (key := _key(transition)) not in self.trees:
             self.trees[key] = OnlineTree(self._costs, self._cells)
         self.trees[key].add(
             self.features(transition.context, transition.action, transition.task), status
@@ -101,8 +102,25 @@ class TerminationModel:
         return tree.counts(self.features(context, action, task)) if tree else {}
 
     def counts_of(self, step: LocalTransition) -> dict[int, int]:
-        return self.counts(step.context, step.action, (step.effect, step.completes), step.task)
+        return self.counts(step.context, step.action, _key(step), step.task)
 
-    def presumed(self, completes: bool, task: str) -> int:
+    def presumed(self, key: TreeKey, task: str) -> int:
         """The status of a step that has no counts."""
-        return TERMINAL + SUCCESS if completes and task not in self._declared else CONTINUES
+        _, completes, part = key
+        ends = completes and not part and task not in self._declared
+        return TERMINAL + SUCCESS if ends else CONTINUES
+
+
+def key_of(effect: Effect, completes: bool, sequential: bool) -> TreeKey:
+    return effect, completes, completes and sequential
+
+
+def _key(transition: LocalTransition) -> TreeKey:
+    return key_of(transition.effect, transition.completes, transition.sequential)
+
+
+def _turns_on_order(transition: LocalTransition, status: int) -> bool:
+    """Whether a step's status rests on what came before it, which no context shows."""
+    if transition.sequential:
+        return bool(status & SUCCESS or (status and transition.completes))
+    return transition.completes and not transition.mission_met

@@ -20,7 +20,7 @@ class LocalTransition(NamedTuple):
     episode: int
     task: str
     completes: bool
-    """Whether the context shows that it brings about the last thing that the mission asks."""
+    """Whether the context shows that it brings about what the mission seeks."""
     mission_met: bool | None
     """`None` if there is no mission that can be read."""
     terminated: bool | None
@@ -29,6 +29,8 @@ class LocalTransition(NamedTuple):
     """The env's own success flag."""
     reward: float | None
     """`None` if the learner was not told."""
+    sequential: bool = False
+    """Whether its mission is. `completes` then speaks of a part, which may not be the last."""
 
 
 def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) -> Tree:
@@ -52,6 +54,7 @@ def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) ->
         "contexts": contexts.astype(np.min_scalar_type(contexts.max(initial=0))),
         "rows": np.array(rows, np.int32),
         "rewards": np.array([each.reward for each in transitions], float),
+        "sequential": np.array([each.sequential for each in transitions], bool),
         "effects": [
             [
                 *effect[:3],
@@ -69,7 +72,8 @@ def transitions_from_tree(tree: Tree) -> Iterator[LocalTransition]:
         for ahead, right, turn, writes in tree["effects"]
     ]
     columns = (tree[name].tolist() for name in ("contexts", "rows", "rewards"))
-    for context, row, reward in zip(*columns, strict=True):
+    marks = tree.get("sequential", np.zeros(len(tree["rewards"]), bool)).tolist()
+    for context, row, reward, sequential in zip(*columns, marks, strict=True):
         action, effect, episode, task, completes, met, terminated, flagged = row
         yield LocalTransition(
             tuple(context),
@@ -82,4 +86,5 @@ def transitions_from_tree(tree: Tree) -> Iterator[LocalTransition]:
             _TRUTHS[terminated],
             _TRUTHS[flagged],
             None if np.isnan(reward) else reward,
+            sequential,
         )

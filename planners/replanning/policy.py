@@ -21,7 +21,7 @@ from ..exploration.contexts import DISCOVERY, ONCE_MORE, ContextExplorer, Shortf
 from ..goals.progress import Progress
 from ..search.itinerary import Itinerary
 from ..search.next_view import NextBestView
-from ..search.planning import LayoutQuery
+from ..search.planning import Course, LayoutQuery
 from ..search.stages import Cap
 from .online_learning import Choice, OnlineLearner
 
@@ -152,10 +152,10 @@ class ReplanningPolicy:
         if self._failure is not None:
             cap = replace(cap, states=max(cap.states // _SECOND_LOOK, 1))
         if percept.egocentric:
-            itinerary = _along(query(cap.glance()))
+            itinerary = _along(query(cap.glance()).leg())
             if itinerary is None:
                 itinerary = self._views.itinerary(percept, costs)
-        if itinerary is None and (itinerary := _along(last := query(cap))) is None:
+        if itinerary is None and (itinerary := _along((last := query(cap)).course())) is None:
             if percept.egocentric and not (self._looked_again and self.model.closed):
                 # Something may have moved while it was out of view.
                 self._views.look_again(percept)
@@ -199,7 +199,7 @@ class ReplanningPolicy:
         return None
 
 
-def _along(query: LayoutQuery) -> Itinerary | None:
-    if (course := query.course()) is None:
+def _along(course: Course | None) -> Itinerary | None:
+    if course is None:
         return None
     return Itinerary(course.percepts, course.route.actions, course.probability == 1)

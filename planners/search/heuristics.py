@@ -1,56 +1,72 @@
 """Heuristics on a layout's generated states: towards a goal, or towards a kind of context."""
 
 from collections.abc import Callable, Collection
-from functools import lru_cache
 
 import numpy as np
 
-from ...contracts.arrays import Floats, Ints
+from ...contracts.arrays import Bools, Floats, Ints
+from ...contracts.cells import CellPattern
+from ...contracts.compiled import compiled
 from ...contracts.goal import Goal
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import Context
-from ...models.grid.model import LocalInverseModel
-from ...models.grid.states import NO_ROW
+from ...models.grid.states import BEGIN, CELL, END, NO_ROW, SCENE, StateArrays
 from .relaxation import DeleteRelaxation
-
-_CACHED_RELAXATIONS = 256
-
-
-@lru_cache(_CACHED_RELAXATIONS)
-def _relaxation(model: LocalInverseModel, version: int, *arguments: object) -> DeleteRelaxation:
-    return DeleteRelaxation(model, *arguments)  # type: ignore[arg-type]
 
 
 class GoalHeuristic:
-    """The relaxed distance to the stage's landmark. A stage without one is searched blindly.
+    """The relaxed distance to the farthest landmark that every way to the goal must still pass.
 
-    Args:
-        may_leave_goal: The bound must also hold on ways that met the goal earlier.
+    A landmark counts only while its anchors lie where they did. With none, the search is blind.
     """
 
-    def __init__(
-        self,
-        dynamics: LocalDynamics,
-        goal: Goal,
-        min_probability: float,
-        may_leave_goal: bool = False,
-    ) -> None:
+    def __init__(self, dynamics: LocalDynamics, goal: Goal, min_probability: float) -> None:
         self._dynamics, self._goal, self.n_stages = dynamics, goal, goal.n_stages
-        scene, frame, model = dynamics.arrays.first_scene, dynamics.frame, dynamics.model
-        contents = frozenset(np.unique(scene[:-1]).tolist()), int(scene[-1])
-        self._bounds = np.ones((goal.n_stages + 1, frame.n_poses))
-        self._bounds[-1] = 0
-        for stage in range(goal.n_stages):
-            if (pattern := goal.landmark(stage)) is not None:
-                first_time = stage == 0 and not (may_leave_goal and goal.n_stages == 1)
-                given = (*contents, pattern, min_probability, first_time)
-                self._bounds[stage] = _relaxation(model, model.version, *given).distances(
-                    scene, frame
-                )
+        needed: list[set[CellPattern]] = [set() for _ in range(goal.n_stages + 1)]
+        for stage in reversed(range(goal.n_stages)):
+            ways = [needed[to] | ({mark} if mark else set()) for mark, to in goal.exits(stage)]
+            needed[stage] = set.intersection(*ways)
+        landmarks = list(set().union(*needed))
+        self._needed = np.array([[each in marks for each in landmarks] for marks in needed], bool)
+        self._distances, self._anchors = np.zeros((0, 0)), np.zeros((0, 0), bool)
+        if landmarks:
+            scene, frame = dynamics.arrays.first_scene, dynamics.frame
+            relaxed = DeleteRelaxation(dynamics.model, scene, frame, min_probability)
+            self._distances = np.array(
+                [relaxed.distances(relaxed.last_steps(each)) for each in landmarks]
+            )
+            self._anchors = np.array([relaxed.anchors(each) for each in landmarks])
 
     def __call__(self, states: Ints, progress: Ints) -> tuple[Ints, Floats]:
         progress = self._goal.read(progress, self._dynamics.arrivals(states))
-        return progress, self._bounds[progress, self._dynamics.poses(states)]
+        landmarks = self._needed, self._distances, self._anchors
+        return progress, _farthest(self._dynamics.arrays, states, progress, *landmarks)
+
+
+@compiled
+def _farthest(
+    arrays: StateArrays,
+    states: Ints,
+    progress: Ints,
+    needed: Bools,
+    distances: Floats,
+    anchors: Bools,
+) -> Floats:
+    first_scene, _, _, sites, _, scenes, changes = arrays
+    bounds = np.zeros(len(states))
+    for position, state in enumerate(states):
+        scene, pose = sites[state >> 2, SCENE], 4 * sites[state >> 2, CELL] + (state & 3)
+        bound = 1.0 * (progress[position] < len(needed) - 1)
+        for landmark in range(needed.shape[1]):
+            counts = needed[progress[position], landmark] and distances[landmark, pose] > bound
+            for change in range(scenes[scene, BEGIN], scenes[scene, END] * counts):
+                old, new = first_scene[changes[change, 0]], changes[change, 1]
+                counts &= (
+                    new < anchors.shape[1] and anchors[landmark, new] <= anchors[landmark, old]
+                )
+            bound = distances[landmark, pose] if counts else bound
+        bounds[position] = bound
+    return bounds
 
 
 class ContextHeuristic:

@@ -18,7 +18,7 @@ class _GoalProduct:
 
     def __init__(self, query: LayoutQuery) -> None:
         self._dynamics, self.n_stages = query.dynamics, query.goal.n_stages
-        self._heuristic = GoalHeuristic(query.dynamics, query.goal, 0.0, may_leave_goal=True)
+        self._heuristic = GoalHeuristic(query.dynamics, query.goal, 0.0)
         self.n_actions, self.start = self._dynamics.n_actions, self._dynamics.start * self.n_stages
 
     def successors(self, states: Array) -> Successors:

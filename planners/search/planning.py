@@ -19,7 +19,7 @@ from ...models.grid.penalties import LocalPenalties
 from ...models.grid.percept import Percept
 from ..goals.kinds import TASK
 from ..plan import Plan, no_way
-from .astar import Found, Route
+from .astar import USUAL, Found, Route
 from .costs import LayoutCosts
 from .heuristics import GoalHeuristic
 from .stages import UNLIKELY, Cap, LayoutSearch
@@ -29,8 +29,13 @@ _UNPAID_MISSION = 0.5
 
 
 def task_goal(model: LocalInverseModel, mission: Mission) -> Goal:
-    """The env's own task: the mission, if it can be read, and a step that is a success."""
+    """The env's own task: the mission, if it can be read, and a step that is a success.
+
+    No context shows which step ends a sequential mission, so that is the whole task.
+    """
     record = model.terminations.tasks.get(mission.task)
+    if mission.goal is not None and mission.sequential:
+        return mission.goal
     if mission.goal is not None and (record is None or record.needs_mission):
         return InOrder((mission.goal, TASK))
     advice = f"give `goal` as {model.perceive.grid.goal_examples}"
@@ -50,7 +55,7 @@ def mission_ruled_out(predictor: Predictor, percept: Percept) -> bool:
     """Whether the mission can be read, and even the relaxed world has no way to fulfil it."""
     if (goal := percept.mission.goal) is None:
         return False
-    dynamics, zero = LocalDynamics(predictor, percept), np.zeros(1, int)
+    dynamics, zero = LocalDynamics(predictor, percept, goal), np.zeros(1, int)
     return bool(
         np.isinf(GoalHeuristic(dynamics, goal, UNLIKELY)(zero + dynamics.start, zero)[1][0])
     )
@@ -75,7 +80,8 @@ class LayoutQuery:
     ) -> None:
         self._model, self._cap, self._own_task = predictor.model, cap, goal is None
         self.goal = task_goal(self._model, percept.mission) if goal is None else goal
-        self.dynamics, self._progress = LocalDynamics(predictor, percept), progress
+        self.dynamics = LocalDynamics(predictor, percept, self.goal)
+        self._progress = min(progress, self.goal.n_stages - 1)
         self._costs = LayoutCosts(self.dynamics, costs, penalties)
 
     @cached_property
@@ -84,7 +90,7 @@ class LayoutQuery:
 
     @cached_property
     def _found(self) -> Found:
-        return self._search.route(self.goal, min(self._progress, self.goal.n_stages - 1))
+        return self._search.route(self.goal, self._progress)
 
     @property
     def route(self) -> Route | None:
@@ -99,6 +105,10 @@ class LayoutQuery:
         """
         if (route := self.route) is None:
             raise self.failure()
+        if self._search.by_legs:
+            bound = GoalHeuristic(self.dynamics, self.goal, USUAL)
+            self._found = self._search.bettered(route, bound, self._progress)
+            route = self._found.route or route
         probability, dynamics = self.probability(route), self.dynamics
         # A cheaper plan would have to take a doubtful action before the last step.
         certain = self._found.exact and probability == 1
@@ -122,6 +132,13 @@ class LayoutQuery:
 
     def course(self) -> "Course | None":
         return None if self.route is None else Course(self.dynamics, self.route)
+
+    def leg(self) -> "Course | None":
+        """For acting: the way to the goal's next stage, whether or not later ones are in reach."""
+        route = self._search.leg(
+            self.goal, self._progress, self.dynamics.start, self._cap.min_probability
+        )
+        return None if route is None else Course(self.dynamics, route)
 
     def failure(self) -> InvmdpError:
         """The error that says why there is no route."""

@@ -3,147 +3,127 @@
 This is the delete relaxation: a cell holds at once everything that it could ever come to hold, and
 so does the inventory. Only the pose is left to search over. Whatever can happen in the inferred
 dynamics can happen here, so the bound is admissible, and where it is infinite no plan exists.
+
+An object that can be carried would then be everywhere at once. But it stays where it is until some
+step moves it, so the bound is the distance to where the pattern holds or such a step can be taken.
 """
 
-from collections import defaultdict
-from collections.abc import Iterator
-from functools import cache
-from typing import TypeAlias
+from functools import lru_cache
 
 import numpy as np
 
-from ...contracts.arrays import Floats, Ints
+from ...contracts.arrays import Bools, Floats, Ints
 from ...contracts.cells import CellPattern
-from ...models.grid.cells import OUTSIDE, UNKNOWN, CellTable
+from ...contracts.compiled import compiled
 from ...models.grid.dynamics import SLOT_OF_PLACE
-from ...models.grid.effects import Effect
-from ...models.grid.frame import AHEAD, INVENTORY, Frame
+from ...models.grid.frame import AHEAD, Frame
 from ...models.grid.model import LocalInverseModel
-from ...models.grid.rules import Question, Rule
-from ...models.inference.recursion.breadth_first import BreadthFirst
+from .operators import operators_of
 
-Options: TypeAlias = dict[int, set[int]]
-"""For each slot, the cells that it may hold."""
-_Motion: TypeAlias = tuple[int, int, int]
 _ROUNDING = 1e-9
+_INVENTORY_COLUMN = 0
 
 
 class DeleteRelaxation:
-    """The relaxed world of all layouts that begin with these cells and this inventory.
+    """The relaxed world that begins with one scene.
 
     Args:
         min_probability: Rarer effects are left out.
-        first_time: The pattern has not held before, so nothing follows from its holding.
     """
 
     def __init__(
-        self,
-        model: LocalInverseModel,
-        cells: frozenset[int],
-        inventory: int,
-        pattern: CellPattern,
-        min_probability: float,
-        first_time: bool,
+        self, model: LocalInverseModel, scene: Ints, frame: Frame, min_probability: float
     ) -> None:
-        self._model, self._pattern, self._first_time = model, pattern, first_time
-        self._min_probability = min_probability * (1 - _ROUNDING)
-        self._slots = [slot for slot in model.effect_slots if slot != INVENTORY]
-        self._inventories = {inventory}
-        self._futures = {cell: {cell} for cell in cells}
-        """What a cell can come to hold, by what it holds at the start."""
-        while self._widen():
-            pass
-        self._steps_from = cache(self._steps_from_cells)
-
-    def distances(self, scene: Ints, frame: Frame) -> Floats:
-        """For each pose, at least how many steps remain from a state that has not met the goal."""
-        indices = frame.inside(np.arange(frame.n_cells)).ravel()
-        poses = (4 * indices[:, None] + np.arange(4)).ravel()
-        around = scene[indices[:, None, None] + frame.offsets[:, self._slots]]
-        contexts, rows = _distinct_rows(around.reshape(len(poses), -1))
-        motions, writes_goal = zip(*map(self._steps_from, contexts), strict=True)
-        listed = sorted(set().union(*motions))
+        self._cells, self._scene, self._frame = model.cells, scene, frame
+        self._allowed, probability, motions, writes, results = operators_of(model)
+        likely = probability >= min_probability * (1 - _ROUNDING)
+        self._writes, self._results = writes[likely[writes[:, 0]]], results[likely[writes[:, 0]]]
+        present = np.flatnonzero(np.bincount(scene[:-1]))
+        self._firsts, self._rows = np.append(present, scene[-1]), present.searchsorted(scene[:-1])
+        self._futures = self._firsts[:, None] == np.arange(results.shape[1])
+        """`[row, id]`: what a cell can come to hold, by its first content; last, the inventory."""
+        _widen(self._futures, self._allowed, self._writes, self._results)
+        self._offsets, self._poses = frame.offsets[:, model.effect_slots], _poses_inside(frame)
+        moving = likely & motions.any(axis=1)
+        distinct = sorted(set(map(tuple, motions[moving].tolist())))
         # Each pose has one way in for each motion. One that is not open leads back to itself.
-        earlier = np.arange(frame.n_poses, dtype=np.int32)[:, None].repeat(len(listed), axis=1)
-        for column, motion in enumerate(listed):
-            origins = poses[np.array([motion in each for each in motions])[rows]]
-            earlier[origins + _pose_changes(frame, *motion)[origins & 3], column] = origins
-        holding = poses[self._holding(contexts, rows, poses, frame)]
-        last = [poses[np.array(writes_goal)[rows]], holding, earlier[holding].ravel()]
-        search = BreadthFirst(np.arange(frame.n_poses + 1) * len(listed), earlier.ravel())
-        search.search(np.concatenate(last))
-        return search.distances() + 1
+        self._earlier = np.arange(frame.n_poses)[:, None].repeat(len(distinct), axis=1)
+        for column, motion in enumerate(distinct):
+            origins = self._where(self._allowed[moving & (motions == motion).all(1)], self._futures)
+            self._earlier[origins + _pose_changes(frame, *motion)[origins & 3], column] = origins
 
-    def _holding(
-        self, contexts: list[tuple[int, ...]], rows: Ints, poses: Ints, frame: Frame
-    ) -> Ints | slice:
-        """Which of the poses may meet a pattern about the cell underfoot or ahead."""
-        pattern = self._pattern
-        if pattern.place not in ("underfoot", "ahead"):
-            return slice(0)
-        fitting, column = (
-            self._model.cells.fitting(pattern),
-            self._slots.index(SLOT_OF_PLACE[pattern.place]),
-        )
-        hopeful = {cell for cell, future in self._futures.items() if fitting[list(future)].any()}
-        holding = np.array([context[column] in hopeful for context in contexts])[rows]
+    def anchors(self, pattern: CellPattern) -> Bools:
+        """`[id]`: the cells on which `last_steps` rests. It holds until one is put elsewhere."""
+        fitting = self._fitting(pattern.beside or pattern)
+        return fitting & (pattern.position is None)
+
+    def last_steps(self, pattern: CellPattern, anchors_stay: bool = False) -> Floats:
+        """For each pose, 0 if the pattern may hold there, 1 if a step from there may move or make
+        one of its anchors, and otherwise infinity.
+
+        Args:
+            anchors_stay: Leave out such steps where the pattern can hold without them.
+        """
+        steps, holding = np.full(self._frame.n_poses, np.inf), self._holding(pattern)
+        if not (anchors_stay and len(holding)):
+            steps[self._writing(pattern)] = 1
+        steps[holding] = 0
+        return steps
+
+    def distances(self, last_steps: Floats) -> Floats:
+        """For each pose, the least over all poses of the steps to it plus its `last_steps`."""
+        ends = np.flatnonzero(last_steps < np.inf)
+        return _spread(self._earlier, last_steps, ends[last_steps[ends].argsort()])
+
+    def may_vanish(self, pattern: CellPattern) -> bool:
+        """Whether something fits the pattern, and an effect turns such things into others."""
+        fitting, (operator, column, source) = self._fitting(pattern), self._writes.T
+        lost = self._allowed[operator, column] & fitting & ~fitting[self._results]
+        return bool(fitting[self._firsts].any() and lost[column == source].any())
+
+    def _fitting(self, pattern: CellPattern) -> Bools:
+        return self._cells.fitting(pattern)[: self._futures.shape[1]]
+
+    def _holding(self, pattern: CellPattern) -> Ints:
+        """The poses at which the pattern may hold while its anchors are where they were."""
+        poses, frame, fitting = self._poses, self._frame, self._fitting(pattern)
         if pattern.position is not None:
-            holding &= poses >> 2 == frame.index(*pattern.position)
-        return np.flatnonzero(holding)
+            poses = poses[poses >> 2 == frame.index(*pattern.position)]
+        elif pattern.when == "on change":
+            return poses[:0]
+        anchored = pattern.position is None and pattern.beside is None
+        hopeful = fitting[self._firsts] if anchored else (self._futures & fitting).any(axis=1)
+        if pattern.place in ("inventory", "anywhere"):
+            rows = hopeful[-1:] if pattern.place == "inventory" else hopeful[:-1]
+            return poses if rows.any() else poses[:0]
+        at = (poses >> 2) + frame.offsets[poses & 3, SLOT_OF_PLACE[pattern.place]]
+        kept = np.flatnonzero(hopeful[self._rows[at]])
+        poses, at = poses[kept], at[kept]
+        if pattern.beside is None or pattern.position is not None:
+            return poses
+        around = at[:, None] + np.array(pattern.neighbours) @ (frame.width, 1)
+        return poses.compress(self._fitting(pattern.beside)[self._scene[around]].any(axis=1))
 
-    def _steps_from_cells(self, context: tuple[int, ...]) -> tuple[set[_Motion], bool]:
-        """The motions possible where these cells began, and whether the goal may be written."""
-        options = {
-            slot: self._futures[cell] for slot, cell in zip(self._slots, context, strict=True)
-        }
-        possible = list(self._possible(options | {INVENTORY: self._inventories}))
-        return {effect[:3] for effect, _ in possible}, any(
-            self._is_goal(write.slot, write.of(old, self._model.cells))
-            for effect, narrowed in possible
-            for write in effect.writes
-            for old in narrowed[write.source]
-        )
+    def _writing(self, pattern: CellPattern) -> Ints:
+        """The poses from which a step may be the first to move or make one of the anchors."""
+        anchors, (operator, column, source) = self.anchors(pattern), self._writes.T
+        allowed, each = self._allowed[operator], np.arange(len(operator))
+        making = anchors[self._results]
+        if pattern.when != "on change":
+            making &= ~((column == source)[:, None] & anchors)
+        allowed[each, source] &= making
+        unmoved = self._futures & (anchors[self._firsts, None] | ~anchors)
+        return self._where(allowed[allowed[each, source].any(axis=1)], unmoved)
 
-    def _widen(self) -> bool:
-        """Apply every effect once more, wherever it could apply. Returns whether anything grew."""
-        sets = [self._inventories, *self._futures.values()]
-        before = sum(map(len, sets))
-        anything: set[int] = set().union(*self._futures.values())
-        options = dict.fromkeys(self._slots, anything) | {INVENTORY: set(self._inventories)}
-        for effect, narrowed in self._possible(options):
-            for write in effect.writes:
-                written = {write.of(old, self._model.cells) for old in narrowed[write.source]}
-                if self._first_time:
-                    written = {new for new in written if not self._is_goal(write.slot, new)}
-                for target in sets[:1] if write.slot == INVENTORY else sets[1:]:
-                    if not target.isdisjoint(narrowed[write.slot]):
-                        target |= written
-        return sum(map(len, sets)) > before
-
-    def _is_goal(self, slot: int, cell: int) -> bool:
-        pattern, place = self._pattern, "inventory" if slot == INVENTORY else "anywhere"
-        return pattern.place == place and bool(self._model.cells.fitting(pattern)[cell])
-
-    def _possible(self, options: Options) -> Iterator[tuple[Effect, Options]]:
-        """Each effect that some context among `options` allows, with the options that allow it."""
-        model = self._model
-        for rule in model.rules:
-            for leaf, narrowed in _leaves(rule, options, model.cells):
-                enough = self._min_probability * sum(leaf.counts.values())
-                for index, count in leaf.counts.items():
-                    effect = model.effects[index]
-                    inside = {
-                        slot: narrowed[slot] - {OUTSIDE, UNKNOWN}
-                        for slot in effect.touched(model.radius)
-                    }
-                    if count >= enough and all(inside.values()):
-                        yield effect, narrowed | inside
+    def _where(self, allowed: Bools, futures: Bools) -> Ints:
+        """The poses at which one of these operators may apply."""
+        return _applicable(allowed, futures, self._rows, self._offsets, self._poses)
 
 
-def _distinct_rows(cells: Ints) -> tuple[list[tuple[int, ...]], Ints]:
-    whole = np.ascontiguousarray(cells).view(f"V{cells.shape[1] * cells.itemsize}").ravel()
-    _, first, rows = np.unique(whole, return_index=True, return_inverse=True)
-    return list(map(tuple, cells[first].tolist())), rows
+@lru_cache(64)
+def _poses_inside(frame: Frame) -> Ints:
+    indices = frame.inside(np.arange(frame.n_cells)).ravel()
+    return (4 * indices[:, None] + np.arange(4)).ravel()
 
 
 def _pose_changes(frame: Frame, ahead: int, right: int, turn: int) -> Ints:
@@ -152,22 +132,76 @@ def _pose_changes(frame: Frame, ahead: int, right: int, turn: int) -> Ints:
     return 4 * (ahead * strides + right * strides[[1, 2, 3, 0]]) + (headings + turn) % 4 - headings
 
 
-def _leaves(rule: Rule, options: Options, cells: CellTable) -> Iterator[tuple[Rule, Options]]:
-    if rule.question is None:
-        yield rule, options
-        return
-    for answer, narrowed in _answers(rule.question, options, cells).items():
-        if answer in rule.branches:
-            yield from _leaves(rule.branches[answer], options | narrowed, cells)
+@compiled
+def _overlap(one: Bools, other: Bools) -> bool:
+    for each in range(len(one)):  # noqa: SIM110
+        if one[each] and other[each]:
+            return True
+    return False
 
 
-def _answers(question: Question, options: Options, cells: CellTable) -> dict[int, Options]:
-    """The answers that the options can give, each with the options that give it."""
-    slot, other = question.slot, question.other
-    found: dict[int, Options] = defaultdict(lambda: defaultdict(set))
-    for first in options[slot]:
-        for second in (first,) if slot == other else options[other]:
-            narrowed = found[question.answer_for(first, second, cells)]
-            narrowed[slot].add(first)
-            narrowed[other].add(second)
-    return found
+@compiled
+def _widen(futures: Bools, allowed: Bools, writes: Ints, results: Ints) -> None:
+    """Apply every write, wherever it could apply, until no future grows."""
+    (n_rows, n_ids), grew = futures.shape, True
+    on_grid = np.zeros(n_ids, np.bool_)
+    while grew:
+        grew = False
+        for row in range(n_rows - 1):
+            for cell in range(n_ids):
+                on_grid[cell] |= futures[row, cell]
+        for write in range(len(writes)):
+            operator, column, source = writes[write, 0], writes[write, 1], writes[write, 2]
+            applies = _overlap(allowed[operator, _INVENTORY_COLUMN], futures[-1])
+            for other in range(1, allowed.shape[1]):
+                applies = applies and _overlap(allowed[operator, other], on_grid)
+            held = column == _INVENTORY_COLUMN
+            for row in range((n_rows - 1) * held, (n_rows - 1 + held) * applies):
+                if not _overlap(allowed[operator, column], futures[row]):
+                    continue
+                olds = futures[-1] if source == _INVENTORY_COLUMN else on_grid
+                olds = futures[row] if source == column else olds
+                for old in range(n_ids):
+                    new = results[write, old]
+                    if olds[old] and allowed[operator, source, old] and not futures[row, new]:
+                        futures[row, new] = grew = True
+
+
+@compiled
+def _applicable(allowed: Bools, futures: Bools, rows: Ints, offsets: Ints, poses: Ints) -> Ints:
+    found = np.zeros(len(poses), np.bool_)
+    fits = np.empty((allowed.shape[1], len(futures)), np.bool_)
+    for operator in range(len(allowed)):
+        if not _overlap(allowed[operator, _INVENTORY_COLUMN], futures[-1]):
+            continue
+        for column in range(1, allowed.shape[1]):
+            for row in range(len(futures) - 1):
+                fits[column, row] = _overlap(allowed[operator, column], futures[row])
+        for position, pose in enumerate(poses):
+            applies = True
+            for column in range(1, allowed.shape[1]):
+                applies &= fits[column, rows[(pose >> 2) + offsets[pose & 3, column]]]
+            found[position] |= applies
+    return poses[found]
+
+
+@compiled
+def _spread(earlier: Ints, last_steps: Floats, ends: Ints) -> Floats:
+    """Breadth-first search backwards, which each of the sorted `ends` joins at its own depth."""
+    distances, queue = np.full(len(earlier), np.inf), np.empty(len(earlier), np.int64)
+    head = size = joined = 0
+    while head < size or joined < len(ends):
+        if joined < len(ends) and (
+            head == size or last_steps[ends[joined]] <= distances[queue[head]]
+        ):
+            pose, joined = ends[joined], joined + 1
+            if distances[pose] <= last_steps[pose]:
+                continue
+            distances[pose] = last_steps[pose]
+        else:
+            pose, head = queue[head], head + 1
+        for origin in earlier[pose]:
+            if distances[origin] == np.inf:
+                distances[origin], queue[size] = distances[pose] + 1, origin
+                size += 1
+    return distances

@@ -7,12 +7,15 @@ from math import inf
 from time import process_time
 from typing import NamedTuple
 
+import numpy as np
+
 from ...contracts.arrays import Floats, Ints
 from ...contracts.goal import Goal
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import Context, Frame
-from .astar import USUAL, Costs, Found, Heuristic, Pruning, search
+from .astar import USUAL, Costs, Found, Heuristic, Pruning, Route, search
 from .heuristics import Blind, ContextHeuristic, GoalHeuristic
+from .legs import LegHeuristic, stages_of
 from .novelty import Novelty
 
 UNLIKELY = 0.02
@@ -69,22 +72,63 @@ class LayoutSearch:
         self._deadline = process_time() + cap.seconds
         self.gave_up = False
         """Whether the latest search ran into the cap."""
+        self.by_legs = False
+        """Whether the latest route was put together from legs, and no proof has been tried."""
 
     def route(self, goal: Goal, progress: int = 0) -> Found:
         """A route to the goal. It counts on luck, such as a box's contents, only if it must."""
         heuristic = cache(partial(GoalHeuristic, self.dynamics, goal))
-        hopeless, found = 1.0, Found(None, False)
+        hopeless, found, self.by_legs = 1.0, Found(None, False), False
         for stage in _STAGES:
             if not self._cap.min_probability <= (least := stage.min_probability) < hopeless:
                 continue
             found = self._run(stage, heuristic(least), progress)
             if found.route and least == USUAL and not found.exact:
-                cheaper = self._run(_PROOF, heuristic(least), progress, found.route.cost)
-                return Found(cheaper.route or found.route, cheaper.exact)
+                return self.bettered(found.route, heuristic(least), progress)
             if found.route:
                 return Found(found.route, found.exact and least == USUAL)
             hopeless = least if found.exact else hopeless
+            if stage is _STAGES[0] and not found.exact and (route := self._by_legs(goal, progress)):
+                self.by_legs = True
+                return Found(route, False)
         return found
+
+    def bettered(self, route: Route, bound: Heuristic, progress: int) -> Found:
+        """The cheapest route, if an exact search can find it or prove this one to be it."""
+        cheaper, self.by_legs = self._run(_PROOF, bound, progress, route.cost), False
+        return Found(cheaper.route or route, cheaper.exact)
+
+    def leg(self, goal: Goal, progress: int, start: int, rarest: float) -> Route | None:
+        """A route to the goal's next stage, by any exit that is in reach. It proves nothing.
+
+        Args:
+            rarest: The least probability of an outcome on which it may count.
+        """
+        heuristic, hopeless = (
+            cache(partial(LegHeuristic, self.dynamics, goal, start, progress)),
+            1.0,
+        )
+        for stage in _STAGES[1:]:
+            if rarest <= (least := stage.min_probability) < hopeless:
+                found = self._run(stage, heuristic(least), progress, start=start)
+                if found.route:
+                    return found.route
+                hopeless = least if found.exact else hopeless
+        return None
+
+    def _by_legs(self, goal: Goal, progress: int) -> Route | None:
+        if stages_of(goal).legs_left[progress] < 2:
+            return None
+        whole = Route([], [self.dynamics.start], 0)
+        while progress < goal.n_stages:
+            if (leg := self.leg(goal, progress, whole.states[-1], USUAL)) is None:
+                return None
+            for state in leg.states:
+                arrival = self.dynamics.arrivals(np.array([state]))
+                progress = int(goal.read(np.array([progress]), arrival)[0])
+            states = whole.states + leg.states[1:]
+            whole = Route(whole.actions + leg.actions, states, whole.cost + leg.cost)
+        return whole
 
     def nearest(
         self,
@@ -112,6 +156,7 @@ class LayoutSearch:
         progress: int,
         below: float = inf,
         final_costs: Callable[[Ints], Floats] | None = None,
+        start: int | None = None,
     ) -> Found:
         dynamics, most = self.dynamics, stage.budget_share * self._cap.states
 
@@ -123,7 +168,7 @@ class LayoutSearch:
         self.gave_up = False
         return search(
             dynamics,
-            dynamics.start,
+            dynamics.start if start is None else start,
             heuristic,
             give_up,
             progress=progress,

@@ -46,7 +46,23 @@ def test_missions_to_the_goal_square(level):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "do not pick up the red key", "pick up the pink key", "get to the goal and come back"],
+    [
+        "",
+        "do not pick up the red key",
+        "pick up the pink key",
+        "get to the goal and come back",
+        "pickup the key",
+        "pick up the door",
+        "open the red ball",
+        "put the ball next to",
+        "put the door next to the ball",
+        "go to the ball on your right side",
+        "go to the ball and go to the key and go to the box",
+        "go to the ball, then go to the key after you open the door",
+        "avoid the ball and get to the goal",
+        "avoid the lava and pick up the key",
+        "go to the matching object at the end of the hallway",
+    ],
 )
 def test_a_near_miss_is_not_guessed_at(text):
     with pytest.raises(invmdp.InvmdpError, match=f"cannot read a goal from '{text}'"):
