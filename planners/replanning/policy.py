@@ -154,12 +154,12 @@ class ReplanningPolicy:
         if percept.egocentric:
             itinerary = _along(query(cap.glance()).leg())
             if itinerary is None:
-                itinerary = self._views.itinerary(percept, costs)
+                itinerary = self._views.itinerary(percept, cap, costs)
         if itinerary is None and (itinerary := _along((last := query(cap)).course())) is None:
             if percept.egocentric and not (self._looked_again and self.model.closed):
                 # Something may have moved while it was out of view.
                 self._views.look_again(percept)
-                self._looked_again, itinerary = True, self._views.itinerary(percept, costs)
+                self._looked_again, itinerary = True, self._views.itinerary(percept, cap, costs)
             if itinerary is None:
                 self._failure = self._failure or last.failure()
                 return

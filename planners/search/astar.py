@@ -25,6 +25,8 @@ _SMALLEST_BATCH, _LARGEST_BATCH = 48, 4096
 """Smaller batches are mostly overhead, and larger ones outgrow the processor's cache."""
 _BATCH_SHARE = 1 / 32
 """Of the nodes so far. It bounds the work wasted beside a way that leads straight to the goal."""
+_ENOUGH_CHOICE = 30_000
+"""Where routes may stop in many states, the best stop among so many nodes will do."""
 
 Pruning: TypeAlias = Callable[[Ints, Ints], Bools]
 """From states and their progress, as they are about to be expanded, to which are kept."""
@@ -100,11 +102,10 @@ def search(
         size = min(max(int(_BATCH_SHARE * n_nodes), _SMALLEST_BATCH), _LARGEST_BATCH)
         final = final_costs(nodes // n_stages) if final_costs else np.where(bound, np.inf, 0)
         parents, reached = opened.exchange((nodes, reached, bound, final, terminal), spent, size)
-        if not len(parents):
+        content = final_costs and opened.goal is not None and n_nodes > _ENOUGH_CHOICE
+        if not len(parents) or content or give_up(n_nodes):
             route = None if opened.goal is None else _route(opened.goal, spent, came_from, n_stages)
-            return Found(route, exact, n_nodes)
-        if give_up(n_nodes):
-            return Found(None, False, n_nodes)
+            return Found(route, exact and not len(parents), n_nodes)
         states = parents if n_stages == 1 else parents // n_stages
         if pruning is not None and not (kept := pruning(states, reached)).all():
             parents, states, reached, exact = parents[kept], states[kept], reached[kept], False

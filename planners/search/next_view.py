@@ -3,7 +3,9 @@
 The next best view (Connolly, "The Determination of Next Best Views", 1985) is the state s that
 minimises
 
-    cost(s) + λ log(the cells of a view / the unknown cells expected to come into view at s).
+    cost(s) + λ log(the gain where nothing is known / the gain at s),
+
+where the gain is the number of unknown cells that are expected to come into view.
 
 It is searched for among generated states, so the way there opens and moves whatever it must.
 """
@@ -45,7 +47,9 @@ class NextBestView:
         """Count as unknown whatever is out of view now."""
         self._since = percept.memory.clock
 
-    def itinerary(self, percept: Percept, costs: Floats | None = None) -> Itinerary | None:
+    def itinerary(
+        self, percept: Percept, cap: Cap | None = None, costs: Floats | None = None
+    ) -> Itinerary | None:
         """The way to the next best view, or `None` if there is nothing more to see."""
         if not percept.egocentric:
             return None
@@ -53,7 +57,7 @@ class NextBestView:
         unknown |= percept.memory.seen_at < self._since
         dynamics, perceive = LocalDynamics(self._predictor, percept), self._predictor.model.perceive
         prices = LayoutCosts(dynamics, costs, self._penalties, _DESTRUCTION_COST)
-        search = LayoutSearch(dynamics, Cap.for_exploring(percept.frame), prices)
+        search = LayoutSearch(dynamics, cap or Cap.for_exploring(percept.frame), prices)
         clear = perceive.occlusion.transparency(len(perceive.cells.cells))
         walkable = clear * perceive.odometry.walkable()
         tools = _tools(dynamics, clear)
@@ -81,7 +85,9 @@ class _Gains:
         assert view is not None
         (ahead, left, _), (_, columns) = view.pose, view.cells.shape
         self._window = np.array([ahead, left, columns - 1 - left])
-        self._n_cells = view.cells.size
+        rings = np.maximum(*np.abs(np.indices(view.cells.shape).T - view.pose[:2]).T)
+        self._most = (transparency[UNKNOWN] ** (rings[rings > 0] - 1)).sum()
+        """The gain where nothing is known."""
 
     def __call__(self, states: Ints) -> Floats:
         dynamics, cells = self._dynamics, self._dynamics.model.cells.cells
@@ -93,7 +99,7 @@ class _Gains:
 
     def final_costs(self, states: Ints) -> Floats:
         with np.errstate(divide="ignore"):
-            costs: Floats = _DETOUR * np.log(self._n_cells / self(states))
+            costs: Floats = _DETOUR * np.log(self._most / self(states)).clip(0)
         if self._tools:
             arrays, useful = self._dynamics.arrays, np.zeros(len(self._transparency), bool)
             useful[self._tools] = True

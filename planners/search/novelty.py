@@ -2,7 +2,7 @@
 Problems" (2012).
 
 A *fact* is a cell that holds something other than it did at the start. A state is kept if it is the
-first with its pose and inventory, or the first with those and one of its facts.
+first with its pose, inventory and cell ahead, or the first with those and one of its facts.
 """
 
 import numpy as np
@@ -12,6 +12,7 @@ from ...contracts.compiled import compiled
 from ...contracts.hashing import mix, new_table, probe, table_with_room
 from ...models.grid.cells import EMPTY
 from ...models.grid.dynamics import LocalDynamics
+from ...models.grid.frame import AHEAD
 from ...models.grid.states import BEGIN, CELL, END, SCENE, StateArrays, cell_at
 
 
@@ -48,13 +49,16 @@ def _most_facts(arrays: StateArrays, states: Ints) -> int:
 def _novel(
     arrays: StateArrays, states: Ints, progress: Ints, placements: bool, seen: Ints
 ) -> tuple[Bools, int]:
-    first_scene, _, _, sites, _, scenes, changes = arrays
+    first_scene, offsets, _, sites, _, scenes, changes = arrays
     novel, inventory, n_new = np.zeros(len(states), np.bool_), len(first_scene) - 1, 0
     for position, state in enumerate(states):
         scene = sites[state >> 2, SCENE]
         begin, end = scenes[scene, BEGIN], scenes[scene, END]
         held = cell_at(first_scene, scenes, changes, scene, inventory)
         situation = mix(mix(4 * sites[state >> 2, CELL] + (state & 3), held), progress[position])
+        ahead = sites[state >> 2, CELL] + offsets[state & 3, AHEAD]
+        if placements or first_scene[ahead] != EMPTY:
+            situation = mix(situation, cell_at(first_scene, scenes, changes, scene, ahead))
         for change in range(begin, end + 1):
             key = situation
             if change < end:
