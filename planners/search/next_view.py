@@ -10,6 +10,9 @@ where the gain is the number of unknown cells that are expected to come into vie
 It is searched for among generated states, so the way there opens and moves whatever it must.
 """
 
+from dataclasses import replace
+from itertools import pairwise
+
 import numpy as np
 
 from ...contracts.arrays import Bools, Floats, Ints
@@ -17,13 +20,14 @@ from ...contracts.cells import HEADINGS
 from ...contracts.compiled import compiled
 from ...models.grid.cells import EMPTY, UNKNOWN
 from ...models.grid.dynamics import LocalDynamics
+from ...models.grid.effects import effect_between
 from ...models.grid.frame import AHEAD, INVENTORY
 from ...models.grid.outcomes import Predictor
 from ...models.grid.penalties import LocalPenalties
 from ...models.grid.percept import Percept, Places
 from ...models.grid.states import CELL, SCENE, STATUS, StateArrays, cell_at, fitting_in_slot
 from ...models.grid.termination import TERMINAL
-from .astar import USUAL
+from .astar import USUAL, Route
 from .costs import LayoutCosts
 from .itinerary import Itinerary
 from .stages import Cap, LayoutSearch
@@ -42,6 +46,8 @@ class NextBestView:
     def __init__(self, predictor: Predictor, penalties: LocalPenalties | None = None) -> None:
         self._predictor, self._penalties, self._misjudged = predictor, penalties, Places()
         self._since = 0
+        self._wary = True
+        """Whether it has yet to find out that a step which the mission did not ask for is safe."""
 
     def look_again(self, percept: Percept) -> None:
         """Count as unknown whatever is out of view now."""
@@ -67,9 +73,30 @@ class NextBestView:
             if gains(np.array([dynamics.start]))[0] > 0:
                 self._misjudged.add(percept, percept.pose)
             gains.skipped[self._misjudged.poses(percept)] = True
-            if route := search.best_stop(gains.final_costs).route:
-                return Itinerary(dynamics.percepts(route.states), route.actions)
+            if (route := search.best_stop(gains.final_costs).route) is None:
+                continue
+            if self._wary and _may_be_a_mistake(dynamics, route):
+                harmless = search.best_stop(gains.final_costs_if_unchanged).route
+                route, self._wary = harmless or route, harmless is not None
+            return Itinerary(dynamics.percepts(route.states), route.actions)
         return None
+
+
+def _may_be_a_mistake(dynamics: LocalDynamics, route: Route) -> bool:
+    """Whether it does what the mission asks to some object of that kind, such as another door."""
+    cells, percepts = dynamics.model.cells, dynamics.percepts(route.states)
+    alike = [
+        replace(each, attributes=tuple(x for x in each.attributes if x[0] not in cells.labels))
+        for each in dynamics.mission.sought
+        if each.place in ("inventory", "anywhere")
+    ]
+    return any(
+        effect_between(before, after, cells).brings_about(
+            alike, before.context(), cells, dynamics.model.radius
+        )
+        for before, after in pairwise(percepts)
+        if alike and before.scene != after.scene
+    )
 
 
 class _Gains:
@@ -105,6 +132,10 @@ class _Gains:
             useful[self._tools] = True
             costs += _TOOL_DETOUR * ~fitting_in_slot(arrays, states, INVENTORY, useful)
         return costs
+
+    def final_costs_if_unchanged(self, states: Ints) -> Floats:
+        unchanged = self._dynamics.arrays.sites[states >> 2, SCENE] == 0
+        return np.where(unchanged, self.final_costs(states), np.inf)
 
 
 def _tools(dynamics: LocalDynamics, transparency: Floats) -> list[int]:
