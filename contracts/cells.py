@@ -18,6 +18,10 @@ Side: TypeAlias = Literal["front", "right", "behind", "left"]
 
 UNSEEN = -2
 """Every attribute of a cell that the observation does not show."""
+NO_POSITIONS = (
+    "the agent's own view does not tell rows and columns, nor the whole state; give `goal` in "
+    "words or as a predicate, or use `view=full`"
+)
 HEADINGS = ((0, 1), (1, 0), (0, -1), (-1, 0))
 """The (row, column) step straight ahead, for each heading: right, down, left and up."""
 
@@ -42,7 +46,7 @@ class GridState(NamedTuple):
     partial: bool = False
     """Whether cells, or the inventory, may be `UNSEEN`. They are then remembered on a map."""
     egocentric: bool = False
-    """Whether the cells are a window that moves and turns with the agent, who faces up in it."""
+    """Whether the cells lie relative to the agent: a window in which it faces up, or its map."""
     compass: int | None = None
     """Such an agent's heading in the world, if the observation tells it."""
 
@@ -122,6 +126,8 @@ class CellPattern:
     def holds(self, state: GridState, past: Past | None = None) -> bool:
         """Without its `past`, a state is taken to follow some step."""
         row, column, heading = state.pose
+        if self.position is not None and state.egocentric:
+            raise InvmdpError(NO_POSITIONS)
         if self.position not in (None, (row, column)):
             return False
         if self.when == "on change" and not _known(past).happened(self):

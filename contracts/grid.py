@@ -68,9 +68,13 @@ class Grid(ABC):
     def write(self, state: GridState, mission: Mission) -> Observation:
         """The observation of a state. Predicates are tested on it."""
 
-    def describe(self, observation: Observation) -> str:
-        """What an agent that is given such observations sees, for a run's summary."""
+    def describe(self, observation: Observation | None) -> str | None:
+        """What an agent sees, for its summary; `None` if that cannot be told without an example."""
         return "the whole grid"
+
+    def needs_map(self, env: Any) -> bool:
+        """Whether this env's observations are `partial`. Then `local` is the default."""
+        return False
 
     def draws_new_layouts(self, env: Any) -> bool:
         """Whether this env is known to draw a layout at each reset. Then `local` is the default."""

@@ -55,6 +55,12 @@ def draws_new_layouts(env: Env) -> bool:
     return grid is not None and grid.draws_new_layouts(env)
 
 
+def needs_map(env: Env) -> bool:
+    """Whether this is a grid of which each observation shows only a part. It may be reset."""
+    grid = grid_of(env.observation_space)
+    return grid is not None and grid.needs_map(env)
+
+
 def step_limit(env: Env) -> int | None:
     """The shortest episode length that the env or a wrapper declares, if any does."""
     grid = grid_of(env.observation_space)

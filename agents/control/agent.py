@@ -9,6 +9,7 @@ import numpy as np
 from ...contracts.arrays import Action, Array, Floats, Observation, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.monitor import Monitor
+from ...envs.grid_formats import observed
 from ...envs.source import DataLike, EnvLike, Source
 from ...envs.spaces import require_same_space
 from ...envs.transitions import Transitions
@@ -70,7 +71,7 @@ class ControlAgent(Agent):
 
     def summary(self) -> Tree:
         """`env_steps`, `updates`, and the diagnostics on the last replay buffer."""
-        return dict(self._report)
+        return {"observation": observed(self.networks.codec.space), **self._report}
 
     def _rows(self, observations: Any) -> Array:
         rows = self.networks.codec.rows(observations)

@@ -11,7 +11,7 @@ from ...contracts.errors import InvmdpError, require_whole
 from ...contracts.limits import check_horizon, check_memory
 from ...contracts.monitor import Monitor
 from ...contracts.step import Step, reported_success
-from ...envs.factory import draws_new_layouts
+from ...envs.factory import draws_new_layouts, needs_map
 from ...envs.source import DataLike, EnvLike, Source
 from ...envs.spaces import discrete_actions
 from ...models.inference.dynamics import TabularDynamics
@@ -243,7 +243,8 @@ def _chosen_kind(settings: WorldSettings, source: Source) -> str:
     if settings.start_from is not None:
         earlier = load_as(PlannerAgent, settings.start_from)
         return earlier.navigator_kind if earlier else TABLE
-    return _MODEL_FOR_NEW_LAYOUTS if any(map(draws_new_layouts, source.envs)) else TABLE
+    no_table = any(draws_new_layouts(env) or needs_map(env) for env in source.envs)
+    return _MODEL_FOR_NEW_LAYOUTS if no_table else TABLE
 
 
 def _check_name(what: str, name: str | None, choices: list[str]) -> None:

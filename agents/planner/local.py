@@ -13,7 +13,8 @@ from ...contracts.settings import Bounds, Count, Settings
 from ...contracts.step import Step
 from ...envs.codec import Codec
 from ...envs.data.columns import NO_ACTIONS
-from ...envs.grid_formats import GRIDS, grid_of
+from ...envs.factory import needs_map
+from ...envs.grid_formats import GRIDS, grid_of, observed
 from ...envs.minigrid.migration import migrated
 from ...envs.source import Source
 from ...envs.spaces import Env, Space, describe, discrete_actions, space_from_tree, space_to_tree
@@ -38,6 +39,9 @@ from .navigator import Costs
 
 DEFAULT_STEPS = 50_000
 """Enough to confirm the rules of several levels with all their colours."""
+STEPS_WITH_MAP = 20_000
+"""For each env that shows only a part. Its steps take longer, and a plan on a map is seldom known
+to be shortest, so confirming the last colours buys less."""
 DEFAULT_RADIUS = 2
 """It covers pushing or jumping over the cell ahead."""
 
@@ -82,6 +86,11 @@ class LocalNavigator:
         self, observations: Any, gap: int, firsts: Ints | None = None, codec: Codec | None = None
     ) -> Labels:
         percepts = list(map(self.model.perceive, self._parse.codec.each(observations)))
+        if any(percept.memory.view is not None for percept in percepts):
+            raise InvmdpError(
+                "a local model labels only frames that show the whole state; use `view=full`, or "
+                "`model=neural`, which labels any single step"
+            )
         firsts = np.arange(len(percepts) - 1) if firsts is None else firsts
         return label_on_layouts(self.policy.predictor, percepts, firsts, gap, codec)
 
@@ -140,6 +149,7 @@ class LocalNavigator:
             events["saved_rules_overturned"] = len(model.saved.overturned)
         return {
             "model": "local",
+            "observation": "; ".join(self._observed),
             "env_steps": self._env_steps,
             "effects": len(model.effects),
             "what_matters": ", ".join(slot_name(slot, model.radius) for slot in matter),
@@ -147,6 +157,11 @@ class LocalNavigator:
             "success_criterion": "; ".join(criteria) or None,
             **events,
         }
+
+    @property
+    def _observed(self) -> list[str]:
+        """All that the model has been shown, in learning or in play."""
+        return sorted(set(filter(None, self.model.perceive.observed.values())))
 
     @property
     def _env_steps(self) -> int:
@@ -157,6 +172,7 @@ class LocalNavigator:
             "model": self.model.to_tree(),
             "observation_space": space_to_tree(self.observation_space),
             "grid_format": type(self.model.perceive.grid).__name__,
+            "observed": self._observed,
             "first_action": self.actions.start,
             "cap": asdict(self.policy.cap),
             "seed": self._seed,
@@ -172,6 +188,7 @@ def restore(tree: Tree) -> LocalNavigator:
     if grid is None or type(grid).__name__ != saved_format:
         raise InvmdpError(f"this model reads the grid format {saved_format}; register that first")
     model = LocalInverseModel.from_tree(tree["model"], grid)
+    model.perceive.observed.update(enumerate(tree.get("observed", [observed(space)])))
     seed, ceiling = tree["seed"], tree["ceiling"]
     policy = ReplanningPolicy(model, Cap(**tree["cap"]), seed, ceiling - tree["env_steps"])
     return LocalNavigator(policy, space, range(first, first + model.n_actions), seed, ceiling)
@@ -190,7 +207,10 @@ def train(request: Request) -> LocalNavigator:
         model = LocalInverseModel(grid, len(actions), own.radius or DEFAULT_RADIUS)
     else:
         model = _saved_model(settings.start_from, grid, actions, own.radius)
-    model, steps = _taught(request, model, cap, may_grow=not (own.radius or settings.start_from))
+    usual = sum(STEPS_WITH_MAP if needs_map(env) else DEFAULT_STEPS for env in source.envs)
+    budget = source.budget(settings.steps, min(usual, DEFAULT_STEPS))
+    may_grow = not (own.radius or settings.start_from)
+    model, steps = _taught(request, model, cap, budget, may_grow)
     if source.data is not None and not (model.transitions or model.only_inferred):
         raise InvmdpError(NO_ACTIONS)
     unlabelled = source.data is not None and not source.data.labelled.all()
@@ -206,13 +226,13 @@ def train(request: Request) -> LocalNavigator:
             f"This env contradicts {overturned} of the rules in {settings.start_from}, "
             "so they were learned anew."
         )
-    ceiling = source.budget(settings.steps, DEFAULT_STEPS) * source.lanes
+    ceiling = budget * source.lanes
     policy = ReplanningPolicy(model, cap, settings.seed, ceiling - steps * source.lanes)
     return LocalNavigator(policy, source.observation_space, actions, settings.seed, ceiling)
 
 
 def _taught(
-    request: Request, model: LocalInverseModel, cap: Cap, may_grow: bool
+    request: Request, model: LocalInverseModel, cap: Cap, budget: int, may_grow: bool
 ) -> tuple[LocalInverseModel, int]:
     source, settings = request.source, request.settings
 
@@ -224,7 +244,6 @@ def _taught(
         else:
             exploration.uniform()
 
-    budget = source.budget(settings.steps, DEFAULT_STEPS)
     return learn_local(
         model, source.envs, explore, budget, settings.seed, request.monitor, may_grow
     )

@@ -14,6 +14,7 @@ from ...contracts.arrays import Action, Array, Floats, Ints, Observation, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.monitor import Monitor
 from ...envs.codec import Codec
+from ...envs.grid_formats import observed
 from ...envs.source import DataLike
 from ...envs.spaces import Env, Space, discrete_actions, space_from_tree, space_to_tree
 from ...models.abstraction.protocol import UNSEEN
@@ -120,6 +121,7 @@ class SkillAgent(Agent):
         return {
             "method": self.method,
             "horizon": self.horizon,
+            "observation": observed(self.feature.codec.space),
             **learned,
             "env_steps": self.env_steps,
         }

@@ -54,16 +54,15 @@ class _MiniGrid(Grid):
         inventory = tuple(np.asarray(observation["carrying"]).tolist())
         return GridState(np.asarray(observation["grid"]), (row, column, heading), inventory)
 
-    def describe(self, observation: Observation) -> str:
-        if not (state := self.read(observation)).egocentric:
-            return "the whole grid" + (", but no inventory" if state.partial else "")
-        parts = (
-            [key for key in observation if key != "image"]
-            if isinstance(observation, Mapping)
-            else []
-        )
-        beside = f", with the {' and '.join(parts)}" if parts else ""
-        return f"the agent's own {len(state.cells)}×{state.cells.shape[1]} view{beside}"
+    def describe(self, observation: Observation | None) -> str | None:
+        if observation is None or not (state := self.read(observation)).partial:
+            return super().describe(observation)
+        if not state.egocentric:
+            return "the whole grid, but no inventory"
+        keys = observation if isinstance(observation, Mapping) else ()
+        beside = " and ".join(key for key in ("direction", "mission") if key in keys)
+        rows, columns = state.cells.shape[:2]
+        return f"the agent's own {rows}×{columns} view" + f", with the {beside}" * bool(beside)
 
     def draws_new_layouts(self, env: Env) -> bool:
         return not env.has_wrapper_attr("layout") or env.get_wrapper_attr("layout") is None
@@ -73,7 +72,7 @@ class _MiniGrid(Grid):
 
     def mission(self, observation: Observation) -> Mission:
         text = observation.get("mission") if isinstance(observation, Mapping) else None
-        return Mission() if text is None else self._missions.read(text)
+        return self._missions.read(text) if isinstance(text, str) else Mission()
 
     def goal(self, words: str) -> Goal | None:
         return self._missions.read(words).goal
@@ -143,21 +142,25 @@ class ImageGrid(_MiniGrid):
 
         image = write_image(state, self._image)
         parts = {"image": image, "direction": state.pose[2], "mission": mission.text}
-        return image if self._parts is None else {key: parts[key] for key in self._parts}
+        return image if self._parts is None else {k: parts[k] for k in parts if k in self._parts}
 
-    def draws_new_layouts(self, env: Env) -> bool:
+    def describe(self, observation: Observation | None) -> str | None:
+        return None if observation is None else super().describe(observation)
+
+    def needs_map(self, env: Env) -> bool:
         """A small RGB picture has the same space, so an image is looked at."""
         from .images import holds_codes
 
         first = env.reset()[0]
-        return holds_codes(first["image"] if self._parts else first) and super().draws_new_layouts(
-            env
-        )
+        return holds_codes(np.asarray(first["image"] if self._parts else first))
+
+    def draws_new_layouts(self, env: Env) -> bool:
+        return super().draws_new_layouts(env) and self.needs_map(env)
 
 
 def _image_space(space: Space) -> spaces.Box | None:
     if isinstance(space, spaces.Dict):
-        if not {"image"} <= set(space) <= {"image", "direction", "mission"}:
+        if "image" not in space.spaces:
             return None
         space = space["image"]
     if not (

@@ -33,7 +33,7 @@ def read_image(image: Array, direction: int | None) -> GridState:
 def write_image(state: GridState, like: Array) -> Array:
     """The image of a state, in the format of `like`. A view shows all that is remembered in it."""
     (row, column, heading), side = state.pose, len(like)
-    if state.partial:
+    if state.egocentric:
         ahead, right = np.mgrid[side - 1 : -1 : -1, -(side // 2) : side // 2 + 1]
         down, across = HEADINGS[heading]
         padded = np.pad(state.cells.clip(0), ((side, side), (side, side), (0, 0)))
@@ -55,12 +55,7 @@ def write_image(state: GridState, like: Array) -> Array:
 def holds_codes(image: Array) -> bool:
     """Whether an image could be MiniGrid's, and not a small picture."""
     codes = _codes(image)
-    known = (np.isin(codes[..., n], list(t.values())).all() for n, t in enumerate(_TABLES[:2]))
-    return (
-        all(known)
-        and codes[..., 2].max() < len(HEADINGS)
-        and OBJECT_TO_IDX["empty"] in codes[..., 0]
-    )
+    return bool(codes[..., 2].max() < len(HEADINGS) and OBJECT_TO_IDX["empty"] in codes[..., 0])
 
 
 def n_bits() -> int:

@@ -81,7 +81,8 @@ class Odometry:
         return np.asarray(entered[shapes])
 
     def calibrate(self, steps: Sequence[tuple[Percept, int, View]]) -> None:
-        """Fit the motions to steps from a map of one view to the next view."""
+        """Fit the motions to steps from a map of one view to the next view, and to no others."""
+        self._waiting, self._counts[:], self._totals[:] = [], 0, 0
         actions = np.eye(len(self._totals))[[action for _, action, _ in steps]]
         for _ in range(_ROUNDS):
             scores = np.array([self._scores(before, view)[:, 0] for before, _, view in steps])

@@ -26,6 +26,8 @@ class Perception:
         self.grid, self.radius = grid, radius
         self.cells = CellTable(grid.attributes, grid.empty)
         self.odometry, self.occlusion = Odometry(n_actions, radius, self.cells), Occlusion()
+        self.observed: dict[object, str | None] = {}
+        """Each sort of observation that has been read, in words."""
         self._latest: tuple[object, bytes] = (None, b"")
 
     def __call__(self, observation: Observation) -> Percept:
@@ -81,6 +83,8 @@ class Perception:
                 f"the observation is not a grid of the format that was learned on ({error!r}); "
                 "pass observations of the env that `invmdp.make` returns"
             ) from error
+        if (sort := (state.partial, state.egocentric and state.cells.shape)) not in self.observed:
+            self.observed[sort] = self.grid.describe(observation)
         return state, mission
 
     def _view(self, state: GridState) -> View:
@@ -115,7 +119,7 @@ class Perception:
         scene, frame = np.frombuffer(percept.scene, np.int32), percept.frame
         cells = self.cells.array[frame.inside(scene)]
         place, inventory = frame.place(percept.pose), self.cells.cells[scene[-1]]
-        return GridState(cells, place, inventory, partial=percept.egocentric)
+        return GridState(cells, place, inventory, egocentric=percept.egocentric)
 
     def observation(self, percept: Percept) -> Observation:
         return self.grid.write(self.state(percept), percept.mission)

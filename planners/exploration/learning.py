@@ -36,7 +36,7 @@ _CALIBRATING_TRIALS = 400
 """Plans tried where they are uncertain. Their success rate is then known to within 0.05."""
 _CALIBRATING_SHARE = 0.2
 """The most of the budget that those take."""
-_WALK = 40
+_WALK = 25
 """Random steps for each action, and in each episode, from which the agent's motion is inferred."""
 _WIDEST_RADIUS = 4
 """How far the default radius grows. Its context already has 81 cells."""

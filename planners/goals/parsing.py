@@ -68,16 +68,21 @@ class GoalParser:
 
     def _showing(self, goal: GoalLike) -> Goal:
         # A grid may be of another size than the one that was learned on.
-        for given in ([goal], goal) if self.grid else ():
-            with suppress(LookupError, TypeError, ValueError):
-                if keys := frozenset(map(self._grid_key, given)):
-                    return Showing(list(given), keys, self._grid_key)
-        observations = [self.codec.observation(row) for row in self.rows(goal)]
-        key = self._grid_key if self.grid else self.codec.key
-        return Showing(observations, frozenset(map(key, observations)), key)
+        if whole := self._showing_state([goal]) or self._showing_state(goal):
+            return whole
+        shown, key = [self.codec.observation(row) for row in self.rows(goal)], self.codec.key
+        return self._showing_state(shown) or Showing(shown, frozenset(map(key, shown)), key)
+
+    def _showing_state(self, given: GoalLike) -> Goal | None:
+        with suppress(LookupError, TypeError, ValueError):
+            if self.grid and (keys := frozenset(map(self._grid_key, given))):
+                return Showing(list(given), keys, self._grid_key)
+        return None
 
     def _grid_key(self, observation: Observation) -> bytes:
-        return cast(Grid, self.grid).read(observation).key()
+        if (state := cast(Grid, self.grid).read(observation)).partial:
+            raise ValueError("it shows only a part of the state")
+        return state.key()
 
     def _from_text(self, text: str) -> Goal:
         """On a grid it is words or ROW,COLUMN, and anywhere it may be an observation's numbers."""

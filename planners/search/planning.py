@@ -22,6 +22,7 @@ from ..plan import Plan, no_way
 from .astar import USUAL, Found, Route
 from .costs import LayoutCosts
 from .heuristics import GoalHeuristic
+from .next_view import NextBestView
 from .stages import UNLIKELY, Cap, LayoutSearch
 
 _UNPAID_MISSION = 0.5
@@ -79,6 +80,7 @@ class LayoutQuery:
         penalties: LocalPenalties | None = None,
     ) -> None:
         self._model, self._cap, self._own_task = predictor.model, cap, goal is None
+        self._predictor = predictor
         self.goal = task_goal(self._model, percept.mission) if goal is None else goal
         self.dynamics = LocalDynamics(predictor, percept, self.goal)
         self._progress = min(progress, self.goal.n_stages - 1)
@@ -142,6 +144,11 @@ class LayoutQuery:
 
     def failure(self) -> InvmdpError:
         """The error that says why there is no route."""
+        if self.dynamics.percept.egocentric and self._more_to_see():
+            return NotExploredError(
+                "no way to the goal is known on the part of the layout seen so far; use `act`, "
+                "which explores the rest"
+            )
         if not self._found.exact:
             return NotExploredError(
                 f"no way to the goal was found within the search's cap of {self._cap.states:,} "
@@ -154,6 +161,9 @@ class LayoutQuery:
                 "the agent or by themselves; use `act`, which plans again when they do"
             )
         return no_way(self._doubt_below(np.inf, deterministic=False), obstacle(self._model))
+
+    def _more_to_see(self) -> bool:
+        return NextBestView(self._predictor).itinerary(self.dynamics.percept) is not None
 
     @property
     def _never_paid(self) -> bool:

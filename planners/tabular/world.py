@@ -8,6 +8,7 @@ import numpy as np
 
 from ...contracts.arrays import Array, Bools, Floats, Observation, Tree
 from ...contracts.errors import NotExploredError
+from ...envs.grid_formats import observed
 from ...models.abstraction.protocol import UNSEEN, Abstraction
 from ...models.inference.dynamics import TabularDynamics
 from ...models.inverse.evidence import Confidence, doubt
@@ -109,6 +110,7 @@ class World:
     def summary(self) -> Tree:
         acted = self.dynamics.known.any(axis=1)
         return {
+            "observation": observed(self.abstraction.codec.space),
             "env_steps": self.env_steps,
             "states": len(self.counts.seen),
             "fully_explored": self.complete,

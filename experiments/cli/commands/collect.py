@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from ....agents.experience import CollectSettings, after_data, explore
 from ....envs.data import npz
 from ....envs.data.files import EXPERIENCE_FILE
+from ....envs.grid_formats import observed
 from ....envs.source import Source
 from ....envs.transitions import Transitions
 from ...runs.folders import read_summary
@@ -35,6 +36,7 @@ def _save(source: Source, chunks: list[Transitions], run: Run) -> None:
     npz.write(path, experience, (source.observation_space, source.action_space))
     run.report(
         {
+            "observation": observed(source.observation_space),
             "env_steps": sum(map(len, chunks)),
             "transitions": len(experience),
             "episodes": experience.episode_starts().sum(),

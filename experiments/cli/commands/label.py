@@ -8,6 +8,7 @@ from ....agents.planner.labelling import LabelledRecording, label_experience
 from ....contracts.errors import InvmdpError
 from ....envs.data import npz
 from ....envs.data.files import EXPERIENCE_FILE
+from ....envs.grid_formats import observed
 from ....envs.spaces import discrete_actions
 from ....storage.archives import write_npz
 from ...runs.run import Run
@@ -33,6 +34,7 @@ def execute(options: Options, run: Run) -> None:
         raise InvmdpError(f"{options.start_from} holds no planner; give the folder of a `plan` run")
     result = label_experience(agent, options.file, options.gap)
     labels = result.labels
+    run.report({"observation": observed(result.spaces[0])})
     run.report({"gaps": len(labels.labelled), "labelled": int(labels.labelled.sum())})
     if not labels.labelled.any():
         raise InvmdpError(
