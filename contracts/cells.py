@@ -17,7 +17,7 @@ When: TypeAlias = Literal["always", "after a step", "on change"]
 Side: TypeAlias = Literal["front", "right", "behind", "left"]
 
 UNSEEN = -2
-"""Every attribute of a cell that the observation does not show."""
+"""An attribute that the observation does not show. A cell out of sight has it throughout."""
 NO_POSITIONS = (
     "the agent's own view does not tell rows and columns, nor the whole state; give `goal` in "
     "words or as a predicate, or use `view=full`"
@@ -34,6 +34,8 @@ class Attribute:
     """Whether it is a label, such as colour, that rules may compare between two objects."""
 
     def word(self, value: int) -> str:
+        if value < UNSEEN:
+            return f"as action {UNSEEN - 1 - value} left it"
         return self.value_names.get(value, "unseen" if value == UNSEEN else f"{self.name} {value}")
 
 

@@ -80,6 +80,7 @@ def _codes(image: Array) -> Ints:
     if image.dtype.kind == "i" and (np.arange(len(codes)) == codes[..., 0].T).all():
         kinds = np.where(codes[..., 2] < 0, OBJECT_TO_IDX["empty"], codes[..., 2])
         codes[:], codes[..., 0] = 0, kinds
+        codes[kinds == OBJECT_TO_IDX["door"], 2] = UNSEEN
         for kind, colour in _USUAL_COLOURS.items():
             codes[kinds == OBJECT_TO_IDX[kind], 1] = COLOR_TO_IDX[colour]
     return codes

@@ -9,6 +9,7 @@ from matplotlib.figure import Figure
 
 from ...agents.planner.agent import PlannerAgent
 from ...contracts.arrays import Floats, Ints, Observation
+from ...contracts.cells import UNSEEN
 from ...contracts.errors import InvmdpError
 from ...envs.grid_formats import grid_of
 from .maps import grid_cells
@@ -77,9 +78,12 @@ def _ways(agent: PlannerAgent, observation: Observation, horizon: int) -> _Ways:
 
 def _background(agent: PlannerAgent, observation: Observation) -> Ints | None:
     """`[row, column]`: floor, wall or object. The commonest kind of thing is taken for wall."""
-    if grid := grid_of(agent.navigator.spaces[0]):
-        cells = grid.read(observation).cells
-        kinds, filled = cells[..., 0], (cells != grid.empty).any(axis=-1)
+    grid = grid_of(agent.navigator.spaces[0])
+    if grid and (agent.world is None or grid.position_key):
+        if (state := grid.read(observation)).egocentric:
+            return None
+        kinds = state.cells[..., 0]
+        filled = (state.cells != grid.empty).any(axis=-1) & (kinds != UNSEEN)
         values, counts = np.unique(kinds[filled], return_counts=True)
         wall = np.isin(kinds, values[np.argsort(counts)[-1:]])
         return np.where(filled, np.where(wall, _WALL, _OBJECT), _FLOOR)

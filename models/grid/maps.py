@@ -3,9 +3,9 @@
 import numpy as np
 
 from ...contracts.arrays import Ints
-from ...contracts.cells import HEADINGS
+from ...contracts.cells import HEADINGS, UNSEEN
 from ...contracts.grid import Mission
-from .cells import EMPTY, OUTSIDE, UNKNOWN
+from .cells import EMPTY, KIND, OUTSIDE, UNKNOWN, CellTable
 from .frame import Frame, frame_of
 from .percept import Memory, Percept, View
 
@@ -23,13 +23,23 @@ def first_map(view: View, mission: Mission, radius: int) -> Percept:
     return updated_map(nothing, view, place, located=False)
 
 
-def updated_map(before: Percept, view: View, place: tuple[int, int, int], located: bool) -> Percept:
-    """The map with a view from `place`, which is given in the coordinates of `before`."""
+def updated_map(
+    before: Percept,
+    view: View,
+    place: tuple[int, int, int],
+    located: bool,
+    cells: Ints | None = None,
+) -> Percept:
+    """The map with a view from `place`, which is given in the coordinates of `before`.
+
+    Args:
+        cells: What to enter on the map, if not just the view's cells.
+    """
     memory, frame = before.memory, before.frame
     planes: Ints = np.zeros((3, frame.n_cells + 1), np.int32)
     planes[0], planes[1] = (np.frombuffer(x, np.int32) for x in (before.scene, memory.start_scene))
     planes[2] = memory.seen_at
-    rows, columns, ids = placed(view, place)
+    rows, columns, ids = placed(view if cells is None else view._replace(cells=cells), place)
     places = [place, frame.place(before.pose), frame.place(memory.start_pose)]
     top, left = min(rows.min(initial=place[0]), 0), min(columns.min(initial=place[1]), 0)
     bottom, right = rows.max(initial=place[0]) + 1, columns.max(initial=place[1]) + 1
@@ -55,6 +65,26 @@ def updated_map(before: Percept, view: View, place: tuple[int, int, int], locate
         first.tobytes(), start_pose, view, seen_at, clock, last, before.context(), located
     )
     return Percept(scene.tobytes(), pose, frame, before.mission, kept)
+
+
+def with_last_actions(before: Percept, action: int, view: View, table: CellTable) -> Ints:
+    """The cells of a whole-grid view, with what was last done to each in place of a hidden state.
+
+    Where an open door looks like a shut one, rules can then learn which action opens it.
+    """
+    remembered, cells = (
+        before.frame.inside(np.frombuffer(before.scene, np.int32)),
+        view.cells.copy(),
+    )
+    shown = table.array[cells]
+    hiding = (shown[..., -1] == UNSEEN) & (cells != UNKNOWN)
+    hiding &= shown[..., KIND] == table.array[remembered, KIND]
+    cells[hiding] = remembered[hiding]
+    (row, column, heading), still = view.pose, view.pose == before.frame.place(before.pose)
+    ahead = row + HEADINGS[heading][0], column + HEADINGS[heading][1]
+    if still and ahead in zip(*hiding.nonzero(), strict=True):
+        cells[ahead] = table.id((*shown[ahead][:-1].tolist(), UNSEEN - 1 - action))
+    return cells
 
 
 def seen_offsets(view: View) -> tuple[Ints, Ints, Ints]:

@@ -13,7 +13,7 @@ from ...envs.arrivals import ObservedArrivals
 from .cells import OUTSIDE, CellTable
 from .frame import Frame, frame_of
 from .history import PerceivedPast, history_after
-from .maps import first_map, updated_map
+from .maps import first_map, updated_map, with_last_actions
 from .occlusion import Occlusion
 from .odometry import Odometry
 from .percept import Memory, Percept, View
@@ -103,7 +103,8 @@ class Perception:
             and (last.cells.shape, last.egocentric) == (view.cells.shape, view.egocentric)
         ):
             if not view.egocentric:
-                return self._followed(before, updated_map(before, view, view.pose, located=True))
+                cells = with_last_actions(before, action, view, self.cells)
+                return self._followed(before, updated_map(before, view, view.pose, True, cells))
             if fix := self.odometry.locate(before, action, view):
                 return self._followed(before, updated_map(before, view, *fix))
         return self._followed(None, first_map(view, mission, self.radius))
