@@ -6,7 +6,7 @@ LAYERS := agents skills planners models envs contracts
 .PHONY: demo test lint types api wheel-check
 
 demo: $(CORE)
-	$(BIN)/invmdp plan MiniGrid-DoorKey-8x8-v0 --episodes 100
+	$(BIN)/invmdp plan MiniGrid-DoorKey-8x8-v0 --view partial --episodes 100
 
 test: lint types
 	$(BIN)/pytest -n 2

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple, Self
 
-from .arrays import Array, Ints, Observation
+from .arrays import Array, Bools, Ints, Observation
 from .cells import Attribute, Cell, CellPattern, GridState
 from .goal import Goal
 
@@ -71,6 +71,10 @@ class Grid(ABC):
     def describe(self, observation: Observation | None) -> str | None:
         """What an agent sees, for its summary; `None` if that cannot be told without an example."""
         return "the whole grid"
+
+    def draw(self, state: GridState, in_view: Bools) -> Array | None:
+        """An RGB picture of an agent's map, at the scale of the env's own, if there is a way."""
+        return None
 
     def needs_map(self, env: Any) -> bool:
         """Whether this env's observations are `partial`. Then `local` is the default."""

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from gymnasium import spaces
 
-from ...contracts.arrays import Array, Ints, Observation
+from ...contracts.arrays import Array, Bools, Ints, Observation
 from ...contracts.cells import GridState
 from ...contracts.errors import InvmdpError
 from ...contracts.goal import Goal
@@ -66,6 +66,11 @@ class _MiniGrid(Grid):
 
     def draws_new_layouts(self, env: Env) -> bool:
         return not env.has_wrapper_attr("layout") or env.get_wrapper_attr("layout") is None
+
+    def draw(self, state: GridState, in_view: Bools) -> Array:
+        from .drawing import draw
+
+        return draw(state, in_view)
 
     def step_limit(self, env: Env) -> int | None:
         return int(env.get_wrapper_attr("max_steps")) if env.has_wrapper_attr("max_steps") else None

@@ -7,11 +7,12 @@ import numpy as np
 
 from ....agents.episodes import MAX_FRAMES, Episode, evaluation_seeds, play
 from ....agents.planner.agent import PlannerAgent, train_planner
+from ....agents.planner.local import LocalNavigator
 from ....agents.settings import WorldSettings
 from ....contracts.arrays import Array, Observation
 from ....contracts.errors import InvmdpError
 from ....contracts.settings import Count
-from ....envs.factory import draws_new_layouts, make
+from ....envs.factory import draws_new_layouts, make, needs_map
 from ....envs.spaces import Env, require_same_space
 from ....planners.goals.parsing import GoalParser
 from ....planners.tabular.goal_policy import GoalPolicy
@@ -99,7 +100,7 @@ def _draw(agent: PlannerAgent, options: Options, seeds: list[int], run: Run) -> 
         frames: list[Array] = []
         for seed in seeds:
             if len(frames) < MAX_FRAMES // 2:
-                frames += play(agent, env, seed, film=True).frames
+                frames += _filmed(agent, env, seed)
         run.film("episode", frames)
     if (world := agent.world) is not None:
         from ...pictures.maps import distance_map
@@ -107,6 +108,15 @@ def _draw(agent: PlannerAgent, options: Options, seeds: list[int], run: Run) -> 
         target = TabularGoal(world, GoalParser(world.abstraction.codec.space)(agent.goal))
         to_goal = GoalPolicy(target.routes, target.states).expected_cost[: world.dynamics.n_states]
         run.picture("distance", distance_map(world.abstraction.codec, world.rows(), to_goal))
+
+
+def _filmed(agent: PlannerAgent, env: Env, seed: int) -> list[Array]:
+    if not (isinstance(agent.navigator, LocalNavigator) and needs_map(env)):
+        return play(agent, env, seed, film=True).frames
+    from ...pictures.map_film import Mapped
+
+    mapped = Mapped(env, agent.navigator.model.perceive)
+    return mapped.beside_maps(play(agent, mapped, seed, film=True).frames)
 
 
 def _draw_posterior(agent: PlannerAgent, start: Observation, run: Run) -> None:
