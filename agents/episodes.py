@@ -10,6 +10,7 @@ from ..contracts.arrays import Array, Observation
 from ..contracts.errors import InvmdpError, NotExploredError, UnreachableError
 from ..contracts.step import Step
 from ..envs.playing import Played, play_policy
+from ..envs.single import single_env
 from ..envs.spaces import Env
 from ..envs.success import Criterion
 from ..models.inverse.rewards import judge_episode
@@ -54,7 +55,7 @@ def play(
         raise InvmdpError(f"play takes a planner or a controller, not an agent of {agent.kind}")
     if goal is not None and agent.kind == "control":
         raise InvmdpError("a controller follows the env's reward; leave out the `goal`")
-    observation, info = env.reset(seed=seed)
+    observation, info = (env := single_env(env)).reset(seed=seed)
     agent.reset()
     episode = Episode(frames=[env.render()] if film else [])  # type: ignore[list-item]
     if isinstance(agent, PlannerAgent):

@@ -39,11 +39,11 @@ LEVELS = (
 )
 
 
-def families(run: Run, seeds: Seeds) -> Iterator[Row]:
+def families(run: Run, seeds: Seeds, view: str = "full") -> Iterator[Row]:
     for level in LEVELS:
         for seed in seeds(1):
             try:
-                env = make(f"MiniGrid-{level}")
+                env = make(f"MiniGrid-{level}", view=view)
                 agent, cost = trained([env], seed)
                 yield {"level": level, **cost, **score(agent, env)}
             except (InvmdpError, OSError, gym.error.Error) as error:

@@ -51,6 +51,8 @@ def score(agent: PlannerAgent, env: Env, layouts: int = LAYOUTS, name: str | Non
         return {"stopped": str(episodes[0].gave_up).partition(";")[0]}
     return {
         "solved": f"{sum(episode.success for episode in episodes)}/{layouts}",
+        "mean steps": np.mean([episode.steps for episode in episodes]),
+        "mean return": np.mean([episode.total_reward for episode in episodes]),
         "steps exploring in play": agent.summary()["env_steps"] - learned,
         **({"shortest": f"{shortest}/{checked}"} if name else {}),
         # An episode holds at least one plan, so this bounds the time of a plan from above.
