@@ -67,7 +67,7 @@ class History(_Incidental):
     moved: Mapping[Spot, Spot] = field(default_factory=dict)
     """Where each object that has been moved or made began, by where it is. `None` is in no cell."""
     progress: int = 0
-    """Of the mission's goal, if that is sequential."""
+    """Of the mission's goal, unless one state meets that whatever came before."""
 
 
 class Percept(NamedTuple):

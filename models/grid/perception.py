@@ -51,11 +51,13 @@ class Perception:
         return self._followed(None, Percept(scene, pose, frame, mission, Memory(scene, pose)))
 
     def _followed(self, before: Percept | None, percept: Percept) -> Percept:
-        """With its history, in which a sequential mission has read it."""
+        """With its history, in which a mission of several stages or events has read it."""
         if before is not None:
             percept = Percept(*percept[:5], history_after(before, percept, self.cells))
         goal, history = percept.mission.goal, percept.history
-        if goal is None or not percept.mission.sequential or history.progress == goal.n_stages:
+        if goal is None or history.progress == goal.n_stages:
+            return percept
+        if goal.n_stages == 1 and not percept.mission.sequential:
             return percept
         progress = int(goal.read(np.array([history.progress]), self.arrival(percept))[0])
         return percept._replace(history=replace(history, progress=progress))

@@ -74,10 +74,10 @@ class ReplanningPolicy:
             self._progress.reset()
         if step == 0 or goal != self._goal or listed != self._costs:
             self._aim_at(goal, listed)
-        tracked, stage = goal or percept.mission.goal, 0
-        if tracked is not None and tracked.n_stages > 1:
-            self._progress.read(tracked, self.model.perceive.arrival(percept))
-            stage = self._progress.of(tracked)
+        stage = 0
+        if goal is not None and goal.n_stages > 1:
+            self._progress.read(goal, self.model.perceive.arrival(percept))
+            stage = self._progress.of(goal)
         action = self._itinerary.next(percept)
         if action is None:
             action = self._choose(percept, stage, costs)

@@ -66,7 +66,7 @@ class LayoutQuery:
     """One goal on one layout. The route, and what it may claim, are found when asked for.
 
     Args:
-        goal: `None` is the env's own task.
+        goal: `None` is the env's own task, whose progress the percept keeps.
     """
 
     def __init__(
@@ -83,6 +83,8 @@ class LayoutQuery:
         self._predictor = predictor
         self.goal = task_goal(self._model, percept.mission) if goal is None else goal
         self.dynamics = LocalDynamics(predictor, percept, self.goal)
+        if goal is None and (stated := percept.mission.goal) is not None:
+            progress = min(percept.history.progress, stated.n_stages - 1)
         self._progress = min(progress, self.goal.n_stages - 1)
         self._costs = LayoutCosts(self.dynamics, costs, penalties)
 

@@ -51,7 +51,12 @@ def every_level(run: Run, seeds: Seeds) -> Iterator[Row]:
             if not all(each.reward > 0 for each in episodes)
         ]
         scores = _scores([each for episodes in played.values() for each in episodes])
-        yield {**cost, "levels": len(levels), **scores, "not all solved": ", ".join(missed) or "none"}
+        yield {
+            **cost,
+            "levels": len(levels),
+            **scores,
+            "not all solved": ", ".join(missed) or "none",
+        }
 
 
 def boss_level(run: Run, seeds: Seeds) -> Iterator[Row]:

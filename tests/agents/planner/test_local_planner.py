@@ -128,17 +128,11 @@ def test_endings_depend_on_the_mission_but_lava_does_not(learned, drawn):
         agent.plan(drawn(picture, "go get a blue key", **things).reset()[0])
 
 
-def test_a_named_goal_serves_a_mission_that_cannot_be_read(learned):
-    # Nothing shows the model which pickup is the right one, so to it each may end the episode.
-    env = made("PutNear-6x6-N2-v1")
-    agent = invmdp.train_planner(env, steps=3000)
-    for seed in range(5):
-        observation, _ = env.reset(seed=seed)
-        _, _, colour, kind, *_ = observation["mission"].split()
-        plan = agent.plan(observation, f"pick up the {colour} {kind}")
-        assert plan.probability < 1
-        assert not any(env.step(action)[2] for action in plan.actions)
-        assert env.unwrapped.carrying.type == kind
+def test_a_named_goal_serves_a_mission_that_cannot_be_read(learned, drawn):
+    agent, env = learned(DOOR_KEY), drawn("###### #>..k# ######", "do as you are told", k=Key)
+    with pytest.raises(NotExploredError, match="cannot read a goal"):
+        agent.plan(env.reset()[0])
+    assert len(agent.plan(env.reset()[0], "pick up the blue key")) == 3
 
 
 def test_the_table_of_families_leaves_none_out():
