@@ -97,9 +97,8 @@ class MissionReader:
             door = _pattern("anywhere", thing, {"door"})
             return replace(door, attributes=(*door.attributes, (_STATE, STATE_TO_IDX["open"])))
         if _is_goal_square(thing):
-            return _pattern(
-                "underfoot", thing._replace(name=thing.name.removesuffix(" square")), {"goal"}
-            )
+            square = thing._replace(name=thing.name.removesuffix(" square"))
+            return _pattern("underfoot", square, {"goal"})
         return _pattern("ahead", thing, self._items | {"door"} if clause.verb == "go_to" else set())
 
     def _event(self, clause: Clause) -> Goal:
@@ -112,11 +111,10 @@ class MissionReader:
         if state.place == "ahead":
             taken = replace(state, place="inventory", when="on change")
             return _Facing(replace(state, when="after a step"), taken)
-        if state.place == "anywhere":
-            state = replace(state, place="ahead")
-        return Matching(
-            (state if state.place == "underfoot" else replace(state, when="on change"),)
-        )
+        if state.place == "underfoot":
+            return Matching((state,))
+        place: Place = "ahead" if state.place == "anywhere" else state.place
+        return Matching((replace(state, place=place, when="on change"),))
 
 
 @dataclass(frozen=True)

@@ -55,6 +55,11 @@ class LocalDynamics:
     def n_bytes(self) -> int:
         return sum(array.nbytes for array in self.arrays)
 
+    @property
+    def n_states(self) -> int:
+        """A bound on the numbers so far."""
+        return 4 * int(self.arrays.sizes[0])
+
     def successors(self, states: Array) -> Successors:
         states, outcomes = np.asarray(states, np.int64), self.outcomes
         rows, n_changes = self._rows(states)
@@ -145,6 +150,13 @@ class LocalDynamics:
     def arrivals(self, states: Ints) -> ObservedArrivals:
         """These states, for a goal to read."""
         return _GeneratedArrivals(self, states)
+
+    def progress_along(self, states: Sequence[int], goal: Goal, progress: int) -> int:
+        """The goal's progress once it has read these states in turn, or been met at one."""
+        for state in states:
+            if progress < goal.n_stages:
+                progress = int(goal.read(np.array([progress]), self.arrivals(np.array([state])))[0])
+        return progress
 
     def tabulate(
         self, depth: int | None = None, max_states: int = MAX_TABULATED

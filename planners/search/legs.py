@@ -66,10 +66,9 @@ class LegHeuristic:
         self, dynamics: LocalDynamics, goal: Goal, state: int, progress: int, min_probability: float
     ) -> None:
         self._dynamics, self._goal, self.n_stages = dynamics, goal, goal.n_stages
-        self._stages, start = stages_of(goal), np.array([state])
-        self._pose = int(dynamics.poses(start)[0])
-        progress = int(goal.read(np.array([progress]), dynamics.arrivals(start))[0])
-        stages, scene = self._stages, dynamics.scene(state)
+        self._stages = stages = stages_of(goal)
+        self._pose, scene = int(dynamics.poses(np.array([state]))[0]), dynamics.scene(state)
+        progress = dynamics.progress_along([state], goal, progress)
         self._relaxed = DeleteRelaxation(dynamics.model, scene, dynamics.frame, min_probability)
         self._last_steps = cache(lambda mark: self._relaxed.last_steps(mark, anchors_stay=True))
         self._lost = Losses(dynamics, self._relaxed, goal, progress)
@@ -89,10 +88,8 @@ class LegHeuristic:
 
     def __call__(self, states: Ints, progress: Ints) -> tuple[Ints, Floats]:
         dynamics = self._dynamics
-        progress, poses = (
-            self._goal.read(progress, dynamics.arrivals(states)),
-            dynamics.poses(states),
-        )
+        progress = self._goal.read(progress, dynamics.arrivals(states))
+        poses = dynamics.poses(states)
         if (unset := np.isnan(guides := self._guides[progress, poses])).any():
             for stage in set(progress[unset].tolist()):
                 tour = self._tour(stage)

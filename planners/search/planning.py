@@ -82,7 +82,10 @@ class LayoutQuery:
         self._model, self._cap, self._own_task = predictor.model, cap, goal is None
         self._predictor = predictor
         self.goal = task_goal(self._model, percept.mission) if goal is None else goal
-        self.dynamics = LocalDynamics(predictor, percept, self.goal)
+        self._ending = percept.mission.goal if percept.mission.sequential else None
+        """A goal at which the episode ends, although no state of the dynamics is terminal there."""
+        followed = self.goal if self._ending is None else InOrder((self.goal, self._ending))
+        self.dynamics = LocalDynamics(predictor, percept, followed)
         if goal is None and (stated := percept.mission.goal) is not None:
             progress = min(percept.history.progress, stated.n_stages - 1)
         self._progress = min(progress, self.goal.n_stages - 1)
@@ -99,6 +102,11 @@ class LayoutQuery:
     @property
     def route(self) -> Route | None:
         return self._found.route
+
+    @property
+    def ends_at_goal(self) -> bool:
+        """Whether the episode ends where the goal is met, in states that are not terminal."""
+        return self.goal == self._ending
 
     def plan(self) -> Plan:
         """The route as a plan, whose `states` are poses.
@@ -120,11 +128,16 @@ class LayoutQuery:
         return Plan(tuple(route.actions), probability, shortest, dynamics.places(route.states))
 
     def probability(self, route: Route) -> float:
-        """That a route goes as planned, allowing for the evidence and for the episode's length."""
+        """That a route goes as planned, allowing for the evidence and for the episode's end."""
         course, model = Course(self.dynamics, route), self._model
         n_steps = len(route.actions)
         if n_steps > model.step_limits.get(self.dynamics.percept.size, n_steps):
             return 0.0
+        if self._ending is not None:
+            progress = self.dynamics.percept.history.progress
+            reached = self.dynamics.progress_along(route.states[:-1], self._ending, progress)
+            if n_steps and reached == self._ending.n_stages:
+                return 0.0
         probability = model.calibration.probability(course.probability, n_steps, model.closed)
         if self._own_task and self._never_paid:
             return probability * _UNPAID_MISSION

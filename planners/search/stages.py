@@ -7,8 +7,6 @@ from math import inf
 from time import process_time
 from typing import NamedTuple
 
-import numpy as np
-
 from ...contracts.arrays import Floats, Ints
 from ...contracts.goal import Goal
 from ...models.grid.dynamics import LocalDynamics
@@ -21,7 +19,9 @@ from .novelty import Novelty
 UNLIKELY = 0.02
 """Outcomes less likely than this are counted on only when nothing else is left."""
 MAX_SEARCH_BYTES = 2**30
-"""The most that a layout's states may take. Only scenes with very many changes come near it."""
+"""The most that a layout's states may take. Only very many changes or stages come near it."""
+_NODE_BYTES = 12
+"""The search keeps a cost, a parent and an action for each state at each stage of the goal."""
 _LEAST_EXPLORED, _EXPLORED_PER_POSE = 100_000, 8
 """States for an explorer's search: enough to visit every pose with several inventories."""
 
@@ -123,9 +123,7 @@ class LayoutSearch:
         while progress < goal.n_stages:
             if (leg := self.leg(goal, progress, whole.states[-1], USUAL)) is None:
                 return None
-            for state in leg.states:
-                arrival = self.dynamics.arrivals(np.array([state]))
-                progress = int(goal.read(np.array([progress]), arrival)[0])
+            progress = self.dynamics.progress_along(leg.states, goal, progress)
             states = whole.states + leg.states[1:]
             whole = Route(whole.actions + leg.actions, states, whole.cost + leg.cost)
         return whole
@@ -161,7 +159,8 @@ class LayoutSearch:
         dynamics, most = self.dynamics, stage.budget_share * self._cap.states
 
         def give_up(n_nodes: int) -> bool:
-            too_large = n_nodes > most or dynamics.n_bytes > MAX_SEARCH_BYTES
+            n_bytes = dynamics.n_bytes + _NODE_BYTES * dynamics.n_states * heuristic.n_stages
+            too_large = n_nodes > most or n_bytes > MAX_SEARCH_BYTES
             self.gave_up = too_large or process_time() > self._deadline
             return self.gave_up
 

@@ -139,3 +139,21 @@ def test_a_table_says_that_it_cannot_follow_events():
     assert len(table.plan(observation, "put the key next to the door")) > 1
     with pytest.raises(invmdp.InvmdpError, match="only the local model follows"):
         table.plan(observation, "pick up the key, then open the door")
+
+
+def test_a_plan_that_completes_the_mission_on_the_way_cannot_arrive(agent, drawn):
+    picture = "###### #>.o.# #..k.# ######"
+    for side, arrives in [("in front of you", False), ("behind you", True)]:
+        observation, _ = drawn(picture, f"go to the ball {side}", **THINGS).reset()
+        assert (agent.plan(observation, "pick up the ball").probability > 0) == arrives
+
+
+def test_plans_of_a_given_length_end_the_episode_at_their_last_step(agent):
+    env = invmdp.make("BabyAI-GoToSeqS5R2-v0")
+    seeds = [n for n in range(30) if " and " in env.reset(seed=n)[0]["mission"]]
+    lengths = {n: len(agent.plan(env.reset(seed=n)[0])) for n in seeds}
+    seed = min(lengths, key=lengths.get)
+    horizon = lengths[seed] + 3
+    for plan in agent.sample_plans(env.reset(seed=seed)[0], None, 50, horizon):
+        env.reset(seed=seed)
+        assert steps_until_paid(env, plan.actions) == horizon
