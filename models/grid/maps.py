@@ -51,6 +51,8 @@ def updated_map(
     )
     (earlier, first, seen_at), here = planes, pose >> 2
     visible = (rows - top + frame.radius) * frame.width + columns - left + frame.radius
+    remembered = (seen_at[visible] > 0) & (seen_at[visible] < memory.clock)
+    corrected = bool((remembered & (earlier[visible] != ids)).any())
     # Only a cell that both views show can have been changed by this step.
     earlier[visible] = np.where(seen_at[visible] == memory.clock, earlier[visible], ids)
     seen_at[visible] = clock = memory.clock + 1
@@ -62,7 +64,15 @@ def updated_map(
     _account_for_hidden(earlier, scene, here if seen_at[here] < clock else None, view.inventory)
     last = earlier.tobytes(), earlier_pose
     kept = Memory(
-        first.tobytes(), start_pose, view, seen_at, clock, last, before.context(), located
+        first.tobytes(),
+        start_pose,
+        view,
+        seen_at,
+        clock,
+        last,
+        before.context(),
+        located,
+        corrected,
     )
     return Percept(scene.tobytes(), pose, frame, before.mission, kept)
 

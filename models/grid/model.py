@@ -165,6 +165,7 @@ class LocalInverseModel:
         context = transition.context
         if before.scene != step.observation.scene and not self.saw_distant_change:
             self.saw_distant_change = reach_between(before, step.observation)[1] > self.radius
+        self.saw_distant_change |= step.observation.memory.corrected
         if self.drift.notice(context, action, transition.effect):
             self._learn_afresh(self.transitions)
         transition = self._without_drift(transition)

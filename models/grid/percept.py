@@ -55,6 +55,8 @@ class Memory(_Incidental):
     """The context of that step as it was known then."""
     located: bool = True
     """Whether the latest step's motion is sure enough to learn from."""
+    corrected: bool = False
+    """Whether the latest view shows that something changed while it was out of sight."""
 
 
 @dataclass(frozen=True, eq=False)

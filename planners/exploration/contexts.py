@@ -93,7 +93,8 @@ class Shortfalls:
 class ContextExplorer:
     """For one episode, goes to the nearest action that falls short of each standard in turn.
 
-    If a map has none, it looks further.
+    If a map has none, it looks further. After trying everything once more it looks at everything
+    again, since an action may have changed something out of sight.
     """
 
     def __init__(
@@ -106,7 +107,7 @@ class ContextExplorer:
         """Whether the itinerary ends in a try, and whether the last action was that."""
         self._ambiguous = Places()
         """Where a try taught nothing, since the views did not show how the agent moved."""
-        self._views = NextBestView(self._predictor)
+        self._views, self._will_look_again = NextBestView(self._predictor), ONCE_MORE in standards
         self._met: dict[Standard, tuple[int, int]] = {}
         """How much was known when a standard was last met everywhere in reach."""
         self.n_tries = 0
@@ -134,6 +135,9 @@ class ContextExplorer:
                 if itinerary := self._towards(percept, standard):
                     return itinerary
                 self._met[standard] = known
+        if self._will_look_again and self.n_tries:
+            self._views.look_again(percept)
+            self._will_look_again = False
         self._trying = False
         return self._views.itinerary(percept) or Itinerary()
 

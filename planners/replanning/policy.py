@@ -132,6 +132,7 @@ class ReplanningPolicy:
             return action
         if drifting:
             # What blocks the way may move on.
+            self._looked_again = False
             return self._stay(percept)
         if self.spare_steps <= 0 and self.model.saved.overturned:
             raise NotExploredError(
@@ -156,7 +157,7 @@ class ReplanningPolicy:
             if itinerary is None:
                 itinerary = self._views.itinerary(percept, cap, costs)
         if itinerary is None and (itinerary := _along((last := query(cap)).course())) is None:
-            if percept.egocentric and not (self._looked_again and self.model.closed):
+            if percept.egocentric and not self._looked_again:
                 # Something may have moved while it was out of view.
                 self._views.look_again(percept)
                 self._looked_again, itinerary = True, self._views.itinerary(percept, cap, costs)
