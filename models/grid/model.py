@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from ...contracts.arrays import Tree
+from ...contracts.arrays import Bools, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid
 from ...contracts.step import Step
@@ -63,8 +63,8 @@ class LocalInverseModel:
         """The slots that effects touch or depend on."""
         self.slots: tuple[int, ...] = ()
         """Those and the slots that terminations depend on: all that matter."""
-        self.version = 0
-        """Grows whenever a prediction may have changed in more than its probabilities."""
+        self.version = self._n_doublings = 0
+        """Grows whenever a prediction may have changed by more than a little."""
         self.discoveries = 0
         """Grows with each new context, and each change to a rule's questions or usual outcomes."""
         self.episode = 0
@@ -107,6 +107,11 @@ class LocalInverseModel:
     def rules(self) -> list[Rule]:
         """For each action, its rule over indices into `effects`."""
         return [tree.rule for tree in self._causes]
+
+    def yielding(self) -> Bools:
+        """`[cell]`: whether some effect has moved into, or changed, a cell of its shape."""
+        seen = (self._support.shapes(index) for index in range(len(self.effects)))
+        return np.isin(self.cells.shapes, [s for each in seen for group in each for s in group])
 
     def pooled_counts(self, context: Context, action: int) -> dict[int, int]:
         """How often each effect followed `action` in the contexts that its rule pools with this."""
@@ -181,7 +186,10 @@ class LocalInverseModel:
             self._learn_afresh(self.saved.kept(self.transitions))
         elif outdated:
             self._learn_afresh(self.transitions)
-        if stale := [tree for tree in self._trees() if tree.stale]:
+        trees = self._trees()
+        if (n_doublings := sum([tree.n_doublings for tree in trees])) != self._n_doublings:
+            self._n_doublings, self.version = n_doublings, self.version + 1
+        if stale := [tree for tree in trees if tree.stale]:
             self._revise(stale)
         return bool(stale) or outdated or not certain
 

@@ -27,6 +27,8 @@ class OnlineTree:
         self._costs, self._cells = costs, cells
         self._samples: dict[tuple[Context, int], int] = {}
         self._surprise, self.stale = 0.0, False
+        self.n_doublings = 0
+        """How often a stochastic leaf's samples have doubled, which dates its probabilities."""
 
     def counts(self, context: Context) -> dict[int, int]:
         """How often each outcome followed the contexts that the rule pools with this one."""
@@ -40,6 +42,7 @@ class OnlineTree:
         if len(counts) > 1:
             self._surprise += _SURPRISE_PER_SAMPLE + log(sum(counts.values()) / counts[outcome])
         counts[outcome] += 1
+        self.n_doublings += len(counts) > 1 and sum(counts.values()).bit_count() == 1
         self.stale = self._surprise >= max(_SURPRISE_LIMIT, _LIMIT_GROWTH * len(self._samples))
 
     def revise(self) -> bool:

@@ -61,6 +61,8 @@ class NextBestView:
             return None
         unknown = np.frombuffer(percept.scene, np.int32) == UNKNOWN
         unknown |= percept.memory.seen_at < self._since
+        if not self._within_touch(percept, unknown):
+            return None
         dynamics, perceive = LocalDynamics(self._predictor, percept), self._predictor.model.perceive
         prices = LayoutCosts(dynamics, costs, self._penalties, _DESTRUCTION_COST)
         search = LayoutSearch(dynamics, cap or Cap.for_exploring(percept.frame), prices)
@@ -73,13 +75,21 @@ class NextBestView:
             if gains(np.array([dynamics.start]))[0] > 0:
                 self._misjudged.add(percept, percept.pose)
             gains.skipped[self._misjudged.poses(percept)] = True
-            if (route := search.best_stop(gains.final_costs).route) is None:
+            if (route := search.best_stop(gains.final_costs, thorough=True)) is None:
                 continue
             if self._wary and _may_be_a_mistake(dynamics, route):
-                harmless = search.best_stop(gains.final_costs_if_unchanged).route
+                harmless = search.best_stop(gains.final_costs_if_unchanged, thorough=False)
                 route, self._wary = harmless or route, harmless is not None
             return Itinerary(dynamics.percepts(route.states), route.actions)
         return None
+
+    def _within_touch(self, percept: Percept, unknown: Bools) -> bool:
+        """Whether an unknown cell lies as near to one that yields as the agent's effects reach."""
+        model, scene = self._predictor.model, np.frombuffer(percept.scene, np.int32)[:-1]
+        slots = {AHEAD}.union(*(effect.touched(model.radius) for effect in model.effects))
+        steps = percept.frame.offsets[:, list(slots - {INVENTORY})].ravel()
+        yielding = np.flatnonzero(model.yielding()[scene] & (scene != UNKNOWN))
+        return bool(unknown[yielding[:, None] + steps].any())
 
 
 def _may_be_a_mistake(dynamics: LocalDynamics, route: Route) -> bool:

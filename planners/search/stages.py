@@ -143,9 +143,18 @@ class LayoutSearch:
             below,
         )
 
-    def best_stop(self, final_costs: Callable[[Ints], Floats]) -> Found:
-        """The route whose cost, with that of stopping where it ends, is the least."""
-        return self._run(Stage(UNLIKELY, _novel_changes, 1.0), Blind(), 0, inf, final_costs)
+    def best_stop(self, final_costs: Callable[[Ints], Floats], thorough: bool) -> Route | None:
+        """The route whose cost, with that of stopping where it ends, is the least.
+
+        Args:
+            thorough: If there seems to be none, heed where things are put down.
+        """
+        lucky = [stage for stage in _STAGES if stage.min_probability == UNLIKELY]
+        for stage in lucky[: 1 + thorough]:
+            found = self._run(stage, Blind(), 0, inf, final_costs)
+            if found.route or found.exact:
+                break
+        return found.route
 
     def _run(
         self,

@@ -101,7 +101,7 @@ def test_a_pinned_layout_is_mapped_too():
 
 
 def test_a_plan_needs_the_goal_on_the_map(agent):
-    observation, _ = level("####### #>.#.G# #.....# #######").reset()
+    observation, _ = level("####### #>.D.G# #######", D=lambda: Door("red")).reset()
     with pytest.raises(NotExploredError, match="use `act`"):
         agent.plan(observation)
 
@@ -135,7 +135,7 @@ def test_unreachable_is_said_only_once_all_has_been_seen(agent):
     assert "unreachable" in episode.gave_up
 
 
-def test_the_way_is_unblocked_without_destroying_what_is_asked_for():
+def test_the_way_to_a_view_is_unblocked_without_destroying_anything():
     legend = {"B": lambda: Box("red"), "D": lambda: Door("blue"), "K": lambda: Key("blue")}
     legend |= {"L": lambda: Door("blue", is_locked=True), "A": lambda: Ball("green")}
     picture = "########## #>.BD.AL.# #...#K.#G# ##########"
