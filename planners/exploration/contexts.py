@@ -119,13 +119,14 @@ class ContextExplorer:
 
     def act(self, percept: Percept) -> int | None:
         """The next action, or `None` if nothing within reach falls short."""
-        self.n_tries += self._tried and percept.memory.located
         if self._tried and not percept.memory.located:
+            self.n_tries -= 1
             self._ambiguous.add(percept, percept.pose)
         if (action := self._itinerary.next(percept)) is None:
             self._itinerary = self._set_out(percept)
             action = self._itinerary.next(percept)
         self._tried = action is not None and self._trying and not self._itinerary
+        self.n_tries += self._tried
         return action
 
     def _set_out(self, percept: Percept) -> Itinerary:
