@@ -91,6 +91,10 @@ class LocalDynamics:
         statuses: Ints = self.arrays.sites[:, stored.STATUS][states >> 2]
         return statuses
 
+    def unchanged(self, states: Ints) -> Bools:
+        """Whether nothing but the agent's pose has changed on the way to each."""
+        return np.asarray(self.arrays.sites[states >> 2, stored.SCENE] == 0)
+
     def scene(self, state: int) -> Ints:
         """With the marks of the objects that the goal follows."""
         return stored.scene_of(self.arrays, self.arrays.sites[state >> 2, stored.SCENE])

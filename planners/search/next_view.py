@@ -75,10 +75,10 @@ class NextBestView:
             if gains(np.array([dynamics.start]))[0] > 0:
                 self._misjudged.add(percept, percept.pose)
             gains.skipped[self._misjudged.poses(percept)] = True
-            if (route := search.best_stop(gains.final_costs, thorough=True)) is None:
+            if (route := search.best_stop(gains.final_costs, hands_off=False)) is None:
                 continue
             if self._wary and _may_be_a_mistake(dynamics, route):
-                harmless = search.best_stop(gains.final_costs_if_unchanged, thorough=False)
+                harmless = search.best_stop(gains.final_costs_if_unchanged, hands_off=True)
                 route, self._wary = harmless or route, harmless is not None
             return Itinerary(dynamics.percepts(route.states), route.actions)
         return None
@@ -144,8 +144,7 @@ class _Gains:
         return costs
 
     def final_costs_if_unchanged(self, states: Ints) -> Floats:
-        unchanged = self._dynamics.arrays.sites[states >> 2, SCENE] == 0
-        return np.where(unchanged, self.final_costs(states), np.inf)
+        return np.where(self._dynamics.unchanged(states), self.final_costs(states), np.inf)
 
 
 def _tools(dynamics: LocalDynamics, transparency: Floats) -> list[int]:

@@ -61,6 +61,7 @@ _STAGES = (
     Stage(min_probability=0.0, pruning=None, budget_share=1.0),
 )
 """From cheap to dear. The first to find a route wins."""
+_HANDS_OFF = Stage(UNLIKELY, lambda dynamics: lambda states, _: dynamics.unchanged(states), 1.0)
 _PROOF = Stage(min_probability=USUAL, pruning=None, budget_share=1.0)
 
 
@@ -143,14 +144,14 @@ class LayoutSearch:
             below,
         )
 
-    def best_stop(self, final_costs: Callable[[Ints], Floats], thorough: bool) -> Route | None:
+    def best_stop(self, final_costs: Callable[[Ints], Floats], hands_off: bool) -> Route | None:
         """The route whose cost, with that of stopping where it ends, is the least.
 
         Args:
-            thorough: If there seems to be none, heed where things are put down.
+            hands_off: Go no further from a state in which a cell has changed.
         """
         lucky = [stage for stage in _STAGES if stage.min_probability == UNLIKELY]
-        for stage in lucky[: 1 + thorough]:
+        for stage in [_HANDS_OFF] if hands_off else lucky:
             found = self._run(stage, Blind(), 0, inf, final_costs)
             if found.route or found.exact:
                 break
