@@ -67,10 +67,14 @@ class Perception:
         view = percept.memory.view
         return percept if view is None else first_map(view, percept.mission, self.radius)
 
-    def calibrate(self, steps: Iterable[tuple[Percept, int, Percept]]) -> None:
-        """Learn how actions move the agent, from steps between egocentric views."""
+    def calibrate(self, steps: Iterable[tuple[Percept, int, Percept]]) -> float:
+        """Learn how actions move the agent, from steps between egocentric views.
+
+        Returns:
+            The least share of an action's steps whose motion is then sure.
+        """
         views = [(self.afresh(one), action, two.memory.view) for one, action, two in steps]
-        self.odometry.calibrate([(one, action, view) for one, action, view in views if view])
+        return self.odometry.calibrate([(one, action, view) for one, action, view in views if view])
 
     def _read(self, observation: Observation) -> tuple[GridState, Mission]:
         try:

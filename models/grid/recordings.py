@@ -66,12 +66,11 @@ def _calibrate(perceive: Perception, recorded: Transitions, codec: Codec) -> Non
 
     if not (len(recorded) and percept(recorded.observations[0]).egocentric):
         return
-    if not perceive.odometry.calibrated:
-        actions = recorded.actions
-        rows = [np.flatnonzero(actions == each)[:_CALIBRATING_STEPS] for each in np.unique(actions)]
-        few = recorded[np.concatenate(rows)]
-        befores, afters = map(percept, few.observations), map(percept, few.next_observations)
-        perceive.calibrate(zip(befores, few.actions.tolist(), afters, strict=True))
+    actions = recorded.actions
+    rows = [np.flatnonzero(actions == each)[:_CALIBRATING_STEPS] for each in np.unique(actions)]
+    few = recorded[np.concatenate(rows)]
+    befores, afters = map(percept, few.observations), map(percept, few.next_observations)
+    perceive.calibrate(zip(befores, few.actions.tolist(), afters, strict=True))
 
 
 def _breaks_off(data: Transitions) -> Bools:

@@ -38,6 +38,9 @@ _CALIBRATING_SHARE = 0.2
 """The most of the budget that those take."""
 _WALK = 25
 """Random steps for each action, and in each episode, from which the agent's motion is inferred."""
+_LOCATED_SHARE, _WALKING_SHARE = 0.8, 0.25
+"""They double until the motion is sure in this share of each action's steps, as a bare room shows
+little, but take at most this share of the budget."""
 _WIDEST_RADIUS = 4
 """How far the default radius grows. Its context already has 81 cells."""
 _RESERVE = 0.1
@@ -131,15 +134,17 @@ class LocalExploration:
         for recorder in self._recorders:
             recorder.explore(Uniform(recorder.env.action_space, 0))
         walkers = [recorder for recorder in self._recorders if recorder.current.egocentric]
-        if not walkers or (perceive.odometry.calibrated and not self.model.saved.episode):
-            return
+        length, last_step = _WALK, self.steps + int(_WALKING_SHARE * self._budget)
+        last_step = min(max(last_step, _WALK * self.model.n_actions), self._until)
         for recorder in cycle(walkers):
-            if self.steps >= self._until or len(steps) >= _WALK * self.model.n_actions:
+            if self.steps >= last_step:
                 break
-            walk = Uniform(recorder.env.action_space, _WALK)
+            walk = Uniform(recorder.env.action_space, min(length, last_step - self.steps))
             self._episode(recorder, walk, lambda a, b, c: steps.append((a, b, c.observation)))
-        if steps:
-            perceive.calibrate(steps)
+            if len(steps) >= length * self.model.n_actions or self.steps >= last_step:
+                if perceive.calibrate(steps) >= _LOCATED_SHARE:
+                    break
+                length *= 2
 
     def _outline(self) -> object:
         """What rehearsed plans rest on, apart from probabilities."""

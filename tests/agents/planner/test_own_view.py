@@ -63,6 +63,14 @@ def test_the_map_and_the_pose_on_it_are_true_under_any_rules(name):
         assert np.array_equal(state.cells[tuple(seen.T)], truth[tuple(there.T)])
 
 
+@pytest.mark.parametrize("seed", range(3))
+def test_moving_is_told_from_standing_still_in_a_bare_room(seed):
+    env = Sealed(gym.make("MiniGrid-Empty-16x16-v0"))
+    agent = invmdp.train_planner(env, seed=seed)
+    assert "%" not in agent.navigator.rules()
+    assert play(agent, env).steps < 60
+
+
 @pytest.mark.parametrize(
     ("wrap", "words"),
     [
