@@ -1,68 +1,122 @@
 """`label_experience`: from a recording with no actions to experience that learners can read."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
-from ...contracts.arrays import Array, Bools
+from ...contracts.arrays import Array, Bools, Ints, Observation
 from ...contracts.limits import check_memory
 from ...envs.codec import Codec
+from ...envs.data.episodes import ends_that_run_on, following
 from ...envs.data.files import DataLike
-from ...envs.data.recordings import load_frames
+from ...envs.data.moves import mostly
+from ...envs.data.recordings import RecordedGaps, load_frames
 from ...envs.spaces import Space, discrete_actions
 from ...envs.transitions import Transitions
-from ...models.inference.labels import Labels, checked_gap
+from ...models.inference.endings import FAILS, GOES_ON, NO_FRAME, SUCCEEDS, TERMINATES, UNTOLD
+from ...models.inference.labels import Gaps, Labels, checked_gap
 from .agent import PlannerAgent
+from .navigator import Navigator
+
+_JUDGED_GAPS = 200
+"""Where a recorder puts its flags shows in this many episodes."""
 
 
 @dataclass(frozen=True)
 class LabelledRecording:
     labels: Labels
-    """One row for each gap of the recording, as `agent.label` gives them."""
+    """One row for each gap of the recording, with actions as the env takes them."""
     experience: Transitions
-    """One row for each step, for `data=` or for behaviour cloning."""
+    """One row for each step, for `data=` or for behaviour cloning. Its actions count from 0."""
     recorded: Transitions
     """The gaps as they were read, with any actions that the file had."""
     spaces: tuple[Space, Space]
 
 
-def label_experience(agent: PlannerAgent, data: DataLike, gap: int = 1) -> LabelledRecording:
+def label_experience(
+    agent: PlannerAgent, data: DataLike | list[Observation] | Array, gap: int = 1
+) -> LabelledRecording:
     """Label a recording whose frames are `gap` steps apart, and fill in the frames it skipped.
 
     Args:
-        data: A file or arrays with `observations`. Episode flags, rewards and `next_observations`
-            are used if they are there. At a gap of 1, actions that it already has are kept.
+        data: The frames, or a file or arrays with `observations`. Episode flags, rewards and
+            `next_observations` are used if they are there. At a gap of 1, its actions are kept.
     """
     gap, navigator = checked_gap(gap), agent.navigator
-    own_space, action_space = navigator.spaces
-    recorded, space, flagged = load_frames(
-        data, own_space, action_space, any_size=agent.world is None
-    )
-    size = 3 * gap * recorded.observations.nbytes
+    action_space, terminates = navigator.spaces[1], partial(_terminates, navigator, gap)
+    given = {"observations": data} if isinstance(data, list | np.ndarray) else data
+    read = load_frames(given, navigator.spaces, agent.world is None, terminates)
+    size = 3 * gap * read.rows.observations.nbytes
     check_memory(size, "the labelled experience", "label it in parts")
-    # Each frame stands once: a row's successor is inserted only where the next row lacks it.
-    linked, codec = recorded.linked(), Codec(space)
-    breaks = np.flatnonzero(~linked)
-    frames = np.insert(recorded.observations, breaks + 1, recorded.next_observations[breaks], 0)
-    firsts = np.arange(len(recorded)) + np.cumsum(~linked) - ~linked
-    observations = frames if space == own_space else list(map(codec.observation, frames))
-    labels = navigator.label(observations, gap, firsts, codec)
-    # A row that runs on from an episode's end is a reset. So may be the row that was cut short.
-    resets = ~recorded.has_successor() | (recorded.truncated & ~recorded.terminated & linked)
-    ended = recorded.has_successor() & (recorded.truncated | labels.terminated)
-    ended |= recorded.has_successor() & recorded.terminated & labels.labelled
-    resets |= np.roll(ended & linked, 1) | (recorded.terminated & linked & ~labels.labelled)
-    labels.erase(resets)
-    experience = _steps(recorded, labels, resets, flagged)
+    labels, resets = _labelled_as_told(navigator, read, gap), read.resets
+    if "terminated" not in read.columns:
+        foreseen = replace(read.rows, terminated=labels.terminated & ~resets)
+        resets = resets | following(
+            ends_that_run_on(foreseen) & foreseen.terminated & foreseen.linked()
+        )
+    # With no final frame, a longer gap may have ended after any of its steps.
+    left_out = resets | (~read.rows.has_successor() & (gap > 1))
+    labels.erase(left_out)
+    experience = _steps(read.rows, labels, left_out, "truncated" in read.columns)
     labels = replace(labels, actions=labels.actions + discrete_actions(action_space).start)
-    return LabelledRecording(labels, experience, recorded, (space, action_space))
+    return LabelledRecording(labels, experience, read.rows, (read.space, action_space))
 
 
-def _steps(recorded: Transitions, labels: Labels, resets: Bools, flagged: bool) -> Transitions:
+def _labelled_as_told(navigator: Navigator, read: RecordedGaps, gap: int) -> Labels:
+    """A label must terminate just where its row does. A reward or a success flag says how."""
+    rows, ended = read.rows, read.rows.terminated
+    endings = np.where(ended, TERMINATES, GOES_ON if "terminated" in read.columns else UNTOLD)
+    if rows.success is not None:
+        endings[ended] = np.where(rows.success[ended], SUCCEEDS, FAILS)
+    elif "rewards" in read.columns and ended.any():
+        shown = _observations(navigator, rows.observations[ended], read.space)
+        paid = navigator.paid_as_success(shown, rows.rewards[ended])
+        endings[ended] = np.where(paid, SUCCEEDS, FAILS)
+    labels = _labelled(navigator, rows, read.space, gap, endings + NO_FRAME * ~rows.has_successor())
+    # The rewards may be those of another task, so the frames overrule them.
+    again = np.flatnonzero(
+        ended & (endings != TERMINATES) & rows.has_successor() & ~labels.labelled
+    )
+    if len(again):
+        labels.put(again, _labelled(navigator, rows[again], read.space, gap, TERMINATES))
+    return labels
+
+
+def _terminates(navigator: Navigator, gap: int, rows: Transitions, space: Space) -> bool | None:
+    """Whether most of these gaps can be terminations, of those that the model can judge."""
+    rows = rows[:_JUDGED_GAPS]
+    as_ends = _labelled(navigator, rows, space, gap, TERMINATES)
+    as_steps = _labelled(navigator, rows, space, gap, GOES_ON)
+    # A network labels either without telling them apart.
+    judged = as_ends.terminated | (as_steps.labelled & ~as_ends.labelled)
+    return mostly(as_ends.terminated[judged]) if judged.any() else None
+
+
+def _labelled(
+    navigator: Navigator, rows: Transitions, space: Space, gap: int, endings: Ints | int
+) -> Labels:
+    # Each frame stands once: a row's successor is inserted only where the next row lacks it.
+    apart = ~rows.linked()
+    frames = np.insert(
+        rows.observations, np.flatnonzero(apart) + 1, rows.next_observations[apart], 0
+    )
+    firsts = np.arange(len(rows)) + np.cumsum(apart) - apart
+    gaps = Gaps(gap, firsts, np.broadcast_to(endings, len(rows)))
+    return navigator.label(_observations(navigator, frames, space), gaps, Codec(space))
+
+
+def _observations(navigator: Navigator, rows: Array, space: Space) -> Array | list[Observation]:
+    """The navigator reads rows of its own space only."""
+    return rows if space == navigator.spaces[0] else list(map(Codec(space).observation, rows))
+
+
+def _steps(recorded: Transitions, labels: Labels, left_out: Bools, flagged: bool) -> Transitions:
     """A gap with no label is kept, unlabelled, only if it is known to be one step and no reset."""
     gap = labels.actions.shape[1]
     given = recorded.labelled & (gap == 1)
-    kept = ~resets & (labels.labelled | given | (gap == 1 and flagged))
+    no_reset = recorded.terminated | flagged
+    kept = ~left_out & (labels.labelled | given | (no_reset & (gap == 1)))
     terminated = recorded.terminated | labels.terminated
     truncated = recorded.truncated | (np.append(~kept[1:], False) & ~terminated)
     ends = (recorded.observations[:, None], recorded.next_observations[:, None])
@@ -84,5 +138,6 @@ def _steps(recorded: Transitions, labels: Labels, resets: Bools, flagged: bool) 
         last_step(truncated),
         labelled=each_step(given | labels.labelled),
         success=None if recorded.success is None else last_step(recorded.success),
+        successor_known=None if (known := each_step(recorded.has_successor())).all() else known,
         inferred=each_step(~given | recorded.is_inferred()),
     )

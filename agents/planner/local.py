@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ...contracts.arrays import Floats, Ints, Observation, Tree
+from ...contracts.arrays import Bools, Floats, Observation, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid
 from ...contracts.settings import Bounds, Count, Settings
@@ -23,8 +23,9 @@ from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import slot_name
 from ...models.grid.labels import label_on_layouts
 from ...models.grid.model import MAX_RADIUS, LocalInverseModel
+from ...models.grid.success import TaskRecord
 from ...models.grid.wording import rules_in_words
-from ...models.inference.labels import Labels
+from ...models.inference.labels import Gaps, Labels
 from ...planners.exploration.learning import LocalExploration, learn_local
 from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.plan import Plan, step_costs
@@ -82,17 +83,24 @@ class LocalNavigator:
         query = self._query(observation, goal, None)
         return LayoutHorizon(query, horizon, self.actions, max_states or self.policy.cap.states)
 
-    def label(
-        self, observations: Any, gap: int, firsts: Ints | None = None, codec: Codec | None = None
-    ) -> Labels:
+    def label(self, observations: Any, gaps: Gaps | int, codec: Codec | None = None) -> Labels:
         percepts = list(map(self.model.perceive, self._parse.codec.each(observations)))
         if any(percept.memory.view is not None for percept in percepts):
             raise InvmdpError(
                 "a local model labels only frames that show the whole state; use `view=full`, or "
                 "`model=neural`, which labels any single step"
             )
-        firsts = np.arange(len(percepts) - 1) if firsts is None else firsts
-        return label_on_layouts(self.policy.predictor, percepts, firsts, gap, codec)
+        gaps = Gaps.of(gaps, len(percepts))
+        return label_on_layouts(self.policy.predictor, percepts, gaps, codec)
+
+    def paid_as_success(self, observations: Any, rewards: Floats) -> Bools:
+        def judge(observation: Observation, reward: float) -> bool:
+            mission = self.model.perceive(observation).mission
+            record = self.model.terminations.tasks.get(mission.task)
+            met = None if mission.goal is None else True
+            return (record or TaskRecord(self.model.radius)).would_succeed(reward, met)
+
+        return np.array(list(map(judge, self._parse.codec.each(observations), rewards)), bool)
 
     def _query(self, observation: Observation, goal: GoalLike, costs: Costs) -> LayoutQuery:
         policy, percept = self.policy, self.policy.recalled(observation)

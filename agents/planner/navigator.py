@@ -2,12 +2,12 @@
 
 from typing import Any, Protocol, TypeAlias
 
-from ...contracts.arrays import Action, Floats, Ints, Observation, Tree
+from ...contracts.arrays import Action, Bools, Floats, Observation, Tree
 from ...contracts.registry import Registry
 from ...contracts.step import Step
 from ...envs.codec import Codec
 from ...envs.spaces import Space
-from ...models.inference.labels import Labels
+from ...models.inference.labels import Gaps, Labels
 from ...planners.goals.parsing import GoalLike
 from ...planners.horizons import HorizonQuery
 from ...planners.plan import Plan
@@ -36,15 +36,16 @@ class Navigator(Protocol):
             max_states: The most states to generate, in place of the model's own cap.
         """
 
-    def label(
-        self, observations: Any, gap: int, firsts: Ints | None = None, codec: Codec | None = None
-    ) -> Labels:
+    def label(self, observations: Any, gaps: Gaps | int, codec: Codec | None = None) -> Labels:
         """Action indices for the gaps between frames.
 
         Args:
-            firsts: The frames at which the gaps begin. By default, all but the last.
+            gaps: As `Gaps.of` takes them.
             codec: If it is given, the skipped frames are found too, as its rows.
         """
+
+    def paid_as_success(self, observations: Any, rewards: Floats) -> Bools:
+        """Whether each reward is a success's, for a termination in that observation's episode."""
 
     def plan(
         self, observation: Observation, goal: GoalLike, probability: float | None, costs: Costs

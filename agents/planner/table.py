@@ -8,14 +8,14 @@ from typing import Any, TypeVar
 import numpy as np
 from gymnasium.spaces import Discrete
 
-from ...contracts.arrays import Action, Ints, Observation, Tree
+from ...contracts.arrays import Action, Bools, Floats, Observation, Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.goal import Goal
 from ...contracts.step import Step
 from ...envs.codec import Codec
 from ...envs.spaces import Space
 from ...models.abstraction.protocol import UNSEEN
-from ...models.inference.labels import Labels
+from ...models.inference.labels import Gaps, Labels
 from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.goals.progress import Progress
 from ...planners.plan import Plan, as_costs
@@ -64,13 +64,15 @@ class TableNavigator:
         start, ordinary = self.world.state_of(observation), partial(self.plan, observation, goal)
         return TableHorizon(self.world, self.target(goal), start, horizon, ordinary)
 
-    def label(
-        self, observations: Any, gap: int, firsts: Ints | None = None, codec: Codec | None = None
-    ) -> Labels:
+    def label(self, observations: Any, gaps: Gaps | int, codec: Codec | None = None) -> Labels:
         self._require_own_actions()
         rows = self.world.abstraction.codec.rows(observations)
-        firsts = np.arange(len(rows) - 1) if firsts is None else firsts
-        return label_in_table(self.world, rows, firsts, gap, skipped=codec is not None)
+        return label_in_table(self.world, rows, Gaps.of(gaps, len(rows)), skipped=codec is not None)
+
+    def paid_as_success(self, observations: Any, rewards: Floats) -> Bools:
+        distinct, which = np.unique(rewards, return_inverse=True)
+        judge = partial(self.world.terminations.is_success, UNSEEN)
+        return np.array(list(map(judge, distinct.tolist())), bool)[which]
 
     def _require_own_actions(self) -> None:
         if not isinstance(self.spaces[1], Discrete):

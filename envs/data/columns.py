@@ -2,7 +2,7 @@
 
 import difflib
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -75,6 +75,11 @@ class Recording:
         if actions is None:
             others["labelled"] = np.zeros(rows, bool)
         return cls(observations, actions, successors, others)
+
+    @property
+    def keeps_resets_out(self) -> bool:
+        """Our own recorder and Minari's are known to."""
+        return bool(self.spaces or self.indexed)
 
     def known_actions(self) -> Array:
         if self.actions is None:
@@ -151,6 +156,8 @@ def _success(given: Mapping[str, Any], rows: int) -> Bools | None:
 
 
 def _arrays(key: str, value: Any) -> Iterator[tuple[tuple[str, ...], Array]]:
+    if isinstance(value, list | tuple) and value and all(isinstance(x, Mapping) for x in value):
+        value = _by_key(key, value)
     if isinstance(value, Mapping) or (isinstance(value, tuple) and _holds_parts(key)):
         for step, part in value.items() if isinstance(value, Mapping) else enumerate(value):
             yield from (((str(step), *path), array) for path, array in _arrays(key, part))
@@ -162,6 +169,13 @@ def _arrays(key: str, value: Any) -> Iterator[tuple[tuple[str, ...], Array]]:
     if array.ndim == 0:
         raise InvmdpError(f"{key} is a single value; give one row for each transition")
     yield (), array
+
+
+def _by_key(key: str, rows: Sequence[Mapping[str, Any]]) -> dict[str, list[Any]]:
+    """A list of dict observations as one list for each key."""
+    if any(row.keys() != rows[0].keys() for row in rows):
+        raise InvmdpError(f"the rows of {key} differ in their keys; give observations of one env")
+    return {name: [row[name] for row in rows] for name in rows[0]}
 
 
 def _holds_parts(key: str) -> bool:

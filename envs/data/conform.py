@@ -25,8 +25,7 @@ def conform(
     rows = as_recorded(recording, observation_space, action_space)
     if recording.next_observations is None:
         return paired(rows, recording.others, step_limit)
-    # Our own recorder and Minari's are known to keep resets out.
-    if recording.spaces or recording.indexed:
+    if recording.keeps_resets_out:
         return rows
     return without_resets(rows, recording.others, step_limit)
 

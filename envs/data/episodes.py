@@ -45,7 +45,7 @@ def paired(rows: Transitions, columns: Collection[str], step_limit: int | None) 
     ends = rows.terminated | rows.truncated
     # By D4RL's convention a new episode begins in the next row, unless the data shows otherwise.
     if _autoreset(rows, ends) is Autoreset.NEXT_STEP:
-        mended = _mended(rows, lost=last, resets=_following(ends))
+        mended = _mended(rows, lost=last, resets=following(ends))
     else:
         mended = _mended(rows, lost=ends, resets=np.zeros_like(ends))
     _require_no_unflagged_resets(mended, columns)
@@ -57,7 +57,7 @@ def without_resets(
 ) -> Transitions:
     """Rows that have their own successors, which at an episode's end may still be a reset's."""
     ended, linked = rows.terminated | rows.truncated, rows.linked()
-    if not mostly(linked[:-1][~ended[:-1]]) and not ended[:-1].all():
+    if _out_of_order(rows):
         if terminations_lead_on(rows) or (
             rows.truncated.any() and Moves.sample(rows).timeouts_stray()
         ):
@@ -67,24 +67,43 @@ def without_resets(
                 "episode's final observation"
             )
         return rows
-    # Some recorders restore the final observation after one kind of end only.
-    kinds = (rows.terminated, rows.truncated & ~rows.terminated)
-    suspect = np.zeros_like(ended)
-    for kind in (kind for kind in kinds if mostly(linked[:-1][kind[:-1]])):
-        suspect |= kind
+    suspect = ends_that_run_on(rows)
     if not suspect.any() and _shows_episode_ends(linked, step_limit):
         return rows
     _require_even_timeouts(rows, columns)
     timed = _with_timeouts(rows, columns, step_limit)
     suspect |= timed.truncated & ~ended
-    mode, nowhere = _autoreset(timed, suspect), np.zeros_like(ended)
-    mended = _mended(
-        timed,
-        lost=nowhere if mode is Autoreset.NEXT_STEP else suspect,
-        resets=nowhere if mode is Autoreset.SAME_STEP else _following(suspect),
-    )
+    mended = _mended(timed, *resets_at(timed, suspect))
     _require_no_unflagged_resets(mended, columns)
     return mended
+
+
+def ends_that_run_on(rows: Transitions) -> Bools:
+    """The episodes' last rows, if the next row mostly sets out from their successor.
+
+    One of the two rows then holds the reset. A final observation that is the next start only now
+    and then is no sign of that.
+    """
+    suspect, linked = np.zeros(len(rows), bool), rows.linked()
+    # Some recorders restore the final observation after one kind of end only.
+    for kind in (rows.terminated, rows.truncated & ~rows.terminated):
+        if mostly(linked[:-1][kind[:-1]]):
+            suspect |= kind
+    return suspect & (not _out_of_order(rows))
+
+
+def resets_at(rows: Transitions, ends: Bools) -> tuple[Bools, Bools]:
+    """For ends that run on: the rows whose successor may be a reset's, and those that may be one."""
+    mode, nowhere = _autoreset(rows, ends), np.zeros_like(ends)
+    return (
+        nowhere if mode is Autoreset.NEXT_STEP else ends,
+        nowhere if mode is Autoreset.SAME_STEP else following(ends),
+    )
+
+
+def _out_of_order(rows: Transitions) -> bool:
+    going_on = ~(rows.terminated | rows.truncated)[:-1]
+    return bool(going_on.any()) and not mostly(rows.linked()[:-1][going_on])
 
 
 def _shows_episode_ends(linked: Bools, step_limit: int | None) -> bool:
@@ -102,14 +121,14 @@ def _with_timeouts(
         return rows
     reset_rows = int(_autoreset(rows, rows.terminated) is Autoreset.NEXT_STEP)
     numbers = np.arange(len(rows))
-    began = np.maximum.accumulate(np.where(_following(rows.terminated), numbers + reset_rows, 0))
+    began = np.maximum.accumulate(np.where(following(rows.terminated), numbers + reset_rows, 0))
     timeouts = (numbers - began) % (step_limit + reset_rows) == step_limit - 1
     return replace(rows, truncated=timeouts)
 
 
 def _autoreset(rows: Transitions, ends: Bools) -> Autoreset:
     """When the env was reset, judged by the rows that follow the `ends`."""
-    after, ended = _following(ends), rows.terminated | rows.truncated
+    after, ended = following(ends), rows.terminated | rows.truncated
     # A reset pays nothing and ends nothing. The last row may have been cut short.
     if not after.any() or rows.rewards[after].any() or (after & ended)[:-1].any():
         return Autoreset.SAME_STEP
@@ -119,7 +138,7 @@ def _autoreset(rows: Transitions, ends: Bools) -> Autoreset:
     start = moves.state[0]
     from_start, to_start = moves.state[after] == start, moves.successor[after] == start
     if (
-        from_start[_following(rows.terminated)[after]].any()
+        from_start[following(rows.terminated)[after]].any()
         or (from_start.all() and not to_start.all())
         or mostly(moves.also_among(after, ordinary))
     ):
@@ -174,5 +193,6 @@ def _require_no_unflagged_resets(rows: Transitions, columns: Collection[str]) ->
         )
 
 
-def _following(marked: Bools) -> Bools:
+def following(marked: Bools) -> Bools:
+    """The row after each marked one."""
     return np.append(False, marked[:-1])

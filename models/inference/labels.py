@@ -8,6 +8,7 @@ from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...contracts.errors import InvmdpError, require_whole
 from .beam import beam_search
 from .dynamics import Dynamics
+from .endings import UNTOLD
 from .open_loop import WIDTH
 from .recursion.general import OR_AND, SUM_PRODUCT, Trellis, action_values, messages
 from .sequences import likeliest_paths
@@ -22,6 +23,31 @@ many pairs of a node and an action."""
 
 
 @dataclass(frozen=True)
+class Gaps:
+    """The gaps to label among some frames."""
+
+    steps: int
+    firsts: Ints
+    """The frame at which each begins. It ends at the next."""
+    endings: Ints
+    """What is known of each one's last step, in the terms of `endings.py`."""
+
+    @classmethod
+    def of(cls, gaps: "Gaps | int", n_frames: int) -> "Gaps":
+        """A number of steps stands for every gap, with nothing told of how it ends."""
+        if isinstance(gaps, Gaps):
+            return gaps
+        firsts = np.arange(n_frames - 1)
+        return cls(gaps, firsts, np.full(len(firsts), UNTOLD))
+
+    def __len__(self) -> int:
+        return len(self.firsts)
+
+    def __getitem__(self, chosen: Array | list[int]) -> "Gaps":
+        return Gaps(self.steps, self.firsts[chosen], self.endings[chosen])
+
+
+@dataclass(frozen=True)
 class Labels:
     """One row for each gap between two frames."""
 
@@ -32,7 +58,7 @@ class Labels:
     labelled: Bools
     """False where the model knows no way from the one frame to the other."""
     terminated: Bools
-    """Where every such way ends the episode."""
+    """Where every such way ends the episode. A network cannot tell, and gives False."""
     between: Array
     """`[n, gap − 1, ...]`: the likeliest skipped frames, or `[n, 0]` if not asked for."""
 
