@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from math import prod
+from math import isfinite, prod
 from typing import Any
 
 import numpy as np
@@ -74,13 +74,15 @@ class Codec:
             batch = _in_channel_order(observations, self.shape)
             if batch.shape[1:] != self.shape or batch.ndim == 0:
                 raise self.misfit(f"a batch of shape {observations.shape}")
-            if batch.dtype.kind not in "biuf" or (
-                batch.dtype.kind == "f" != self.dtype.kind and (batch % 1 != 0).any()
-            ):
+            if batch.dtype.kind not in "biuf":
                 raise self.misfit(f"a batch of {batch.dtype} values")
-            return batch.astype(self.dtype, copy=False)
+            if self.dtype.kind != "f":
+                require_whole_entries(batch)
+            return _finite(batch.astype(self.dtype, copy=False))
         try:
-            return self.from_keys(list(map(self.key, self.each(observations))))
+            return _finite(self.from_keys(list(map(self.key, self.each(observations)))))
+        except InvmdpError:
+            raise
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
             raise self.misfit() from error
 
@@ -163,7 +165,31 @@ def _number_packer(dtype: np.dtype[Any]) -> Callable[[Any], bytes]:
     if dtype.kind == "f":
         # Adding zero turns −0.0 into 0.0, so that equal observations have equal bytes.
         return lambda value: (np.asarray(value, dtype) + 0).tobytes()
-    return lambda value: np.asarray(value, dtype).tobytes()
+
+    def pack(value: Any) -> bytes:
+        if (array := np.asarray(value)).dtype == dtype:
+            return array.tobytes()
+        require_whole_entries(array)
+        return np.asarray(value, dtype).tobytes()
+
+    return pack
+
+
+def require_whole_entries(values: Array) -> None:
+    """For an observation that is to be read as integers, which would cut off its fractions."""
+    if values.dtype.kind == "f" and (broken := _finite(values) % 1 != 0).any():
+        raise InvmdpError(
+            f"an observation holds {values[broken][0]:g}, but its space has whole numbers only; "
+            "pass observations as the env gives them, unscaled"
+        )
+
+
+def _finite(values: Array) -> Array:
+    """The least and greatest value show any NaN or infinity, with no copy of a large array."""
+    real = values.size and values.dtype.kind == "f"
+    if real and not (isfinite(values.min()) and isfinite(values.max())):
+        raise InvmdpError("an observation holds NaN or infinity; pass finite values")
+    return values
 
 
 def _unpack(space: Space, values: Array) -> Observation:

@@ -8,6 +8,7 @@ from gymnasium import spaces
 from ..contracts.arrays import Observation
 from ..contracts.cells import Attribute, GridState
 from ..contracts.grid import Grid, Mission
+from .codec import require_whole_entries
 from .spaces import Space
 
 _UP = 3
@@ -36,7 +37,8 @@ class CodedGrid(Grid):
         return cls(space) if whole else None
 
     def read(self, observation: Observation) -> GridState:
-        row, column = map(int, observation["position"])
+        require_whole_entries(position := np.asarray(observation["position"]))
+        row, column = map(int, position)
         return GridState(np.atleast_3d(observation["grid"]), (row, column, _UP), self.empty)
 
     def write(self, state: GridState, mission: Mission) -> Observation:

@@ -36,7 +36,8 @@ def cloned(actions):
     for seed in range(1000, 1100):
         observation, terminated, truncated = env.reset(seed=seed)[0], False, False
         while not (terminated or truncated):
-            observation, _, terminated, truncated, _ = env.step(choices[observation])
+            action = env.action_space.start + choices[observation]  # Experience counts from 0.
+            observation, _, terminated, truncated, _ = env.step(action)
         wins += terminated
     return wins / 100
 

@@ -60,6 +60,11 @@ class HorizonQuery(ABC):
 
     def posterior(self, within: bool = False) -> Floats:
         """`[k]`: p(a | s, g, i) under uniform actions."""
+        if not self.horizon and self.goals[self.start]:
+            raise InvmdpError(
+                "the goal is met already, so there is no first action; give a `horizon` of at "
+                "least 1 to ask about the ways back to it"
+            )
         found = first_action(self.table, self.start, self.goals, self.horizon, within)
         if np.isnan(found).any():
             raise self._failure("within" if within else "in exactly")

@@ -87,7 +87,7 @@ class PlannerAgent(Agent):
 
         Args:
             horizon: i. By default, the least at which the goal can be met.
-            within: The goal may be met at any of the i steps.
+            within: The goal may be met at any of the i steps, or at the start.
         """
         return self._at_horizon(observation, goal, horizon).posterior(within)
 
@@ -103,6 +103,8 @@ class PlannerAgent(Agent):
 
         In a deterministic world, every plan of that length is equally likely.
         """
+        if seed is not None and not isinstance(seed, np.random.Generator):
+            seed = require_whole("`seed`", seed, 0)
         n, query = require_whole("`n`", n, 0), self._at_horizon(observation, goal, horizon)
         check_memory(64 * n * (query.horizon + 1), f"{n:,} plans", "ask for fewer")
         return query.sample_plans(n, np.random.default_rng(seed))

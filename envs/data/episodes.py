@@ -93,7 +93,7 @@ def ends_that_run_on(rows: Transitions) -> Bools:
 
 
 def resets_at(rows: Transitions, ends: Bools) -> tuple[Bools, Bools]:
-    """For ends that run on: the rows whose successor may be a reset's, and those that may be one."""
+    """For ends that run on: the rows whose successor may be lost, and those that may be resets."""
     mode, nowhere = _autoreset(rows, ends), np.zeros_like(ends)
     return (
         nowhere if mode is Autoreset.NEXT_STEP else ends,

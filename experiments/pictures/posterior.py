@@ -30,6 +30,7 @@ class _Ways(NamedTuple):
     horizon: int
     first_action: Floats
     """`[k]`: the share of the draws that begin with each."""
+    actions: range
     cells: Ints | None
     """`[draws, horizon + 1, 2]`: row and column, if the observation tells them."""
 
@@ -46,13 +47,15 @@ def posterior_figure(agent: PlannerAgent, observation: Observation) -> Figure | 
             found.append(_ways(agent, observation, least + spare))
     if not found:
         return None
+    if found[0].cells is None:
+        background = None
     figure = Figure(figsize=(max(3 * len(found), 7), 3 if background is None else 5.2))
     figure.suptitle(f"{_DRAWS:,} draws from p(a₁…aᵢ | s, g): random play that ends at the goal")
     width = 0.9 / len(found)
     for column, ways in enumerate(found):
         left, title = 0.08 + column * width, f"i = {ways.horizon}" + " (the least)" * (not column)
         bars = figure.add_axes((left, 0.17, 0.88 * width, 0.6))
-        _draw_first_action(bars, ways.first_action, labelled=not column)
+        _draw_first_action(bars, ways, labelled=not column)
         if background is None or ways.cells is None:
             bars.set_title(title, y=1)
             continue
@@ -71,9 +74,9 @@ def _ways(agent: PlannerAgent, observation: Observation, horizon: int) -> _Ways:
     actions, states = query.sample_paths(_DRAWS, np.random.default_rng(0))
     first_action = np.bincount(actions[:, 0], minlength=len(query.actions)) / _DRAWS
     if (world := agent.world) is None:
-        return _Ways(horizon, first_action, query.shown(states)[..., :2])
+        return _Ways(horizon, first_action, query.actions, query.shown(states)[..., :2])
     grid = grid_cells(world.abstraction.codec, world.rows())
-    return _Ways(horizon, first_action, grid and grid[0][query.shown(states)])
+    return _Ways(horizon, first_action, query.actions, grid and grid[0][query.shown(states)])
 
 
 def _background(agent: PlannerAgent, observation: Observation) -> Ints | None:
@@ -95,11 +98,12 @@ def _background(agent: PlannerAgent, observation: Observation) -> Ints | None:
     return background
 
 
-def _draw_first_action(axes: Axes, shares: Floats, labelled: bool) -> None:
-    axes.stairs(shares, np.arange(len(shares) + 1) - 0.5, fill=True)
-    ticks = range(0, len(shares), 1 + len(shares) // 10)
+def _draw_first_action(axes: Axes, ways: _Ways, labelled: bool) -> None:
+    actions = ways.actions
+    axes.stairs(ways.first_action, np.arange(actions.start, actions.stop + 1) - 0.5, fill=True)
+    ticks = actions[:: 1 + len(actions) // 10]
     axes.set(ylim=(0, 1), xlabel="first action", xticks=ticks, yticks=[0, 1] if labelled else [])
-    axes.set_ylabel("p(a | s, g, i)" if labelled else "")
+    axes.set_ylabel("share of draws" if labelled else "")
 
 
 def _draw_ways(axes: Axes, cells: Ints, background: Ints) -> None:

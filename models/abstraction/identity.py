@@ -115,8 +115,8 @@ class Numbered(Identity):
         return self._count
 
     def encode_one(self, observation: Observation) -> int:
-        state = int(observation) - self._start
-        return state if 0 <= state < self._count else UNSEEN
+        state = (whole := int(observation)) - self._start
+        return state if 0 <= state < self._count and whole == observation else UNSEEN
 
     def encode(self, rows: Array) -> Ints:
         states = self.add(rows)

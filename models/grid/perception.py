@@ -10,6 +10,7 @@ from ...contracts.cells import CellPattern, GridState
 from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid, Mission
 from ...envs.arrivals import ObservedArrivals
+from ...envs.codec import require_whole_entries
 from .cells import OUTSIDE, CellTable
 from .frame import Frame, frame_of
 from .history import PerceivedPast, history_after
@@ -80,11 +81,16 @@ class Perception:
         try:
             state, mission = self.grid.read(observation), self.grid.mission(observation)
             (_, _, width), (_, _, heading) = state.cells.shape, state.pose
+            require_whole_entries(state.cells)
+            if any(value % 1 for value in (*state.pose, *state.inventory)):
+                raise ValueError("the pose and the inventory must be whole numbers")
             if not 0 <= heading < 4:
                 raise ValueError(f"the heading is {heading}")
             if not width == len(state.inventory) == len(self.grid.attributes):
                 raise ValueError(f"cells have {width} attributes")
-        except (LookupError, TypeError, ValueError) as error:
+        except InvmdpError:
+            raise
+        except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise InvmdpError(
                 f"the observation is not a grid of the format that was learned on ({error!r}); "
                 "pass observations of the env that `invmdp.make` returns"

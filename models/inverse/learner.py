@@ -12,7 +12,7 @@ from torch.optim import Optimizer
 from ...contracts.arrays import Array, Bools, Floats, Ints, Tree
 from ..networks.learner import Learner
 from ..networks.pair_classifier import StepClassifier
-from .impossible import novelty, unseen_pairs, with_fake_images
+from .impossible import half_moves, novelty, unseen_pairs, with_fake_images
 from .pairs import PairCounts, normalised
 from .protocol import FitContext
 from .unlabelled import concentration, estimate_policy
@@ -75,13 +75,15 @@ class InverseLearner(Learner):
         ends, tries = np.stack([pairs.source, pairs.successor]), pairs.per_source(pairs.labelled)
         # Exploration tries some actions far more often than others; re-weighting undoes that.
         outcomes = pairs.labelled / np.maximum(tries, 1)[pairs.source]
-        self._hold("rows", with_fake_images(rows, context.space, rng) if support else rows)
         self._hold("ends", ends)
         self._hold("targets", normalised(outcomes).astype(np.float32))
         self._pairs, self._policy = pairs, estimate_policy(tries)[0]
         chunks = np.array_split(ends, len(outcomes) // _CHUNK + 1, axis=1)
         self.moved = np.concatenate([np.not_equal(*rows[chunk]).any(axis=1) for chunk in chunks])
         self.varying = (rows != rows[0]).any(axis=0)
+        padded = with_fake_images(rows, context.space, rng) if support else rows
+        halved, halves = half_moves(rows, ends[:, self.moved & support], context.space, rng)
+        self._hold("rows", np.concatenate([padded, halves]))
 
         self.network = StepClassifier(context.space, tries.shape[1], self.varying)
         sample = rng.permutation(len(outcomes))[: _SCALING_ENTRIES // rows.shape[1] + 1]
@@ -98,13 +100,15 @@ class InverseLearner(Learner):
         self._tilt = np.log(self._emphasis * ((tries > 0).sum(axis=0) + 1))
         weights = (outcomes * self._emphasis[1 * self.moved]).sum(axis=1).cumsum()
         self._cumulative = weights / weights[-1]
-        self._draw_unseen_pairs(np.flatnonzero(self.moved & support), rng)
+        self._draw_unseen_pairs(np.flatnonzero(self.moved & support), halved, rng)
 
-    def _draw_unseen_pairs(self, moves: Ints, rng: np.random.Generator) -> None:
+    def _draw_unseen_pairs(self, moves: Ints, halved: Ints, rng: np.random.Generator) -> None:
         pairs, n_rows, held = self._pairs, len(self.rows), np.isin(moves, self.held_out)
         drawn = rng.choice(moves[~held], 0 if held.all() else _UNSEEN_PAIRS)
-        self._unseen = unseen_pairs(pairs, drawn, self.moved, n_rows, rng)
-        self.held_out_unseen = unseen_pairs(pairs, moves[held].repeat(2), self.moved, n_rows, rng)
+        self._unseen = unseen_pairs(pairs, drawn, self.moved, n_rows, halved, rng)
+        self.held_out_unseen = unseen_pairs(
+            pairs, moves[held].repeat(2), self.moved, n_rows, halved, rng
+        )
         self.novelty = np.pad(novelty(pairs), ((0, n_rows - pairs.n_sources), (0, 0)))
 
     def _hold(self, name: str, data: Array) -> None:

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from ...contracts.arrays import Array, Bools, Floats, Observation, Tree
-from ...contracts.errors import NotExploredError
+from ...contracts.errors import InvmdpError, NotExploredError
 from ...envs.grid_formats import observed
 from ...models.abstraction.protocol import UNSEEN, Abstraction
 from ...models.inference.dynamics import TabularDynamics
@@ -48,6 +48,8 @@ class World:
         """The state to act from, at this observation."""
         try:
             state = self.abstraction.encode_one(observation)
+        except InvmdpError:
+            raise
         except (KeyError, IndexError, TypeError, ValueError, OverflowError) as error:
             raise self.abstraction.codec.misfit("the observation") from error
         if state == UNSEEN:

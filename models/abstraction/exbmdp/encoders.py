@@ -1,19 +1,22 @@
 """The two forms of a fitted encoder: a table of observations, or nearest centres."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from gymnasium import spaces
+from scipy.spatial import KDTree
 
 from ....contracts.arrays import Array, Floats, Ints, Tree
 from ....envs.spaces import Space
 from ..identity import Identity
-from ..kmeans import nearest
+from ..kmeans import nearest_with_distances
 from ..protocol import UNSEEN
 from .features import Features, PlainFeatures
 
 _CHUNK = 2048
 """Frames encoded at once, which bounds the memory."""
+_MARGIN = 2.0
+"""Times the distance of the furthest training frame. New frames lie further than fitted ones."""
 
 
 @dataclass(frozen=True)
@@ -54,18 +57,38 @@ class NearestCentreEncoder:
     weights: Floats
     centres: Floats
     states: Ints
+    reach: float | None = None
+    """A frame further than this from every centre is `UNSEEN`. With `None`, no frame is."""
 
     @property
     def kind(self) -> str:
         return self.features.kind
 
     def __call__(self, rows: Array) -> Ints:
-        states = np.empty(len(rows), np.int64)
+        centres, distances = self._nearest(rows)
+        near = np.full(len(rows), True) if self.reach is None else distances <= self.reach
+        return np.where(near, self.states[centres], UNSEEN)
+
+    def bounded_by(self, frames: Array) -> "NearestCentreEncoder":
+        """The same encoder, which knows only frames that land about where these do.
+
+        The distance is taken after the map, which leaves out the distractors, so new ones pass.
+        """
+        reach = _MARGIN * float(self._nearest(frames)[1].max())
+        if len(self.centres) > 1:
+            # Frames with little noise lie on their centres. A point this near has no rival centre.
+            spacing = KDTree(self.centres).query(self.centres, 2)[0][:, 1].min()
+            reach = max(reach, float(spacing) / 2)
+        return replace(self, reach=reach)
+
+    def _nearest(self, rows: Array) -> tuple[Ints, Floats]:
+        centres, squares = np.empty(len(rows), np.int64), np.empty(len(rows))
         for start in range(0, len(rows), _CHUNK):
-            values = np.take(self.features(rows[start : start + _CHUNK]), self.columns, axis=1)
+            chunk = slice(start, start + _CHUNK)
+            values = np.take(self.features(rows[chunk]), self.columns, axis=1)
             points = (values.astype(np.float32) - self.origin) @ self.weights
-            states[start : start + _CHUNK] = self.states[nearest(points, self.centres)]
-        return states
+            centres[chunk], squares[chunk] = nearest_with_distances(points, self.centres)
+        return centres, np.sqrt(squares)
 
     def to_tree(self) -> Tree:
         return vars(self) | {"features": self.features.to_tree()}

@@ -135,6 +135,8 @@ class StateLearner:
         else:
             merged = drop_clock(counts)
         encoder = replace(candidate.encoder, states=merged[candidate.encoder.states])
+        if isinstance(encoder, NearestCentreEncoder):
+            encoder = encoder.bounded_by(frames)
         labels = merged[candidate.labels]
         if settings.coarsens:
             check = check_labels(labels, steps, candidate.representation)
