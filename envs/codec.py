@@ -71,14 +71,14 @@ class Codec:
     def rows(self, observations: Any) -> Array:
         """Rows `[n, *shape]` from a list of observations, a vector env's batch, or rows."""
         if isinstance(observations, np.ndarray) and observations.dtype != object:
-            batch = _in_channel_order(observations, self.shape)
+            batch = _in_channel_order(_finite(observations), self.shape)
             if batch.shape[1:] != self.shape or batch.ndim == 0:
                 raise self.misfit(f"a batch of shape {observations.shape}")
             if batch.dtype.kind not in "biuf":
                 raise self.misfit(f"a batch of {batch.dtype} values")
             if self.dtype.kind != "f":
                 require_whole_entries(batch)
-            return _finite(batch.astype(self.dtype, copy=False))
+            return batch.astype(self.dtype, copy=False)
         try:
             return _finite(self.from_keys(list(map(self.key, self.each(observations)))))
         except InvmdpError:

@@ -66,7 +66,7 @@ class NearestCentreEncoder:
 
     def __call__(self, rows: Array) -> Ints:
         centres, distances = self._nearest(rows)
-        near = np.full(len(rows), True) if self.reach is None else distances <= self.reach
+        near = self.reach is None or distances <= self.reach
         return np.where(near, self.states[centres], UNSEEN)
 
     def bounded_by(self, frames: Array) -> "NearestCentreEncoder":
@@ -77,7 +77,7 @@ class NearestCentreEncoder:
         reach = _MARGIN * float(self._nearest(frames)[1].max())
         if len(self.centres) > 1:
             # Frames with little noise lie on their centres. A point this near has no rival centre.
-            spacing = KDTree(self.centres).query(self.centres, 2)[0][:, 1].min()
+            spacing = np.min(KDTree(self.centres).query(self.centres, [2])[0])
             reach = max(reach, float(spacing) / 2)
         return replace(self, reach=reach)
 

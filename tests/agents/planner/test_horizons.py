@@ -136,3 +136,12 @@ def test_an_unreachable_horizon_is_refused_in_one_line():
                 ask((0, 0), horizon=horizon)
     with pytest.raises(invmdp.InvmdpError, match="takes no"):
         agent.plan((0, 0), horizon=3, costs=[1] * 5)
+
+
+def test_a_bad_seed_and_a_goal_already_met_get_one_line():
+    agent = invmdp.train_planner(room())
+    for seed in (-1, "a", 0.5):
+        with pytest.raises(invmdp.InvmdpError, match="`seed` must be"):
+            agent.sample_plans((0, 0), seed=seed)
+    with pytest.raises(invmdp.InvmdpError, match="met already"):
+        agent.posterior((0, 0), (0, 0))

@@ -147,3 +147,22 @@ def test_skipped_frames_are_filled_in_as_the_env_would_show_them(learned):
     shown = codec.rows([env.step(action)[0] for action in experience.actions])
     assert len(shown) == 4 * (len(recording["observations"]) - 1)
     np.testing.assert_array_equal(experience.next_observations, shown)
+
+
+@pytest.mark.parametrize(("value", "fault"), [(1.5, "whole"), (np.nan, "NaN"), (np.inf, "NaN")])
+def test_a_frame_is_never_rounded(corridor, learned, value, fault):
+    lake = invmdp.train_planner(invmdp.make("FrozenLake-v1", is_slippery=False))
+    seen = invmdp.make(f"MiniGrid-{DOOR_KEY}").reset(seed=0)[0]
+    grid = seen | {"grid": seen["grid"] * value if value == 1.5 else seen["grid"] + value}
+    for agent, frame in ((lake, value), (corridor, (0, value)), (learned(DOOR_KEY), grid)):
+        with pytest.raises(invmdp.InvmdpError, match=fault):
+            agent.label([frame, frame])
+        with pytest.raises(invmdp.InvmdpError, match="observation"):
+            agent.plan(frame)
+
+
+def test_a_list_of_dict_frames_is_a_recording(learned):
+    agent, frames = learned(DOOR_KEY), random_play(invmdp.make(f"MiniGrid-{DOOR_KEY}"), 0)[:9]
+    for recording in (frames, {"observations": frames}):
+        labels = invmdp.label_experience(agent, recording).labels
+        np.testing.assert_array_equal(labels.actions, agent.label(frames).actions)
