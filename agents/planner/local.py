@@ -103,7 +103,7 @@ class LocalNavigator:
         return np.array(list(map(judge, self._parse.codec.each(observations), rewards)), bool)
 
     def _query(self, observation: Observation, goal: GoalLike, costs: Costs) -> LayoutQuery:
-        policy, percept = self.policy, self.policy.recalled(observation)
+        policy, percept = self.policy, self.policy.for_planning(observation)
         return LayoutQuery(
             policy.predictor, percept, self._parse(goal), policy.cap, self._costs(costs)
         )

@@ -33,7 +33,7 @@ class _MiniGrid(Grid):
     """
 
     goal_examples = (
-        "ROW,COLUMN or in words such as 'get to the goal', 'pick up the red key', "
+        "words such as 'get to the goal', 'pick up the red key', "
         "'put a ball next to the box' or 'open the blue door, then go to the key on your left'"
     )
 
@@ -58,7 +58,9 @@ class _MiniGrid(Grid):
         if observation is None or not (state := self.read(observation)).partial:
             return super().describe(observation)
         if not state.egocentric:
-            return "the whole grid, but no inventory"
+            image = observation["image"] if isinstance(observation, Mapping) else observation
+            hidden = ", colours or door states" * (np.asarray(image).dtype.kind == "i")
+            return f"the whole grid, but no inventory{hidden}"
         keys = observation if isinstance(observation, Mapping) else ()
         beside = " and ".join(key for key in ("direction", "mission") if key in keys)
         rows, columns = state.cells.shape[:2]
@@ -84,6 +86,7 @@ class _MiniGrid(Grid):
 
 
 class FullViewGrid(_MiniGrid):
+    goal_examples = f"ROW,COLUMN or in {_MiniGrid.goal_examples}"
     position_key = "pose"
 
     @classmethod

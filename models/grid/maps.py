@@ -9,6 +9,9 @@ from .cells import EMPTY, KIND, OUTSIDE, UNKNOWN, CellTable
 from .frame import Frame, frame_of
 from .percept import Memory, Percept, View
 
+_FEW_CHANGES = 2
+"""An object that has moved changes two cells. More suggest that the agent has lost its place."""
+
 
 def first_map(view: View, mission: Mission, radius: int) -> Percept:
     """The agent is taken to start on an empty cell, and with empty hands unless it sees them."""
@@ -52,7 +55,8 @@ def updated_map(
     (earlier, first, seen_at), here = planes, pose >> 2
     visible = (rows - top + frame.radius) * frame.width + columns - left + frame.radius
     remembered = (seen_at[visible] > 0) & (seen_at[visible] < memory.clock)
-    corrected = bool((remembered & (earlier[visible] != ids)).any())
+    n_differing = int(np.count_nonzero(remembered & (earlier[visible] != ids)))
+    sound = memory.sound and n_differing <= _FEW_CHANGES and (located or not memory.seen_at.any())
     # Only a cell that both views show can have been changed by this step.
     earlier[visible] = np.where(seen_at[visible] == memory.clock, earlier[visible], ids)
     seen_at[visible] = clock = memory.clock + 1
@@ -62,18 +66,9 @@ def updated_map(
     scene = earlier.copy()
     scene[visible] = ids
     _account_for_hidden(earlier, scene, here if seen_at[here] < clock else None, view.inventory)
-    last = earlier.tobytes(), earlier_pose
-    kept = Memory(
-        first.tobytes(),
-        start_pose,
-        view,
-        seen_at,
-        clock,
-        last,
-        before.context(),
-        located,
-        corrected,
-    )
+    start, last = (first.tobytes(), start_pose), (earlier.tobytes(), earlier_pose)
+    trust = located, sound, sound and n_differing > 0
+    kept = Memory(*start, view, seen_at, clock, last, before.context(), *trust)
     return Percept(scene.tobytes(), pose, frame, before.mission, kept)
 
 

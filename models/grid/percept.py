@@ -48,15 +48,17 @@ class Memory(_Incidental):
     seen_at: Ints = field(default_factory=lambda: np.zeros(0, np.int32))
     """For each place in the scene, the `clock` when it was last in view, or 0."""
     clock: int = 0
-    """It goes up by one with each view."""
+    """It is 2 at the first view, and goes up by one with each."""
     earlier: tuple[bytes, int] | None = None
     """The scene and pose one step before, with what has only been revealed since."""
     known_before: Context = ()
     """The context of that step as it was known then."""
     located: bool = True
     """Whether the latest step's motion is sure enough to learn from."""
+    sound: bool = True
+    """Whether every step's was, so that the map can be trusted to fit together."""
     corrected: bool = False
-    """Whether the latest view shows that something changed while it was out of sight."""
+    """Whether the latest view shows, on a sound map, that something changed out of sight."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,6 +94,11 @@ class Percept(NamedTuple):
     def size(self) -> tuple[int, int]:
         """The layout's rows and columns, or zeros if they are not known."""
         return (0, 0) if self.egocentric else (self.frame.rows, self.frame.columns)
+
+    @property
+    def elapsed(self) -> int:
+        """The steps for which a map has been kept."""
+        return max(self.memory.clock - 2, 0)
 
     @property
     def n_known(self) -> int:

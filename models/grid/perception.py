@@ -92,8 +92,8 @@ class Perception:
             raise
         except (LookupError, TypeError, ValueError, OverflowError) as error:
             raise InvmdpError(
-                f"the observation is not a grid of the format that was learned on ({error!r}); "
-                "pass observations of the env that `invmdp.make` returns"
+                "the observation is not a grid of the format that was learned on; pass "
+                "those of the env that was learned on, or of one that `invmdp.make` returns"
             ) from error
         if (sort := (state.partial, state.egocentric and state.cells.shape)) not in self.observed:
             self.observed[sort] = self.grid.describe(observation)

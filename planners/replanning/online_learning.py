@@ -1,6 +1,7 @@
 """Learning from the steps of an episode in play, of which an agent is told only indirectly."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import NamedTuple
 
 from ...contracts.step import Step
@@ -28,10 +29,13 @@ class OnlineLearner:
 
     The caller may have taken another action, or none, or have reset the env. So a step that
     contradicts what the model has seen for itself is believed only when it keeps happening.
+
+    Args:
+        corrected_in: The episodes so far in which a map had to be corrected. It is added to.
     """
 
-    def __init__(self, predictor: Predictor) -> None:
-        self._predictor, self._model = predictor, predictor.model
+    def __init__(self, predictor: Predictor, corrected_in: set[int]) -> None:
+        self._predictor, self._model, self._corrected_in = predictor, predictor.model, corrected_in
         self.choice: Choice | None = None
         """The latest, until its result is seen."""
         self.surprised = False
@@ -48,11 +52,30 @@ class OnlineLearner:
         asked_twice = observation is choice.observation and now == choice.percept
         if not self.surprised or asked_twice or not self._believable(choice, now, ended):
             return False
+        if now.memory.corrected:
+            self._corrected_in.add(self._model.episode)
+            memory = replace(now.memory, corrected=len(self._corrected_in) >= _REPEATS)
+            step = step._replace(observation=now._replace(memory=memory))
         uncertain = self._model.observe(choice.percept, choice.action, step)
         self.surprised = uncertain or (
             now.scene != choice.percept.scene and (now.egocentric or not self._model.closed)
         )
         return True
+
+    def must_end(self, choice: Choice) -> bool:
+        """Whether that action is sure to terminate the episode."""
+        before = choice.percept
+        predictions = self._predictor.under(before.mission).predict(before.context())
+        return predictions[choice.action].termination_probability == 1
+
+    def fits(self, choice: Choice, now: Percept) -> bool:
+        """Whether this is a map that the model expects after that action, in the same episode."""
+        model, before = self._model, now.since(choice.percept)
+        if self.must_end(choice) or not now.follows(choice.percept) or not now.memory.sound:
+            return False
+        expected = [model.effects[index] for index in model.counts(before.context(), choice.action)]
+        near = not now.memory.corrected and max(reach_between(before, now)) <= model.radius
+        return near and effect_between(before, now, model.cells) in expected
 
     def _believable(self, choice: Choice, now: Percept, ended: bool) -> bool:
         model, before, action = self._model, choice.percept, choice.action

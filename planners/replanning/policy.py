@@ -42,6 +42,7 @@ class ReplanningPolicy:
         self.model, self.predictor, self.cap = model, Predictor(model), cap
         self.spare_steps, self._rng = spare_steps, np.random.default_rng(seed)
         self.events = Counter(plans=0, steps_exploring_in_play=0)
+        self._corrected_in: set[int] = set()
         self.reset()
 
     @cached_property
@@ -51,7 +52,10 @@ class ReplanningPolicy:
 
     def reset(self) -> None:
         self.model.begin_episode()
-        self._learner, self._progress = OnlineLearner(self.predictor), Progress()
+        self._learner, self._progress = (
+            OnlineLearner(self.predictor, self._corrected_in),
+            Progress(),
+        )
         self._percept: Percept | None = None
         self._aim_at(None, None)
 
@@ -65,6 +69,9 @@ class ReplanningPolicy:
     def act(
         self, observation: Observation, goal: Goal | None, step: int, costs: Floats | None
     ) -> int:
+        if (last := self._learner.choice) and last.percept.memory.view is not None:
+            # The caller may reset the env alone. The old map must not be carried over.
+            step *= observation is last.observation or not self._learner.must_end(last)
         if step == 0:
             self._learner.choice = self._percept = None
         percept, listed = self.see(observation), None if costs is None else costs.tolist()
@@ -107,7 +114,7 @@ class ReplanningPolicy:
         """The percept of the episode's latest observation, with all that is remembered."""
         perceive, choice = self.model.perceive, self._learner.choice
         if choice is None or observation is choice.observation:
-            recalled = self.recalled(observation)
+            recalled = self._recalled(observation)
             # The same object may be the same observation, or a buffer that the env has filled anew.
             if choice is None or recalled is choice.percept:
                 self._percept = recalled
@@ -115,7 +122,15 @@ class ReplanningPolicy:
         self._percept = perceive.after(choice.percept, choice.action, observation)
         return self._percept
 
-    def recalled(self, observation: Observation) -> Percept:
+    def for_planning(self, observation: Observation) -> Percept:
+        """With the episode's map, if this is its latest observation or may well be its next."""
+        choice = self._learner.choice
+        if choice and choice.percept.memory.view and observation is not choice.observation:
+            now = self.model.perceive.after(choice.percept, choice.action, observation)
+            return now if self._learner.fits(choice, now) else self.model.perceive(observation)
+        return self._recalled(observation)
+
+    def _recalled(self, observation: Observation) -> Percept:
         """The episode's latest percept if it is of this observation, and otherwise a new one."""
         perceive, latest = self.model.perceive, self._percept
         fresh = perceive(observation)

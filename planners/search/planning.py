@@ -131,7 +131,8 @@ class LayoutQuery:
         """That a route goes as planned, allowing for the evidence and for the episode's end."""
         course, model = Course(self.dynamics, route), self._model
         n_steps = len(route.actions)
-        if n_steps > model.step_limits.get(self.dynamics.percept.size, n_steps):
+        percept = self.dynamics.percept
+        if n_steps + percept.elapsed > model.step_limits.get(percept.size, np.inf):
             return 0.0
         if self._ending is not None:
             progress = self.dynamics.percept.history.progress

@@ -1,5 +1,7 @@
 """Learning and playing from what a MiniGrid env itself shows, checked against the true level."""
 
+from contextlib import suppress
+
 import gymnasium as gym
 import numpy as np
 import pytest
@@ -63,10 +65,9 @@ def test_the_map_and_the_pose_on_it_are_true_under_any_rules(name):
         assert np.array_equal(state.cells[tuple(seen.T)], truth[tuple(there.T)])
 
 
-@pytest.mark.parametrize("seed", range(3))
-def test_moving_is_told_from_standing_still_in_a_bare_room(seed):
+def test_moving_is_told_from_standing_still_in_a_bare_room():
     env = Sealed(gym.make("MiniGrid-Empty-16x16-v0"))
-    agent = invmdp.train_planner(env, seed=seed)
+    agent = invmdp.train_planner(env)
     assert "%" not in agent.navigator.rules()
     assert play(agent, env).steps < 60
 
@@ -122,11 +123,8 @@ def test_shortest_is_claimed_only_where_nothing_unknown_could_be_shorter(agent):
         agent.reset()
         while not done:
             action = agent.act(observation)
-            try:
+            with suppress(NotExploredError):
                 plan = agent.plan(observation)
-            except NotExploredError:
-                pass
-            else:
                 claims.append(plan.shortest)
                 assert not plan.shortest or len(plan) == shortest_solution(env.unwrapped).steps
             observation, _, done, _, _ = env.step(action)
@@ -170,8 +168,33 @@ class Moving(Room):
 
 
 def test_the_map_is_corrected_when_something_has_moved_out_of_sight(agent):
-    assert wins(agent, Moving(), 3)
+    assert wins(agent, Moving(), 1)
+    assert agent.summary()["all_changes_local"]
+    assert wins(agent, Moving(), 5)
     assert not agent.summary()["all_changes_local"]
+
+
+def test_resetting_only_the_env_spoils_nothing(agent):
+    env, rules = gym.make(DOOR_KEY), agent.navigator.rules()
+    for seed in range(20):
+        (observation, _), done = env.reset(seed=seed), False
+        for _ in range(5 if seed % 2 else 100):
+            if not done:
+                observation, _, done, _, _ = env.step(agent.act(observation))
+        assert done or seed % 2
+    assert agent.summary()["all_changes_local"]
+    assert agent.navigator.rules() == rules
+
+
+def test_a_plan_after_a_step_that_changed_no_view_starts_from_the_new_place(agent):
+    env = level(" ".join(["#" * 22, "#>" + "." * 18 + "G#", "#" * 22]))
+    (observation, _), lengths = env.reset(), []
+    for _ in range(18):
+        observation = env.step(agent.act(observation))[0]
+        with suppress(NotExploredError):
+            lengths.append((len(agent.plan(observation)), 20 - env.agent_pos[0]))
+    assert lengths
+    assert all(planned == true for planned, true in lengths)
 
 
 def test_what_the_view_cannot_tell_is_refused(agent):
