@@ -1,6 +1,7 @@
 """p(effect, status | context, a) from a local inverse model, under one mission."""
 
 from collections import defaultdict
+from collections.abc import Hashable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -97,6 +98,15 @@ def _inferred(pooled: tuple[tuple[tuple[int, int], ...], ...]) -> list[dict[int,
     return [{int(effect): float(row[effect]) for effect in np.flatnonzero(row)} for row in solved]
 
 
+def _merged(ways: list[Outcome]) -> list[Outcome]:
+    """Each outcome once, with probabilities that sum to 1."""
+    shares: dict[Outcome, float] = defaultdict(float)
+    for way in ways:
+        shares[way._replace(probability=0)] += way.probability
+    total = sum(shares.values())
+    return [each._replace(probability=share / total) for each, share in shares.items()]
+
+
 class LocalOutcomes:
     """Predictions for contexts as they come up. They hold for one version of the model."""
 
@@ -117,6 +127,8 @@ class LocalOutcomes:
         """In any one row."""
         self._n_writes = 0
         self._by_slots: dict[tuple[int, ...], list[Prediction]] = {}
+        self._distinct: dict[Hashable, Prediction] = {}
+        """Most actions heed few of the slots, so many contexts share each prediction."""
         self.arrays = OutcomeArrays(
             new_table(),
             np.zeros(64, np.int64),
@@ -141,7 +153,7 @@ class LocalOutcomes:
 
     def _prediction(self, context: Context, action: int, effects: dict[int, float]) -> Prediction:
         model, terminations = self.model, self.model.terminations
-        merged: dict[Outcome, float] = defaultdict(float)
+        ways: list[Outcome] = []
         likeliest: tuple[Effect, bool, dict[int, int]] = NOTHING, False, {}
         for index in sorted(effects, key=effects.__getitem__):
             effect = model.effects[index]
@@ -154,13 +166,18 @@ class LocalOutcomes:
             counts = counts or {terminations.presumed(key, self.task): 1}
             writes = tuple(effect.written(context, model.cells).items())
             for status, count in counts.items():
-                share = count / sum(counts.values())
-                merged[Outcome(action, 0, effect[:3], writes, status)] += effects[index] * share
-        total = sum(merged.values())
-        outcomes = [each._replace(probability=share / total) for each, share in merged.items()]
+                share = effects[index] * (count / sum(counts.values()))
+                ways.append(Outcome(action, share, effect[:3], writes, status))
         effect_counts = model.pooled_counts(context, action)
-        terminal = sum(each.probability for each in outcomes if each.status & TERMINAL)
-        return Prediction(outcomes, *likeliest[:2], effect_counts, likeliest[2], terminal)
+        # A prediction refers to its two leaves, so those must be the very same.
+        leaves = (id(each) if each else 0 for each in (effect_counts, likeliest[2]))
+        same = (action, *leaves, *likeliest[:2], *ways)
+        if (prediction := self._distinct.get(same)) is None:
+            outcomes = _merged(ways)
+            terminal = sum(each.probability for each in outcomes if each.status & TERMINAL)
+            prediction = Prediction(outcomes, *likeliest[:2], effect_counts, likeliest[2], terminal)
+            self._distinct[same] = prediction
+        return prediction
 
     def add_row(self, key: int, context: Context) -> None:
         """Put a context's outcomes in `arrays`, under its hash."""

@@ -75,8 +75,6 @@ class InverseLearner(Learner):
         ends, tries = np.stack([pairs.source, pairs.successor]), pairs.per_source(pairs.labelled)
         # Exploration tries some actions far more often than others; re-weighting undoes that.
         outcomes = pairs.labelled / np.maximum(tries, 1)[pairs.source]
-        self._hold("ends", ends)
-        self._hold("targets", normalised(outcomes).astype(np.float32))
         self._pairs, self._policy = pairs, estimate_policy(tries)[0]
         chunks = np.array_split(ends, len(outcomes) // _CHUNK + 1, axis=1)
         self.moved = np.concatenate([np.not_equal(*rows[chunk]).any(axis=1) for chunk in chunks])
@@ -84,6 +82,8 @@ class InverseLearner(Learner):
         padded = with_fake_images(rows, context.space, rng) if support else rows
         halved, halves = half_moves(rows, ends[:, self.moved & support], context.space, rng)
         self._hold("rows", np.concatenate([padded, halves]))
+        self._hold("ends", ends)
+        self._hold("targets", normalised(outcomes).astype(np.float32))
 
         self.network = StepClassifier(context.space, tries.shape[1], self.varying)
         sample = rng.permutation(len(outcomes))[: _SCALING_ENTRIES // rows.shape[1] + 1]
