@@ -101,9 +101,9 @@ class Percept(NamedTuple):
         return max(self.memory.clock - 2, 0)
 
     @property
-    def n_known(self) -> int:
-        """How many cells of a map have been seen."""
-        return int(np.count_nonzero(self.memory.seen_at))
+    def n_kinds_seen(self) -> int:
+        """How many different cells a map has shown."""
+        return len(set(memoryview(self.memory.start_scene).cast("i"))) if self.egocentric else 0
 
     @property
     def start(self) -> "Percept":

@@ -103,6 +103,7 @@ class ContextExplorer:
         self._predictor, self._model = shortfalls.predictor, shortfalls.predictor.model
         self._untried, self._standards, self._rng = shortfalls.of, standards, rng
         self._itinerary, self._latest = Itinerary(), -1
+        self._has_looked = False
         self._trying = self._tried = False
         """Whether the itinerary ends in a try, and whether the last action was that."""
         self._ambiguous = Places()
@@ -130,7 +131,8 @@ class ContextExplorer:
         return action
 
     def _set_out(self, percept: Percept) -> Itinerary:
-        known, self._trying = (self._model.discoveries, percept.n_known), True
+        # Searching in vain is dear, so more of the same cells are no reason to search again.
+        known, self._trying = (self._model.discoveries, percept.n_kinds_seen), True
         for standard in self._standards:
             if self._met.get(standard) != known:
                 if itinerary := self._towards(percept, standard):
@@ -140,7 +142,13 @@ class ContextExplorer:
             self._views.look_again(percept)
             self._will_look_again = False
         self._trying = False
-        return self._views.itinerary(percept) or Itinerary()
+        if itinerary := self._views.itinerary(percept):
+            self._has_looked = True
+            return itinerary
+        if not self._has_looked:
+            return Itinerary()
+        self._met, self._has_looked = {}, False
+        return self._set_out(percept)
 
     def _towards(self, percept: Percept, standard: Standard) -> Itinerary | None:
         """To the nearest action that falls short, and then that action."""
