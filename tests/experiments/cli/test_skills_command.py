@@ -27,6 +27,8 @@ def test_a_text_map_gives_figures_pictures_and_a_chain(tmp_path):
 
 def test_an_interrupted_neural_run_loads_and_resumes(tmp_path, monkeypatch):
     out, learn = tmp_path / "run", SkillLearner.learn
+    # A shell's background jobs ignore the signal, and the command respects that.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
     def interrupted(learner):
         if learner.gradient_steps == 4:
