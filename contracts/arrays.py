@@ -1,5 +1,6 @@
-"""Type aliases shared by all layers."""
+"""Type aliases shared by all layers, and a test for NaN and infinity."""
 
+from math import isfinite
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -18,3 +19,9 @@ Action: TypeAlias = Any
 
 Tree: TypeAlias = dict[str, Any]
 """Nested dicts and lists of JSON values and arrays: the form in which anything is saved."""
+
+
+def all_finite(values: Array) -> bool:
+    """The least and greatest value show any NaN or infinity, with no copy of a large array."""
+    real = values.size and values.dtype.kind == "f"
+    return not real or (isfinite(values.min()) and isfinite(values.max()))

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from math import isfinite, prod
+from math import prod
 from typing import Any
 
 import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import batch_space, iterate
 
-from ..contracts.arrays import Array, Observation
+from ..contracts.arrays import Array, Observation, all_finite
 from ..contracts.errors import InvmdpError
 from .spaces import Space, describe, unsupported
 
@@ -185,9 +185,7 @@ def require_whole_entries(values: Array) -> None:
 
 
 def _finite(values: Array) -> Array:
-    """The least and greatest value show any NaN or infinity, with no copy of a large array."""
-    real = values.size and values.dtype.kind == "f"
-    if real and not (isfinite(values.min()) and isfinite(values.max())):
+    if not all_finite(values):
         raise InvmdpError("an observation holds NaN or infinity; pass finite values")
     return values
 

@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from gymnasium import spaces
 
-from ..contracts.arrays import Action, Observation
+from ..contracts.arrays import Action, Observation, all_finite
 from ..contracts.errors import InvmdpError
 from ..contracts.explorer import RESET, Explorer
 from ..contracts.limits import check_memory
@@ -162,6 +162,6 @@ def uniform_chunks(env: Env, steps: int, seed: int) -> Iterator[Transitions]:
 
 def _finite(recorded: Transitions) -> Transitions:
     for rows in (recorded.observations, recorded.next_observations):
-        if rows.dtype.kind == "f" and not np.isfinite(rows).all():
+        if not all_finite(rows):
             raise InvmdpError("the env gave an observation that is NaN or infinite; mend it")
     return recorded

@@ -8,7 +8,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ...contracts.arrays import Array, Bools
+from ...contracts.arrays import Array, Bools, all_finite
 from ...contracts.errors import InvmdpError
 from ..spaces import Space
 
@@ -122,10 +122,9 @@ def first_row(marked: Bools) -> int:
 
 
 def require_finite(name: str, values: Array) -> None:
-    """The least and greatest value show any NaN or infinity, with no copy of a large array."""
     if values.dtype.kind not in "biuf":
         raise InvmdpError(f"{name} holds {values.dtype} values; save real numbers")
-    if values.size and not np.isfinite([values.min(), values.max()]).all():
+    if not all_finite(values):
         row = first_row(~np.isfinite(values))
         fault = "NaN" if np.isnan(values[row]).any() else "an infinite value"
         raise InvmdpError(f"{name} holds {fault} in row {row:,}; mend or remove that row")

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 
-from ....contracts.arrays import Array, Ints
+from ....contracts.arrays import Array, Ints, all_finite
 from ....contracts.errors import InvmdpError
 from ....contracts.monitor import Monitor
 from ....envs.codec import Codec
@@ -76,7 +76,7 @@ class StateLearner:
         self, frames: Array, steps: FrameTransitions, earlier: Candidate | None = None
     ) -> Candidate:
         """Fit a table or a linear map. No network is trained, but that of `earlier` is kept."""
-        if frames.dtype.kind == "f" and not np.isfinite(frames).all():
+        if not all_finite(frames):
             raise InvmdpError("an observation holds NaN or infinity; replace those values")
         if (
             earlier
