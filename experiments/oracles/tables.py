@@ -58,13 +58,13 @@ def _of_map(world: TextMapEnv) -> Truth:
     moved = np.where(moved < 0, np.arange(d)[:, None], moved).ravel()
     intended = sparse.csr_array((np.ones(d * k), moved, np.arange(d * k + 1)), shape=(d * k, d))
     slips = sparse.csr_array((1 - world.slip) * np.eye(k) + world.slip / k)
-    transition = sparse.kron(sparse.eye_array(d), slips, format="csr") @ intended
+    transition = sparse.csr_array(sparse.kron(sparse.eye_array(d), slips, format="csr") @ intended)
     if jump := world.teleport:
         transition = sparse.csr_array((1 - jump) * transition.toarray() + jump / d)
     goals = world.map.goals[tuple(world.floor.T)]
     starts = np.bincount(ids[tuple(world.map.starts.T)], minlength=d) / len(world.map.starts)
     shown = np.array([world.show(cell) for cell in world.floor]) if world.pixels else world.floor
-    return Truth(sparse.csr_array(transition), goals, goals, starts, shown)
+    return Truth(transition, goals, goals, starts, shown)
 
 
 def _of_toy_text(env: Env) -> Truth:
