@@ -1,0 +1,1 @@
+"""Level files in the formats in which they are published, and generated Sokoban levels."""
