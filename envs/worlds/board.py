@@ -19,7 +19,7 @@ _FRAME_PIXELS, _LEAST_TILE, _LARGEST_TILE = 480, 4, 48
 
 
 class Board(gym.Env[Any, int], ABC):
-    """A game's whole state is in attributes of its own that `copy.copy` can duplicate."""
+    """A game gives its layouts, its rules and its sprites."""
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 8}  # type: ignore[misc]
     sprites: ClassVar[tuple[Sprite, ...]]
@@ -74,10 +74,31 @@ class Board(gym.Env[Any, int], ABC):
         return row, column
 
 
+class RandomBoard(Board):
+    """Draws layouts until one can be won."""
+
+    @abstractmethod
+    def _try_layout(self) -> bool:
+        """Set up an episode. Gives whether it is sure to have a solution."""
+
+    def _lay_out(self, seed: int | None, options: dict[str, Any]) -> dict[str, Any]:
+        while not self._try_layout():
+            pass
+        return {}
+
+
 def beside(place: Place, direction: int, cells: int = 1) -> Place:
     """Directions 0 to 3 are up, right, down and left."""
     down, right = MOVES[direction]
     return place[0] + cells * down, place[1] + cells * right
+
+
+def connected(walkable: Bools, start: Place) -> Bools:
+    """The cells that can be walked to."""
+    from scipy import ndimage
+
+    regions = ndimage.label(walkable)[0]
+    return np.asarray(regions == regions[start])
 
 
 def register(name: str, world: type[gym.Env[Any, Any]], max_episode_steps: int) -> None:
