@@ -8,8 +8,9 @@ import gymnasium as gym
 
 from ..contracts.errors import InvmdpError, require_at_least
 from .grid_formats import GRIDS, grid_of
+from .levels.files import make_from_file
 from .spaces import Env
-from .textmap import ENTRY_POINT, read_map
+from .textmap import ENTRY_POINT
 
 VIEWS = ("full", "partial")
 # Packages whose import registers the ids that start like this, and the extra that installs them.
@@ -78,7 +79,7 @@ def step_limit(env: Env) -> int | None:
 def _construct(name: str, kwargs: dict[str, Any]) -> Env:
     try:
         if Path(name).is_file():
-            return gym.make("invmdp/TextMap-v0", text=read_map(name), **kwargs)
+            return make_from_file(name, kwargs)
         _import_provider(name)
         return gym.make(name, **({"disable_env_checker": True} | kwargs))
     except (gym.error.Error, ImportError) as error:

@@ -1,7 +1,7 @@
 """Gridworlds drawn as text: `#` wall, space or `.` floor, `S` start, `G` goal."""
 
-from dataclasses import dataclass
-from pathlib import Path
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import gymnasium as gym
@@ -13,7 +13,6 @@ from ..contracts.errors import InvmdpError, require_whole
 
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1), (0, 0))
 """Actions 0 to 4 as (row, column) steps: up, right, down, left, stay."""
-MAX_MAP_BYTES = 16 * 2**20
 ENTRY_POINT = f"{__name__}:TextMapEnv"
 
 _FLOOR, _WALL, _GOAL, _AGENT = (245, 245, 240), (70, 75, 90), (70, 180, 90), (225, 60, 50)
@@ -28,18 +27,6 @@ class GridMap:
     """`[n, 2]` cells, in reading order."""
     goals: Bools
     """`[row, column]`."""
-
-
-def read_map(path: str | Path) -> str:
-    """A map file's text, whatever its line endings, with or without a byte-order mark."""
-    try:
-        if Path(path).stat().st_size > MAX_MAP_BYTES:
-            raise InvmdpError(f"{path} is past the limit of {MAX_MAP_BYTES // 2**20} MiB for a map")
-        return Path(path).read_text(encoding="utf-8-sig")
-    except UnicodeDecodeError as error:
-        raise InvmdpError(f"{path} is not UTF-8 text; save the map as UTF-8") from error
-    except OSError as error:
-        raise InvmdpError(f"cannot read {path}: {error.strerror}") from error
 
 
 def parse_map(text: str) -> GridMap:
@@ -88,31 +75,37 @@ class TextMapEnv(gym.Env[Array, int]):
         teleport: The probability of landing on a uniformly random floor cell instead.
         stay: Whether there is a fifth action, which stays in place.
         pixels: Observe an RGB image with this many pixels a cell, instead of the position.
+        start, goal: A (row, column), in place of those that the map marks.
     """
 
     metadata: ClassVar[dict[str, Any]] = {"render_modes": ["rgb_array"], "render_fps": 8}  # type: ignore[misc]
 
     def __init__(
         self,
-        text: str,
+        text: str | GridMap,
         slip: float = 0.0,
         teleport: float = 0.0,
         stay: bool = True,
         pixels: int = 0,
         render_mode: str | None = None,
+        start: Sequence[int] | None = None,
+        goal: Sequence[int] | None = None,
     ) -> None:
         for name, probability in (("slip", slip), ("teleport", teleport)):
             if not 0 <= probability <= 1:
                 raise InvmdpError(f"{name} must be between 0 and 1, not {probability}")
         pixels = require_whole("pixels", pixels, 0)
-        self.map = parse_map(text)
+        self.map = text if isinstance(text, GridMap) else parse_map(text)
+        if start is not None:
+            self.map = replace(self.map, starts=np.array([self._floor_cell("start", start)]))
+        self.map = replace(self.map, goals=self._goals_at(goal))
         self.slip, self.teleport, self.pixels = slip, teleport, pixels
         self.render_mode = render_mode
         self.floor: Ints = np.argwhere(~self.map.walls)
         """`[n, 2]` cells, in reading order."""
         self._moves = MOVES if stay else MOVES[:4]
         self._open: list[list[bool]] = np.pad(~self.map.walls, (0, 1)).tolist()
-        self._goals: list[list[bool]] = self.map.goals.tolist()
+        self._goals = self.map.goals
         self._cell = (0, 0)
         rows, columns = self.map.walls.shape
         self.action_space = spaces.Discrete(len(self._moves))  # type: ignore[assignment]
@@ -125,12 +118,13 @@ class TextMapEnv(gym.Env[Array, int]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Array, dict[str, Any]]:
-        """Start at an `S`, or at `options["start"]`, a (row, column)."""
+        """Start at an `S`, or at `options["start"]`. `options["goal"]` is this episode's goal."""
         super().reset(seed=seed)
-        start = (options or {}).get("start")
-        if start is not None and not (self.floor == start).all(axis=1).any():
-            raise InvmdpError(f"the start {start} is no floor cell of the map")
-        self._cell = self._draw_cell(self.map.starts) if start is None else (start[0], start[1])
+        start, goal = map((options or {}).get, ("start", "goal"))
+        self._goals = self._goals_at(goal)
+        self._cell = (
+            self._draw_cell(self.map.starts) if start is None else self._floor_cell("start", start)
+        )
         return self.show(self._cell), {"cell": self._cell}
 
     def step(self, action: int) -> tuple[Array, float, bool, bool, dict[str, Any]]:
@@ -145,13 +139,28 @@ class TextMapEnv(gym.Env[Array, int]):
         if self.teleport and self.np_random.random() < self.teleport:
             row, column = self._draw_cell(self.floor)
         self._cell = cell = (row, column)
-        arrived = self._goals[row][column]
+        arrived = self._goals.item(row, column)
         return self.show(cell), 1.0 if arrived else 0.0, arrived, False, {"cell": cell}
 
     def render(self) -> Any:
         if self.render_mode is None:
             return None
         return self._image(self._cell, max(1, _FRAME_PIXELS // max(self.map.walls.shape)))
+
+    def _floor_cell(self, name: str, cell: Sequence[int]) -> tuple[int, int]:
+        rows, columns = self.map.walls.shape
+        if np.shape(cell) == (2,) and cell[0] in range(rows) and cell[1] in range(columns):
+            row, column = map(int, cell)
+            if not self.map.walls[row, column]:
+                return row, column
+        raise InvmdpError(f"the {name} {cell} is no floor cell of the map; give [row, column]")
+
+    def _goals_at(self, cell: Sequence[int] | None) -> Bools:
+        if cell is None:
+            return self.map.goals
+        goals = np.zeros_like(self.map.goals)
+        goals[self._floor_cell("goal", cell)] = True
+        return goals
 
     def _draw_cell(self, cells: Ints) -> tuple[int, int]:
         row, column = cells[self.np_random.integers(len(cells))].tolist()
@@ -164,6 +173,6 @@ class TextMapEnv(gym.Env[Array, int]):
     def _image(self, cell: tuple[int, int] | Ints, pixels: int) -> Array:
         image = np.full((*self.map.walls.shape, 3), _FLOOR, np.uint8)
         image[self.map.walls] = _WALL
-        image[self.map.goals] = _GOAL
+        image[self._goals] = _GOAL
         image[cell[0], cell[1]] = _AGENT
         return image.repeat(pixels, axis=0).repeat(pixels, axis=1)

@@ -54,7 +54,7 @@ def execute(options: Options, run: Run) -> None:
         return
     run.report({"success_rate": 0.0})
     run.report({"goal": agent.navigator.describe_goal(agent.goal)})
-    seeds = evaluation_seeds(options.seed, options.episodes)
+    seeds = _seeds(env, options)
     episodes = _play_all(agent, env, seeds, run)
     run.report(agent.summary())
     if agent.goal is not None:
@@ -63,6 +63,13 @@ def execute(options: Options, run: Run) -> None:
     won = [seed for seed, episode in zip(seeds, episodes, strict=True) if episode.success]
     _draw(agent, options, (won or seeds)[: _FILMED_LAYOUTS if draws_new_layouts(env) else 1], run)
     _draw_posterior(agent, env.reset(seed=(won or seeds)[0])[0], run)
+
+
+def _seeds(env: Env, options: Options) -> list[int]:
+    """In a collection of levels, the seed n plays level n, so that they are played in order."""
+    if getattr(env.unwrapped, "n_levels", 0):
+        return list(range(options.episodes))
+    return evaluation_seeds(options.seed, options.episodes)
 
 
 def _play_all(agent: PlannerAgent, env: Env, seeds: list[int], run: Run) -> list[Episode]:
