@@ -4,8 +4,9 @@ from typing import Any, SupportsFloat, TypeAlias
 
 import gymnasium as gym
 import numpy as np
+from gymnasium.envs.registration import EnvSpec
 from gymnasium.vector import AsyncVectorEnv, AutoresetMode, SyncVectorEnv, VectorEnv
-from gymnasium.vector.utils import concatenate, create_empty_array, iterate
+from gymnasium.vector.utils import batch_space, concatenate, create_empty_array, iterate
 
 from ..contracts.arrays import Action, Observation
 from ..contracts.errors import InvmdpError
@@ -17,14 +18,14 @@ Outcome: TypeAlias = tuple[Observation, SupportsFloat, bool, bool, dict[str, Any
 
 def single_env(env: Any) -> Env:
     """Exploration chooses each action from the step before, and resets when it sees fit."""
-    if isinstance(env, gym.Env):
-        return env
     if type(env) is SyncVectorEnv:
         return env.envs[0]
     if type(env) is AsyncVectorEnv:
         return env.env_fns[0]()
     if isinstance(env, VectorEnv):
         return FirstLane(env)
+    if isinstance(env, gym.Env):  # After the vector envs, since envpool's are both.
+        return env
     has_spaces = isinstance(getattr(env, "action_space", None), gym.Space)
     if has_spaces and hasattr(env, "step") and not hasattr(env, "num_envs"):
         return _Lookalike(env)
@@ -41,7 +42,8 @@ class FirstLane(gym.Env[Any, Any]):
         self.envs = envs
         self.observation_space = envs.single_observation_space
         self.action_space = envs.single_action_space
-        self.spec = envs.spec
+        self.spec = envs.spec if isinstance(envs.spec, EnvSpec) else None
+        self._batched = batch_space(self.observation_space, envs.num_envs)
         self._mode = AutoresetMode(envs.metadata.get("autoreset_mode", AutoresetMode.NEXT_STEP))
 
     def reset(
@@ -63,7 +65,7 @@ class FirstLane(gym.Env[Any, Any]):
         return observation, rewards[0], bool(terminated[0]), bool(truncated[0]), info
 
     def _first(self, observations: Any) -> Observation:
-        return next(iterate(self.envs.observation_space, observations))
+        return next(iterate(self._batched, observations))
 
 
 def _first_info(infos: Any) -> dict[str, Any]:

@@ -156,13 +156,12 @@ def _cells(rows: _Block) -> Ints:
 
 
 def _row_of_gap(walls: Bools, player: Bools) -> int:
-    """Where the player first comes to a cell that does not have walls on all four sides."""
+    """Where the player first gets past the walls of a row, or into the first or last row."""
     from scipy import ndimage
 
-    within = np.ones(walls.shape, bool)
-    for axis in (0, 1):
-        behind = np.cumsum(walls, axis)
-        within &= (behind > 0) & (behind < walls.sum(axis, keepdims=True))
+    to_the_left = np.cumsum(walls, axis=1)
+    within = (to_the_left > 0) & (to_the_left < to_the_left[:, -1:])
+    within[[0, -1]] = False
     while not (player & ~within).any():
         player = ndimage.binary_dilation(player, mask=~walls)
     return int(np.argwhere(player & ~within)[0, 0])

@@ -39,6 +39,19 @@ class Truth:
         graph = sparse.csr_array((np.ones(live.sum()), (states[live], successors[live])), (d, d))
         return shortest_path(graph, "D", unweighted=True, indices=sources)
 
+    def success_within(self, steps: int, policy: Ints | None = None) -> Floats:
+        """`[i, s, a]`: the probability of a rewarded termination within i + 1 steps, a the first.
+
+        Args:
+            policy: `[d]`: the action in each later state. By default, the best for the time left.
+        """
+        d, values, table = len(self.terminal), self.rewarded.astype(float), []
+        for _ in range(steps):
+            table.append(q := (self.transition @ values).reshape(d, -1))
+            onward = q.max(axis=1) if policy is None else q[np.arange(d), policy]
+            values = np.where(self.terminal, self.rewarded, onward)
+        return np.array(table)
+
 
 def true_dynamics(env: Env) -> Truth:
     """For a text map, whose states are its floor cells in reading order, or a toy-text env."""

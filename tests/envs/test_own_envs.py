@@ -123,3 +123,22 @@ def test_a_nan_from_the_env_and_a_non_env_are_named():
         invmdp.train_planner(Corridor(np.nan))
     with pytest.raises(invmdp.InvmdpError, match="a function is not an env"):
         invmdp.train_planner(lake)
+
+
+def test_a_pool_that_is_both_an_env_and_a_vector_env_is_stepped_by_lane():
+    class Pool(gym.vector.VectorEnv, gym.Env):
+        """Like envpool's, it declares one lane's spaces as its own."""
+
+        num_envs, metadata = 1, {}
+        observation_space = single_observation_space = gym.spaces.Discrete(3)
+        action_space = single_action_space = gym.spaces.Discrete(2)
+
+        def reset(self, *, seed=None, options=None):
+            self.cell = np.zeros(1, int)
+            return self.cell, {}
+
+        def step(self, actions):
+            self.cell = self.cell + actions
+            return self.cell, 1.0 * (self.cell == 2), self.cell == 2, np.zeros(1, bool), {}
+
+    assert invmdp.train_planner(Pool()).plan(0).actions == (1, 1)

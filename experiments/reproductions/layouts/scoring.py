@@ -3,7 +3,7 @@
 from functools import cache
 from itertools import count
 from time import process_time
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 from minigrid.minigrid_env import MiniGridEnv
@@ -20,10 +20,12 @@ LAYOUTS = 100
 """The layouts played have the seeds from 0 up. Learning draws its own from 2³⁰ up."""
 
 
-def trained(envs: list[EnvLike], seed: int, steps: int | None = None) -> tuple[PlannerAgent, Row]:
+def trained(
+    envs: list[EnvLike], seed: int, steps: int | None = None, **given: Any
+) -> tuple[PlannerAgent, Row]:
     """An agent learned with the default settings, and what that took."""
     began = process_time()
-    agent = train_planner(envs, seed=seed, steps=steps)
+    agent = train_planner(envs, seed=seed, steps=steps, **given)
     cost = {"steps": agent.summary()["env_steps"], "learning cpu s": process_time() - began}
     return agent, {"seed": seed} | cost
 
@@ -40,7 +42,7 @@ def score(agent: PlannerAgent, env: Env, layouts: int = LAYOUTS, name: str | Non
             break
         began = process_time()
         episode = play(agent, env, seed)
-        elapsed, best = process_time() - began, _exact(name, seed) if name else None
+        elapsed, best = process_time() - began, exact_search(name, seed) if name else None
         if not episode.success and best == Shortest(True, None):
             continue
         episodes.append(episode)
@@ -62,7 +64,7 @@ def score(agent: PlannerAgent, env: Env, layouts: int = LAYOUTS, name: str | Non
 
 
 @cache
-def _exact(name: str, seed: int) -> Shortest:
+def exact_search(name: str, seed: int) -> Shortest:
     env = make(name)
     env.reset(seed=seed)
     return shortest_solution(cast(MiniGridEnv, env.unwrapped))
