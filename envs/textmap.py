@@ -17,6 +17,8 @@ ENTRY_POINT = f"{__name__}:TextMapEnv"
 
 _FLOOR, _WALL, _GOAL, _AGENT = (245, 245, 240), (70, 75, 90), (70, 180, 90), (225, 60, 50)
 _FRAME_PIXELS = 384
+_CELLS_A_MARK = 80
+"""On a map this many cells wide, a film needs larger marks for the agent and the goal."""
 
 
 @dataclass(frozen=True)
@@ -145,7 +147,8 @@ class TextMapEnv(gym.Env[Array, int]):
     def render(self) -> Any:
         if self.render_mode is None:
             return None
-        return self._image(self._cell, max(1, _FRAME_PIXELS // max(self.map.walls.shape)))
+        side = max(self.map.walls.shape)
+        return self._image(self._cell, max(1, _FRAME_PIXELS // side), side // _CELLS_A_MARK)
 
     def _floor_cell(self, name: str, cell: Sequence[int]) -> tuple[int, int]:
         rows, columns = self.map.walls.shape
@@ -170,9 +173,11 @@ class TextMapEnv(gym.Env[Array, int]):
         """The observation at a cell."""
         return self._image(cell, self.pixels) if self.pixels else np.array(cell)
 
-    def _image(self, cell: tuple[int, int] | Ints, pixels: int) -> Array:
+    def _image(self, cell: tuple[int, int] | Ints, pixels: int, radius: int = 0) -> Array:
         image = np.full((*self.map.walls.shape, 3), _FLOOR, np.uint8)
         image[self.map.walls] = _WALL
         image[self._goals] = _GOAL
-        image[cell[0], cell[1]] = _AGENT
+        marks = [(goal, _GOAL) for goal in np.argwhere(self._goals)] if radius else []
+        for centre, colour in [*marks, (cell, _AGENT)]:
+            image[tuple(slice(max(0, at - radius), at + radius + 1) for at in centre)] = colour
         return image.repeat(pixels, axis=0).repeat(pixels, axis=1)

@@ -17,6 +17,7 @@ from ....envs.spaces import Env, require_same_space
 from ....planners.goals.parsing import GoalParser
 from ....planners.tabular.goal_policy import GoalPolicy
 from ....planners.tabular.goals import TabularGoal
+from ...pictures.time_lapse import TimeLapse
 from ...runs.run import Run
 from ..options import EnvOptions
 
@@ -119,7 +120,8 @@ def _draw(agent: PlannerAgent, options: Options, seeds: list[int], run: Run) -> 
 
 def _filmed(agent: PlannerAgent, env: Env, seed: int) -> list[Array]:
     if not (isinstance(agent.navigator, LocalNavigator) and needs_map(env)):
-        return play(agent, env, seed, film=True).frames
+        play(agent, filmed := TimeLapse(env), seed)
+        return filmed.frames()
     from ...pictures.map_film import Mapped
 
     mapped = Mapped(env, agent.navigator.model.perceive)
