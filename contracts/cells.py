@@ -12,7 +12,7 @@ from .errors import InvmdpError
 
 Cell: TypeAlias = tuple[int, ...]
 """A value for each attribute. The first attribute is the cell's kind."""
-Place: TypeAlias = Literal["underfoot", "ahead", "inventory", "anywhere"]
+Place: TypeAlias = Literal["underfoot", "ahead", "inventory", "anywhere", "nowhere"]
 When: TypeAlias = Literal["always", "after a step", "on change"]
 Side: TypeAlias = Literal["front", "right", "behind", "left"]
 
@@ -77,7 +77,7 @@ class Past(Protocol):
 
 @dataclass(frozen=True)
 class CellPattern:
-    """Holds where a cell with these attributes is in `place`."""
+    """Holds where a cell with these attributes is in `place`, or "nowhere" on the grid."""
 
     place: Place
     attributes: tuple[tuple[int, int], ...] = ()
@@ -141,6 +141,9 @@ class CellPattern:
             return held and (self.origin is None or _known(past).began(self.origin)[1])
         if self.place == "anywhere":
             return self._fits_within(np.s_[:, :], state, past)
+        if self.place == "nowhere":
+            seen = bool((state.cells[..., 0] != UNSEEN).all()) and not state.egocentric
+            return seen and not self._fits_within(np.s_[:, :], state, past)
         if self.place == "ahead":
             row, column = row + HEADINGS[heading][0], column + HEADINGS[heading][1]
         if not self._fits_within(_window(row, column), state, past):

@@ -74,6 +74,10 @@ class Goal(ABC):
         """Every way forward from this stage, each to a higher one. It refines `landmark`."""
         return [Exit(self.landmark(progress), self.n_stages)]
 
+    def requires(self, progress: int) -> tuple[CellPattern, ...]:
+        """Further patterns that must hold, at some time from this stage on, for the goal to be met."""
+        return ()
+
     def asks(self) -> list[CellPattern]:
         """The patterns that `advance` matches: at least those with a `when` or an `origin`."""
         exits = (each for stage in range(self.n_stages) for each in self.exits(stage))
@@ -94,6 +98,9 @@ class Matching(Goal):
 
     def landmark(self, progress: int) -> CellPattern | None:
         return self.patterns[0] if len(self.patterns) == 1 else None
+
+    def requires(self, progress: int) -> tuple[CellPattern, ...]:
+        return self.patterns
 
     def asks(self) -> list[CellPattern]:
         return list(self.patterns)
@@ -176,14 +183,23 @@ class InOrder(Goal):
         return progress
 
     def exits(self, progress: int) -> list[Exit]:
-        first = 0
-        for part in self.parts:
-            if progress < first + part.n_stages:
-                return [
-                    Exit(landmark, first + own) for landmark, own in part.exits(progress - first)
-                ]
-            first += part.n_stages
-        return []
+        return [
+            Exit(landmark, first + own)
+            for part, first in self._active(progress)
+            for landmark, own in part.exits(progress - first)
+        ]
+
+    def requires(self, progress: int) -> tuple[CellPattern, ...]:
+        active = self._active(progress)
+        return tuple(each for part, first in active for each in part.requires(progress - first))
 
     def asks(self) -> list[CellPattern]:
         return [pattern for part in self.parts for pattern in part.asks()]
+
+    def _active(self, progress: int) -> Iterator[tuple[Goal, int]]:
+        """The part under way, if any is, and the progress at which it began."""
+        first = 0
+        for part in self.parts:
+            if first <= progress < first + part.n_stages:
+                yield part, first
+            first += part.n_stages

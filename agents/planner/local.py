@@ -24,7 +24,7 @@ from ...models.grid.frame import slot_name
 from ...models.grid.labels import label_on_layouts
 from ...models.grid.model import MAX_RADIUS, LocalInverseModel
 from ...models.grid.success import TaskRecord
-from ...models.grid.wording import rules_in_words
+from ...models.grid.wording import goal_in_words, rules_in_words
 from ...models.inference.labels import Gaps, Labels
 from ...planners.exploration.learning import LocalExploration, learn_local
 from ...planners.goals.parsing import GoalLike, GoalParser
@@ -142,6 +142,11 @@ class LocalNavigator:
         return self.policy.arrived(step, self._parse(goal))
 
     def describe_goal(self, goal: GoalLike) -> str:
+        terminations = self.model.terminations
+        learned = filter(None, map(terminations.goal_of, list(terminations.tasks) or [""]))
+        words = sorted({goal_in_words(each, self.model.cells) for each in learned})
+        if goal is None and words:
+            return "; ".join(words)
         if goal is None:
             return "each episode's own task"
         return goal if isinstance(goal, str) else "the goal given"

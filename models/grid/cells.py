@@ -6,6 +6,7 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Ints
 from ...contracts.cells import UNSEEN, Attribute, Cell, CellPattern, Origin
+from .sorts import Sorts
 
 OUTSIDE, EMPTY, UNKNOWN = 0, 1, 2
 """The ids of what lies beyond the grid's edge, of an empty cell, and of one not seen."""
@@ -22,6 +23,7 @@ class CellTable:
         self.attributes = attributes
         self.labels = [index for index, each in enumerate(attributes) if each.comparable]
         """The attributes that rules may compare."""
+        self.sorts = Sorts(self.labels)
         self.cells: list[Cell] = [(-1,) * len(attributes)]
         self.ranks: list[tuple[int, ...]] = [(NO_VALUE,) * len(attributes)]
         self.shapes: list[int] = [OUTSIDE]
@@ -56,6 +58,8 @@ class CellTable:
             self.shapes.append(self._shapes.setdefault(shape, number))
             self.marks.append(frozenset())
             self.plain.append(number)
+            if number != UNKNOWN:
+                self.sorts.add(number, cell)
         return self._ids[cell]
 
     def marked(self, cell: int, marks: frozenset[Origin]) -> int:
@@ -67,6 +71,7 @@ class CellTable:
             self.shapes.append(self.shapes[cell])
             self.marks.append(marks)
             self.plain.append(cell)
+            self.sorts.add(self._marked[cell, marks], self.cells[cell])
         return self._marked[cell, marks] if marks else cell
 
     def ids(self, cells: Ints) -> Ints:

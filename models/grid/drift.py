@@ -6,25 +6,26 @@ from .cells import EMPTY, CellTable
 from .effects import Effect, writes_between
 from .frame import INVENTORY, Context
 
-_DRIFT_SLOTS = 8
-"""An action's own effects stay in a few slots. Drift shows in this many, under every action."""
-
 
 class Drift:
-    def __init__(self, n_actions: int, cells: CellTable) -> None:
+    """An action's own effects stay in a few slots: at most the agent's row and column, if it slips.
+
+    Drift shows under every action, and under one of them in more slots than those.
+    """
+
+    def __init__(self, n_actions: int, cells: CellTable, radius: int) -> None:
         self.kinds: set[int] = set()
         """The kinds of object that drift."""
-        self._n_actions, self._cells = n_actions, cells
-        self._sightings: dict[int, set[tuple[int, int]]] = defaultdict(set)
+        self._n_actions, self._cells, self._own_slots = n_actions, cells, 4 * radius + 1
+        self._sightings: dict[int, dict[int, set[int]]] = defaultdict(dict)
 
     def notice(self, context: Context, action: int, effect: Effect) -> bool:
         """Take note of a step. Returns whether it shows that a further kind drifts."""
         known = len(self.kinds)
         for slot, new in effect.written(context, self._cells).items() if effect.writes else ():
             kind = self._cells.kind(new if context[slot] == EMPTY else context[slot])
-            (sightings := self._sightings[kind]).add((action, slot))
-            actions, slots = map(set, zip(*sightings, strict=True))
-            if len(actions) == self._n_actions and len(slots) >= _DRIFT_SLOTS:
+            (slots := self._sightings[kind]).setdefault(action, set()).add(slot)
+            if len(slots) == self._n_actions and max(map(len, slots.values())) > self._own_slots:
                 self.kinds.add(kind)
         return len(self.kinds) > known
 

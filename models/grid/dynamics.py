@@ -13,7 +13,8 @@ from ...envs.arrivals import ObservedArrivals
 from ..inference.dynamics import Successors, TabularDynamics
 from ..inference.tabulation import tabulate
 from . import states as stored
-from .frame import AHEAD, INVENTORY, UNDERFOOT, slot_offsets
+from .census import NO_CENSUS
+from .frame import AHEAD, CENSUS, INVENTORY, UNDERFOOT, slot_offsets
 from .history import marked_scene
 from .outcomes import CHANGED, Predictor
 from .percept import Percept
@@ -45,7 +46,8 @@ class LocalDynamics:
         self.arrays, self.start = stored.first_state(
             scene, percept.pose, self.frame, first * stored.FIRST
         )
-        self._slots = np.array(self.outcomes.slots)
+        self._slots, counted = np.array(self.outcomes.slots), np.array(self.outcomes.counted, int)
+        self._counted = np.stack([counted, (scene[:-1] == counted[:, None]).sum(axis=1)], axis=1)
 
     @property
     def n_actions(self) -> int:
@@ -69,7 +71,29 @@ class LocalDynamics:
         found = stored.expand(
             self.arrays, outcomes.arrays, states, rows, most, self.n_actions, self._heeded
         )
-        return Successors(*found)
+        successors = Successors(*found)
+        if outcomes.acts_at_distance:
+            self._act_at_distance(states, rows, successors)
+        return successors
+
+    def _act_at_distance(self, states: Ints, rows: Ints, found: Successors) -> None:
+        """Complete the successors, to which only each effect's local part has been applied."""
+        listed, cells, origin = self.outcomes.arrays, self.model.cells, found.origin
+        # Each state's edges are its row's outcomes, in order.
+        nth = np.arange(len(origin)) - np.searchsorted(origin, origin)
+        indices = listed.outcomes["distant"][listed.first[rows[origin]] + nth]
+        for index in np.unique(indices[indices > 0]).tolist():
+            edges, effect = np.flatnonzero(indices == index), self.model.effects[index]
+            reached = found.state[edges]
+            before, after = (stored.scenes_of(self.arrays, s) for s in (states[origin[edges]], reached))
+            poses = self.poses(reached)
+            for old, new in effect.conversions:
+                after[:, :-1][before[:, :-1] == cells.id(old)] = cells.id(new)
+            if effect.destination:
+                ends = before[:, :-1] == cells.id(effect.destination)
+                ends[np.arange(len(ends)), poses >> 2] = False
+                poses = np.where(ends.any(axis=1), 4 * ends.argmax(axis=1) + (poses & 3), poses)
+            found.state[edges] = self._number(after, poses, self.statuses(reached))
 
     def context_rows(self, states: Ints) -> Ints:
         """Each state's row in `outcomes`, or `NO_ROW` if it is terminal."""
@@ -78,14 +102,16 @@ class LocalDynamics:
     def _rows(self, states: Ints) -> tuple[Ints, int]:
         while True:
             index = self.outcomes.arrays.context_index
-            rows, keys, n_changes = stored.context_rows(self.arrays, index, self._slots, states)
-            if not (unlisted := keys[rows == stored.NO_ROW]).any():
+            rows, keys, n_changes = stored.context_rows(
+                self.arrays, index, self._slots, self._counted, states
+            )
+            if not keys[rows == stored.NO_ROW].any():
                 return rows, n_changes
-            firsts = {key: states[(keys == key).argmax()] for key in set(unlisted.tolist()) - {0}}
-            for key, state in firsts.items():
-                scene, cell, _ = self.arrays.sites[state >> 2].tolist()
-                whole = stored.scene_of(self.arrays, scene).tobytes()
-                self.outcomes.add_row(key, self.frame.context(whole, 4 * cell + int(state & 3)))
+            firsts = np.flatnonzero((rows == stored.NO_ROW) & (keys != 0))
+            firsts = firsts[np.unique(keys[firsts], return_index=True)[1]]
+            scenes, poses = stored.scenes_of(self.arrays, states[firsts]), self.poses(states[firsts])
+            for key, scene, pose in zip(keys[firsts].tolist(), scenes, poses.tolist(), strict=True):
+                self.outcomes.add_row(key, self.frame.context(scene.tobytes(), pose))
 
     def statuses(self, states: Ints) -> Ints:
         statuses: Ints = self.arrays.sites[:, stored.STATUS][states >> 2]
@@ -97,7 +123,7 @@ class LocalDynamics:
 
     def scene(self, state: int) -> Ints:
         """With the marks of the objects that the goal follows."""
-        return stored.scene_of(self.arrays, self.arrays.sites[state >> 2, stored.SCENE])
+        return np.asarray(stored.scenes_of(self.arrays, np.array([state]))[0])
 
     def containing(self, states: Ints, pattern: CellPattern) -> Bools:
         """Whether each state has a cell that fits the pattern, on the grid or in the inventory."""
@@ -116,10 +142,13 @@ class LocalDynamics:
     def number(self, percepts: Sequence[Percept]) -> Ints:
         """The states of other observations of this size, in mid-episode."""
         scenes = np.frombuffer(b"".join(each.scene for each in percepts), np.int32)
-        scenes, n = scenes.reshape(len(percepts), -1), len(percepts)
+        poses = np.array([each.pose for each in percepts])
+        return self._number(scenes.reshape(len(poses), -1).copy(), poses, np.zeros(len(poses), "i"))
+
+    def _number(self, scenes: Ints, poses: Ints, statuses: Ints) -> Ints:
         n_changes = int(np.count_nonzero(scenes != self.arrays.first_scene))
-        self.arrays = stored.make_room(self.arrays, n, n, n_changes)
-        return stored.number_states(self.arrays, scenes, np.array([each.pose for each in percepts]))
+        self.arrays = stored.make_room(self.arrays, len(poses), len(poses), n_changes)
+        return stored.number_states(self.arrays, scenes, poses, statuses)
 
     def steps_between(self, states: Ints, others: Ints) -> Ints:
         """A lower bound from each state to the other. It is 0 just where the two look the same."""
@@ -129,6 +158,8 @@ class LocalDynamics:
     def _extents(self) -> tuple[int, int, int]:
         """The most that one effect moves the agent, reaches from it, and writes."""
         effects, offsets = self.model.effects, slot_offsets(self.model.radius)
+        if self.outcomes.acts_at_distance:
+            return (self.frame.n_cells,) * 3
         written = {write.slot for effect in effects for write in effect.writes} - {INVENTORY}
         return (
             max(abs(effect.ahead) + abs(effect.right) for effect in effects) or 1,
@@ -139,10 +170,9 @@ class LocalDynamics:
     def percepts(self, states: Sequence[int]) -> list[Percept]:
         ids = np.array(states, int)
         numbers = self.arrays.sites[ids >> 2, stored.SCENE].tolist()
-        plain = np.array(self.model.cells.plain, np.int32)
-        scenes = {
-            each: plain[stored.scene_of(self.arrays, each)].tobytes() for each in set(numbers)
-        }
+        plain, examples = np.array(self.model.cells.plain, np.int32), dict(zip(numbers, ids, strict=True))
+        whole = plain[stored.scenes_of(self.arrays, np.array(list(examples.values()), int))]
+        scenes = dict(zip(examples, map(np.ndarray.tobytes, whole), strict=True))
         return [
             Percept(scenes[number], pose, self.frame, self.mission, self.percept.memory)
             for number, pose in zip(numbers, self.poses(ids).tolist(), strict=True)
@@ -196,6 +226,9 @@ class _GeneratedArrivals(ObservedArrivals):
             raise InvmdpError("a goal's `asks` must list each pattern with a `when` or an `origin`")
         if pattern.place == "anywhere":
             holds = stored.fitting_anywhere(dynamics.arrays, states, fitting)
+        elif pattern.place == "nowhere":
+            holds = ~stored.fitting_anywhere(dynamics.arrays, states, fitting)
+            holds &= dynamics.percept.context()[CENSUS] != NO_CENSUS
         else:
             slot = SLOT_OF_PLACE[pattern.place]
             holds = stored.fitting_in_slot(dynamics.arrays, states, slot, fitting)

@@ -5,10 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...contracts.cells import HEADINGS, CellPattern
+from ...contracts.cells import HEADINGS, Cell, CellPattern
 from ...contracts.errors import InvmdpError
-from .cells import EMPTY, KIND, CellTable
-from .frame import INVENTORY, Context, slots_by_offset
+from .cells import EMPTY, KIND, UNKNOWN, CellTable
+from .census import census_after, count_of
+from .frame import CENSUS, INVENTORY, Context, slots_by_offset
 from .percept import Percept
 
 
@@ -35,6 +36,14 @@ class Effect(NamedTuple):
     right: int = 0
     turn: int = 0
     writes: tuple[Write, ...] = ()
+    conversions: tuple[tuple[Cell, Cell], ...] = ()
+    """Every cell on the grid like the first of a pair becomes the second."""
+    destination: Cell = ()
+    """After its motion the agent is carried to another cell, which is like this."""
+
+    @property
+    def distant(self) -> bool:
+        return bool(self.conversions or self.destination)
 
     def landing(self, radius: int) -> int:
         """The slot in which the agent ends."""
@@ -55,6 +64,24 @@ class Effect(NamedTuple):
         new = {write.slot: write.of(context[write.source], cells) for write in self.writes}
         return {slot: cell for slot, cell in new.items() if cell != context[slot]}
 
+    def aftermath(self, context: Context, cells: CellTable, radius: int) -> "Aftermath":
+        census, written = context[CENSUS], self.written(context, cells) if self.writes else {}
+        converted = {cells.id(old): cells.id(new) for old, new in self.conversions}
+        if written or converted:
+            replaced = [(context[n], cell, 1) for n, cell in written.items() if n != INVENTORY]
+            replaced += [(old, new, count_of(census, old)) for old, new in converted.items()]
+            census = census_after(census, replaced)
+
+        def cell_in(slot: int | None) -> int:
+            if slot is None:
+                return UNKNOWN
+            return converted.get(context[slot], written.get(slot, context[slot]))
+
+        held = written.get(INVENTORY, context[INVENTORY])
+        if self.destination:
+            return Aftermath(held, cells.id(self.destination), UNKNOWN, census)
+        return Aftermath(held, cell_in(self.landing(radius)), cell_in(self.facing(radius)), census)
+
     def destroys(self, context: Context) -> bool:
         """Whether an object of this context becomes one of another kind, or none."""
         return any(
@@ -70,15 +97,27 @@ class Effect(NamedTuple):
             if pattern.place in ("underfoot", "ahead"):
                 slot = self.landing(radius) if pattern.place == "underfoot" else self.facing(radius)
                 found = [] if slot is None else [written.get(slot, context[slot])]
+                if self.destination:
+                    found = [cells.id(self.destination)] * (pattern.place == "underfoot")
             else:
                 held = pattern.place == "inventory"
                 found = [cell for slot, cell in written.items() if held == (slot == INVENTORY)]
+                found += [cells.id(new) for _, new in self.conversions if not held]
             if any(cells.fitting(pattern)[cell] for cell in found):
                 return True
         return False
 
 
 NOTHING = Effect()
+
+
+class Aftermath(NamedTuple):
+    """What a context shows of the state after an effect: three cell ids, and the census."""
+
+    inventory: int
+    underfoot: int
+    ahead: int
+    census: int
 
 
 def effect_between(before: Percept, after: Percept, cells: CellTable) -> Effect:
@@ -113,7 +152,7 @@ def reach_between(before: Percept, after: Percept) -> tuple[int, int]:
 
 def writes_between(old: Context, new: Context, cells: CellTable) -> tuple[Write, ...]:
     """From one context to another. An object that left one slot and entered another has moved."""
-    changed = [slot for slot in range(len(old)) if old[slot] != new[slot]]
+    changed = [slot for slot in range(len(old[:CENSUS])) if old[slot] != new[slot]]
     sources = {old[slot]: slot for slot in reversed(changed)}
     return tuple(
         Write(slot, sources[new[slot]])

@@ -2,7 +2,8 @@
 
 A *scene* is the grid, padded by the radius, and then the inventory, as int32 cell ids. A *pose* is
 4 × the agent's index in the scene + its heading. A *context* is the scene read from a pose, one id
-a *slot*: the inventory, the cell underfoot, then the cells around from near to far.
+a *slot*: the inventory, the cell underfoot, then the cells around from near to far. Its last entry
+is the scene's census.
 """
 
 from functools import cache, lru_cache
@@ -14,8 +15,10 @@ import numpy as np
 from ...contracts.arrays import Ints
 from ...contracts.cells import HEADINGS
 from ...contracts.errors import InvmdpError
+from .cells import UNKNOWN
+from .census import NO_CENSUS, census_of
 
-INVENTORY, UNDERFOOT, AHEAD = 0, 1, 2
+INVENTORY, UNDERFOOT, AHEAD, CENSUS = 0, 1, 2, -1
 Context: TypeAlias = tuple[int, ...]
 
 
@@ -91,8 +94,13 @@ class Frame:
 
     def context(self, scene: bytes, pose: int) -> Context:
         cells = memoryview(scene).cast("i")[(pose >> 2) - self._corner :]
-        context: Context = self._readers[pose & 3](cells)
-        return context
+        return *self._readers[pose & 3](cells), _census(scene)
+
+
+@lru_cache(256)
+def _census(scene: bytes) -> int:
+    counts = np.bincount(np.frombuffer(scene, np.int32)[:-1], minlength=UNKNOWN + 1)
+    return NO_CENSUS if counts[UNKNOWN] else census_of(counts)
 
 
 frame_of = lru_cache(1024)(Frame)

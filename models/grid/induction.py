@@ -9,15 +9,17 @@ where it raises the log evidence by more than its cost. So a counterexample or t
 deterministic rule, while noise is left as noise.
 """
 
-from itertools import chain
+from itertools import chain, compress
 
 import numpy as np
 from scipy.special import gammaln
 
 from ...contracts.arrays import Array, Floats, Ints
 from .cells import KIND, CellTable
-from .frame import INVENTORY, Context
-from .rules import Question, Rule, Test
+from .census import counts_table
+from .frame import CENSUS, INVENTORY, Context
+from .questions import counting_questions
+from .rules import SEVERAL, Question, Rule, Test
 
 DETERMINISTIC_PRIOR = 0.9
 """w: most rules of a gridworld have one outcome."""
@@ -30,17 +32,14 @@ _ROOT_RIVALS = 2
 def induce(
     samples: dict[tuple[Context, int], int], costs: dict[Question, float], cells: CellTable
 ) -> Rule:
-    """The rule for `samples`, which counts each (context, outcome)."""
+    """The rule for `samples`, which counts each (context, outcome). A context ends in a census."""
     if not samples:
         return Rule()
     contexts, outcomes = zip(*samples, strict=True)
     if len(set(outcomes)) == 1:
         return Rule({outcomes[0]: sum(samples.values())})
-    table = np.fromiter(chain.from_iterable(contexts), np.int32).reshape(len(contexts), -1)
-    grower, rows = (
-        _Grower(table, outcomes, list(samples.values()), costs, cells),
-        np.arange(len(table)),
-    )
+    grower = _Grower(contexts, outcomes, list(samples.values()), costs, cells)
+    rows = np.arange(len(contexts))
     rule, _ = grower.grow(rows, may_lose=True, rivals=_ROOT_RIVALS)
     grower.keep_coincidences(rule, rows, frozenset())
     return rule
@@ -59,10 +58,19 @@ def log_evidence(counts: Array, overall: Floats) -> Floats:
     return evidence
 
 
+def _counts(contexts: tuple[Context, ...], questions: list[Question], cells: CellTable) -> Ints:
+    """`[sample, question]`: the answers to counting questions."""
+    censuses: dict[int, int] = {}
+    rows = [censuses.setdefault(context[CENSUS], len(censuses)) for context in contexts]
+    members = cells.sorts.members([each.attribute for each in questions], len(cells.cells))
+    table = counts_table(list(censuses), members.shape[1])
+    return np.asarray((table.any(axis=1)[:, None] + (table @ members.T).clip(max=SEVERAL))[rows])
+
+
 def _answers(contexts: Ints, questions: Ints, cells: CellTable) -> Ints:
-    """`[sample, question]`."""
+    """`[sample, question]`: the answers to the others."""
     ranks, answers = np.array(cells.ranks, np.int32), np.empty((len(contexts), len(questions)), "i")
-    for test in Test:
+    for test in set(Test) - {Test.COUNT}:
         asked = questions[:, 0] == test
         _, attribute, slot, other = questions[asked].T
         first, second = contexts[:, slot], contexts[:, other]
@@ -77,20 +85,27 @@ def _answers(contexts: Ints, questions: Ints, cells: CellTable) -> Ints:
 class _Grower:
     def __init__(
         self,
-        contexts: Ints,
+        contexts: tuple[Context, ...],
         outcomes: tuple[int, ...],
         weights: list[int],
         costs: dict[Question, float],
         cells: CellTable,
     ) -> None:
+        entries = chain.from_iterable(context[:CENSUS] for context in contexts)
+        table = np.fromiter(entries, np.int32).reshape(len(contexts), -1)
+        self._answers = _answers(table, np.array(list(costs)), cells)
+        if any(context[CENSUS] for context in contexts):
+            counting = counting_questions(cells)
+            counts = _counts(contexts, list(counting), cells)
+            varying = (counts != counts[0]).any(axis=0)
+            costs = costs | dict(compress(counting.items(), varying))
+            self._answers = np.hstack([self._answers, counts[:, varying]], dtype=np.int32)
         self._questions, self._label_attributes = list(costs), cells.labels
         self._columns = {question: column for column, question in enumerate(costs)}
         self._costs = np.array(list(costs.values()))
-        questions = np.array(self._questions)
-        self._answers = _answers(contexts, questions, cells)
-        tests, attributes, slots, others = questions.T
+        tests, attributes, slots, others = np.array(self._questions).T
         # Labels are asked about only among objects of one kind, or they would stand in for kinds.
-        self._about_label = np.isin(attributes, cells.labels) & (tests != Test.EXTRA)
+        self._about_label = np.isin(attributes, cells.labels) & (tests < Test.EXTRA)
         kinds = np.flatnonzero((tests == Test.VALUE) & (attributes == KIND))
         seconds = np.where(tests == Test.PAIR, others, slots)
         self._kinds_of = kinds[np.stack([slots, seconds], axis=1).clip(max=len(kinds) - 1)]
@@ -129,7 +144,7 @@ class _Grower:
             for answer, branch in rule.branches.items():
                 self.keep_coincidences(branch, rows[answers == answer], asked | {question})
             return
-        slots = {question.slot for question in asked if question.test != Test.EXTRA}
+        slots = {question.slot for question in asked if question.test < Test.EXTRA}
         for slot in sorted(slots - {INVENTORY}) if INVENTORY in slots else ():
             for label in self._label_attributes:
                 match = Question(Test.EQUAL, label, slot, INVENTORY)

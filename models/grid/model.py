@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
+from itertools import filterfalse
 from typing import Self
 
 import numpy as np
@@ -16,8 +17,10 @@ from ..inverse.evidence import CONFIRMING_TRIES
 from ..inverse.transition_counts import UNLABELLED
 from .calibration import Calibration
 from .cells import OUTSIDE
+from .demonstrations import Demonstrations
+from .distant import DistantEffects
 from .drift import Drift
-from .effects import NOTHING, Effect, effect_between, reach_between
+from .effects import NOTHING, Effect
 from .frame import AHEAD, INVENTORY, UNDERFOOT, Context, slot_offsets
 from .online_tree import OnlineTree
 from .percept import Percept
@@ -63,12 +66,16 @@ class LocalInverseModel:
         """The slots that effects touch or depend on."""
         self.slots: tuple[int, ...] = ()
         """Those and the slots that terminations depend on: all that matter."""
+        self.counted: tuple[int, ...] = ()
+        """The sorts of cell that rules count."""
         self.version = self._n_doublings = 0
         """Grows whenever a prediction may have changed by more than a little."""
         self.discoveries = 0
         """Grows with each new context, and each change to a rule's questions or usual outcomes."""
         self.episode = 0
-        self.drift = Drift(n_actions, self.cells)
+        self.drift = Drift(n_actions, self.cells, radius)
+        self.distant = DistantEffects(self.cells, radius)
+        self.demonstrations = Demonstrations()
         self.saw_distant_change = False
         self.calibration = Calibration()
         self.step_limits: dict[tuple[int, int], int] = {}
@@ -85,7 +92,7 @@ class LocalInverseModel:
 
     @property
     def closed(self) -> bool:
-        """Whether every change so far was the agent's own, and within the radius."""
+        """Whether every change so far was the agent's own, and nearby or on a kind of cell."""
         return not (self.saw_distant_change or self.drift.kinds or self._unexplained_change)
 
     @property
@@ -146,7 +153,7 @@ class LocalInverseModel:
         """A step in the model's terms."""
         before = step.observation.since(before)
         context, mission = before.context(), before.mission
-        effect = effect_between(before, step.observation, self.cells)
+        effect = self.distant.effect(before, step.observation)
         completes = effect.brings_about(mission.sought, context, self.cells, self.radius)
         context = step.observation.as_known_before(context, effect.touched(self.radius))
         met = None if mission.goal is None else False
@@ -169,10 +176,12 @@ class LocalInverseModel:
         transition = self.describe(before, action, step)
         context = transition.context
         if before.scene != step.observation.scene and not self.saw_distant_change:
-            self.saw_distant_change = reach_between(before, step.observation)[1] > self.radius
+            self.saw_distant_change = self.distant.reach(before, step.observation)[1] > self.radius
         self.saw_distant_change |= step.observation.memory.corrected
         if self.drift.notice(context, action, transition.effect):
             self._learn_afresh(self.transitions)
+        if self.distant.notice(transition.effect):
+            self._learn_afresh(filterfalse(self.distant.misread, self.transitions))
         transition = self._without_drift(transition)
         expected = [self.effects[index] for index in self.counts(context, action)]
         certain, counts = expected == [transition.effect], self.visit_counts[action]
@@ -210,7 +219,7 @@ class LocalInverseModel:
         """A change beyond the radius may be an unflagged reset, if no labelled step has one."""
         paid, last = any(row.step.reward for row in rows), False
         for row in reversed(rows):
-            moved, changed = reach_between(row.before, row.step.observation)
+            moved, changed = self.distant.reach(row.before, row.step.observation)
             if max(moved, 0 if self.saw_distant_change else changed) > self.radius:
                 self.n_beyond_radius, last = self.n_beyond_radius + 1, True
                 continue
@@ -222,6 +231,11 @@ class LocalInverseModel:
                 self.drift.notice(step.context, row.action, step.effect)
             self.unlabelled.append(step)
             last = False
+
+    def imitate(self, demonstrations: Demonstrations) -> None:
+        """From now on, success is to end as these episodes do."""
+        self.demonstrations = demonstrations
+        self._learn_afresh(self.transitions)
 
     def settle(self) -> None:
         """Bring every rule up to date."""
@@ -283,7 +297,8 @@ class LocalInverseModel:
         self.inference = inference
         """What was drawn from the unlabelled steps. It teaches the rules, but counts as no try."""
         self.effects: list[Effect] = [NOTHING]
-        self.terminations = TerminationModel(self.radius, self.cells)
+        demonstrated = self.demonstrations.goal(self.cells)
+        self.terminations = TerminationModel(self.radius, self.cells, demonstrated)
         self.transitions: list[LocalTransition] = []
         actions, costs = range(self.n_actions), questions_within(self.radius, self.cells)
         self.visit_counts = [VisitCounts(self.cells, self.radius) for _ in actions]
@@ -329,6 +344,7 @@ class LocalInverseModel:
                     f"the cells around the agent changed in more than {MAX_EFFECTS} ways, which is "
                     "past what the local model describes; pin a `layout`"
                 )
+            self.distant.notice(effect)
             self._indices[effect] = len(self.effects)
             self.effects.append(effect)
             self._touched.append(effect.touched(self.radius))
@@ -342,11 +358,12 @@ class LocalInverseModel:
         self.version += 1
         self._inferred_counts = None
         shared: set[int] = set().union(*self._touched)
+        self.counted = tuple(sorted(set().union(*(rule.counted() for rule in self.rules))))
         for action, rule in enumerate(self.rules):
             own = rule.slots(decisive=True)
             own.update(*(self._touched[index] for index in rule.usual_outcomes()))
-            self.visit_counts[action].watch(own, shared)
-            self.new_visit_counts[action].watch(own, shared)
+            self.visit_counts[action].watch(own, shared, self.counted)
+            self.new_visit_counts[action].watch(own, shared, self.counted)
         slots = shared.union({INVENTORY, UNDERFOOT, AHEAD}, *(rule.slots() for rule in self.rules))
         self.effect_slots = tuple(sorted(slots))
         usual = (self._touched[index] for rule in self.rules for index in rule.usual_outcomes())
@@ -380,6 +397,7 @@ class LocalInverseModel:
             "transitions": transitions_to_tree(self.transitions, self.n_slots),
             "unlabelled": transitions_to_tree(self.unlabelled, self.n_slots),
             "n_beyond_radius": self.n_beyond_radius,
+            "demonstrations": self.demonstrations.to_tree(),
         }
 
     @classmethod
@@ -388,7 +406,7 @@ class LocalInverseModel:
         ids = np.array([OUTSIDE, *(model.cells.id(tuple(c)) for c in tree["cells"][1:].tolist())])
 
         def steps(saved: Tree) -> list[LocalTransition]:
-            return list(transitions_from_tree(saved | {"contexts": ids[saved["contexts"]]}))
+            return list(transitions_from_tree(saved, ids))
 
         model.drift.kinds.update(tree["drifting"])
         model.saw_distant_change = tree["saw_distant_change"]
@@ -399,6 +417,8 @@ class LocalInverseModel:
         if "unlabelled" in tree:
             model.unlabelled = steps(tree["unlabelled"])
             model.n_beyond_radius = tree["n_beyond_radius"]
+        if "demonstrations" in tree:
+            model.demonstrations = Demonstrations.from_tree(tree["demonstrations"], ids)
         model._learn_afresh(transitions)
         statuses = model.terminations.statuses[len(model.inference.transitions) :]
         model.saved = SavedRules(transitions, statuses, model._cases_now())

@@ -20,7 +20,7 @@ from ...contracts.cells import HEADINGS
 from ...contracts.compiled import compiled
 from ...contracts.hashing import with_room
 from .cells import UNKNOWN, CellTable
-from .frame import slots_by_offset
+from .frame import CENSUS, slots_by_offset
 from .maps import seen_offsets
 from .percept import Percept, View
 from .transitions import LocalTransition
@@ -121,7 +121,7 @@ class Odometry:
 
     def _landings(self, context: tuple[int, ...]) -> Ints:
         self._counts = with_room(self._counts, len(shapes := self._cells.shapes))
-        return np.take([shapes[cell] for cell in context], self._landing_slots)
+        return np.take([shapes[cell] for cell in context[:CENSUS]], self._landing_slots)
 
     def _count(self, context: tuple[int, ...], action: int, possible: Bools) -> None:
         """Of several motions that are possible, none is counted."""

@@ -15,17 +15,20 @@ from ..inference.one_step import solve_one_step
 from ..inverse.pairs import normalised
 from ..inverse.protocol import InverseTable
 from .cells import OUTSIDE, UNKNOWN
+from .census import mask_of
 from .effects import NOTHING, Effect
-from .frame import INVENTORY, Context
+from .frame import CENSUS, INVENTORY, Context
 from .model import LocalInverseModel
-from .termination import TERMINAL, key_of
+from .termination import TERMINAL
 
 _OUTCOME_FIELDS = np.dtype(
     [
         (name, np.int32)
-        for name in ("action", "status", "ahead", "right", "turn", "first_write", "end_write")
+        for name in (
+            "action", "status", "ahead", "right", "turn", "first_write", "end_write", "distant"
+        )
     ]
-)
+)  # fmt: skip
 CHANGED = {"ahead": 4, "inventory": 8}
 """Added to the status, in the arrays, of an outcome that changes that place."""
 _CACHED_SOLUTIONS = 50_000
@@ -42,6 +45,8 @@ class Outcome(NamedTuple):
     writes: tuple[tuple[int, int], ...]
     """Each slot that changes, with its new cell."""
     status: int
+    distant: int
+    """The index of its effect, if that acts at a distance, and otherwise 0."""
 
 
 class Prediction(NamedTuple):
@@ -114,10 +119,21 @@ class LocalOutcomes:
         self, model: LocalInverseModel, task: str, sought: tuple[CellPattern, ...], sequential: bool
     ) -> None:
         self.model, self.task, self._sought, self._sequential = model, task, sought, sequential
+        cells = model.cells
         facing = {effect.facing(model.radius) for effect in model.effects}
-        further = facing if any(pattern.place == "ahead" for pattern in sought) else set()
+        goal = model.terminations.goal_of(task)
+        conditions = goal.conditions if goal else ()
+        places = [each.place for each in sought] + [each.place for each in conditions]
+        further = facing if "ahead" in places else set()
         self.slots = sorted({*model.slots, *(slot for slot in further if slot is not None)})
-        """Contexts that agree on these have the same predictions."""
+        """Contexts that agree on these, and on the counts of `counted`, have the same predictions."""
+        sorts = [each.sort for each in conditions if each.place in ("anywhere", "nowhere")]
+        counted = {cell for sort in (*sorts, *model.counted) for cell in cells.sorts.cells[sort]}
+        conversions = [pair for effect in model.effects for pair in effect.conversions]
+        sources = {cells.id(old) for old, new in conversions if cells.id(new) in counted}
+        self.counted = sorted(counted | sources)
+        self._counted_bits = mask_of(self.counted)
+        self.acts_at_distance = any(effect.distant for effect in model.effects)
         self.contexts: list[Context] = []
         self.rows: list[list[Prediction]] = []
         """For each context in `arrays`, a prediction for each action."""
@@ -139,7 +155,7 @@ class LocalOutcomes:
 
     def predict(self, context: Context) -> list[Prediction]:
         """For each action."""
-        key = tuple([context[slot] for slot in self.slots])
+        key = *[context[slot] for slot in self.slots], context[CENSUS] & self._counted_bits
         if key not in self._by_slots:
             pooled = [self.model.counts(context, action) for action in range(self.model.n_actions)]
             # An action with one effect has the same B whatever its count.
@@ -160,14 +176,14 @@ class LocalOutcomes:
             if any(context[slot] in (OUTSIDE, UNKNOWN) for slot in effect.touched(model.radius)):
                 continue
             completes = effect.brings_about(self._sought, context, model.cells, model.radius)
-            key = key_of(effect, completes, self._sequential)
+            key = terminations.key(context, effect, self.task, completes, self._sequential)
             counts = terminations.counts(context, action, key, self.task)
             likeliest = effect, completes, counts
             counts = counts or {terminations.presumed(key, self.task): 1}
             writes = tuple(effect.written(context, model.cells).items())
             for status, count in counts.items():
                 share = effects[index] * (count / sum(counts.values()))
-                ways.append(Outcome(action, share, effect[:3], writes, status))
+                ways.append(Outcome(action, share, effect[:3], writes, status, index * effect.distant))
         effect_counts = model.pooled_counts(context, action)
         # A prediction refers to its two leaves, so those must be the very same.
         leaves = (id(each) if each else 0 for each in (effect_counts, likeliest[2]))
@@ -202,11 +218,13 @@ class LocalOutcomes:
                 outcome.status + self._changes(outcome),
                 *outcome.motion,
                 *span,
+                outcome.distant,
             )
             probability[place], self._n_writes = outcome.probability, span[1]
             if outcome.writes:
                 written[span[0] : span[1]] = outcome.writes
-        self.contexts.append(tuple([self.model.cells.plain[cell] for cell in context]))
+        plain = self.model.cells.plain
+        self.contexts.append((*[plain[cell] for cell in context[:CENSUS]], context[CENSUS]))
         self.rows.append(predictions)
         self.destroying.append([each.effect.destroys(context) for each in predictions])
         self.most_outcomes = max(self.most_outcomes, len(outcomes))
@@ -223,11 +241,12 @@ class Predictor:
     """Keeps the predictions under each mission for as long as the model does not change."""
 
     def __init__(self, model: LocalInverseModel) -> None:
-        self.model, self._version = model, model.version
+        self.model, self._version = model, (model.version, 0)
         self._outcomes = lru_cache(_CACHED_MISSIONS)(LocalOutcomes)
 
     def under(self, mission: Mission) -> LocalOutcomes:
-        if self._version != self.model.version:
-            self._version = self.model.version
+        # A new cell may be of a sort that is counted.
+        if self._version != (version := (self.model.version, len(self.model.cells.cells))):
+            self._version = version
             self._outcomes.cache_clear()
         return self._outcomes(self.model, mission.task, mission.sought, mission.sequential)

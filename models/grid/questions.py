@@ -4,7 +4,7 @@ from itertools import combinations
 
 from .cells import KIND, CellTable
 from .frame import INVENTORY, slot_offsets
-from .rules import Question, Test
+from .rules import Question, Test, counting
 
 _ANY_QUESTION = 1.0
 _PER_CELL_AWAY = 2.0
@@ -12,6 +12,8 @@ _PER_CELL_AWAY = 2.0
 _FURTHER_ATTRIBUTE, _LABEL = 0.5, 3.0
 """Beyond asking for the kind. A label seldom matters by itself."""
 _EQUAL_TO_INVENTORY, _EQUAL_TO_NEIGHBOUR, _PAIR = 1.0, 3.0, 5.0
+_COUNT = 6.0
+"""Counting cells all over the grid costs more than asking about one within two steps."""
 _PAIR_REACH = 2
 """Only cells this near are compared with neighbours, or paired, since pairs are so many."""
 
@@ -37,3 +39,8 @@ def questions_within(radius: int, cells: CellTable) -> dict[Question, float]:
             if sum(abs(a - b) for a, b in zip(offsets[slot], offsets[other], strict=True)) == 1:
                 costs[Question(Test.EQUAL, label, slot, other)] = base[slot] + _EQUAL_TO_NEIGHBOUR
     return costs
+
+
+def counting_questions(cells: CellTable) -> dict[Question, float]:
+    """One for each sort of cell that has come up."""
+    return {counting(sort): _COUNT for sort in cells.sorts.distinct()}

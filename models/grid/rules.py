@@ -5,7 +5,10 @@ from enum import IntEnum
 from typing import Any, NamedTuple
 
 from .cells import KIND, NO_VALUE, CellTable
-from .frame import Context
+from .frame import CENSUS, Context
+
+SEVERAL = 2
+"""Rules count no further. Their answer is 1 more than the count, or 0 if that is not known."""
 
 
 class Test(IntEnum):
@@ -17,6 +20,8 @@ class Test(IntEnum):
     """Its values in two objects together."""
     EXTRA = 3
     """An entry after the context that is no object, such as the action."""
+    COUNT = 4
+    """Whether the grid has no cell of a sort, one or several. The attribute is the sort's number."""
 
     def answer(self, first: Any, second: Any, second_kind: Any) -> Any:
         """From the attribute's ranks in two objects. They may be integers or arrays."""
@@ -37,6 +42,9 @@ class Question(NamedTuple):
     def answer(self, context: Context, cells: CellTable) -> int:
         if self.test is Test.EXTRA:
             return context[self.slot]
+        if self.test is Test.COUNT:
+            counted = context[CENSUS] & cells.sorts.masks[self.attribute]
+            return 1 + min(counted.bit_count(), SEVERAL) if context[CENSUS] else 0
         return self.answer_for(context[self.slot], context[self.other], cells)
 
     def answer_for(self, cell: int, other: int, cells: CellTable) -> int:
@@ -45,6 +53,10 @@ class Question(NamedTuple):
             return first[self.attribute]
         answer: int = self.test.answer(first[self.attribute], second[self.attribute], second[KIND])
         return answer
+
+
+def counting(sort: int) -> Question:
+    return Question(Test.COUNT, sort, CENSUS, CENSUS)
 
 
 @dataclass(eq=False)
@@ -66,8 +78,15 @@ class Rule:
         """The slots that it asks about, or only those whose answer can make an outcome certain."""
         if self.question is None or (decisive and not self._has_deterministic_leaf()):
             return set()
-        own = {self.question.slot, self.question.other}
+        own = {self.question.slot, self.question.other} - {CENSUS}
         return own.union(*(branch.slots(decisive) for branch in self.branches.values()))
+
+    def counted(self) -> set[int]:
+        """The sorts of cell that it counts."""
+        if self.question is None:
+            return set()
+        own = {self.question.attribute} if self.question.test is Test.COUNT else set()
+        return own.union(*(branch.counted() for branch in self.branches.values()))
 
     def _has_deterministic_leaf(self) -> bool:
         if self.question is None:

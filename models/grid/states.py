@@ -13,6 +13,7 @@ import numpy as np
 from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...contracts.compiled import compiled, inlined
 from ...contracts.hashing import mix, new_table, probe, table_with_room, with_room
+from .census import MOST
 from .frame import AHEAD, INVENTORY, Frame
 from .outcomes import OutcomeArrays
 from .termination import TERMINAL
@@ -73,11 +74,16 @@ def make_room(
     )
 
 
-def scene_of(arrays: StateArrays, number: int) -> Ints:
-    begin, end = arrays.scenes[number, BEGIN], arrays.scenes[number, END]
-    scene, changes = arrays.first_scene.copy(), arrays.changes[begin:end]
-    scene[changes[:, 0]] = changes[:, 1]
-    return scene
+@compiled
+def scenes_of(arrays: StateArrays, states: Ints) -> Ints:
+    """`[state, index]`."""
+    first_scene, _, _, sites, _, scenes, changes = arrays
+    whole = np.empty((len(states), len(first_scene)), first_scene.dtype)
+    for position, state in enumerate(states):
+        scene, whole[position] = sites[state >> 2, SCENE], first_scene
+        for change in range(scenes[scene, BEGIN], scenes[scene, END]):
+            whole[position, changes[change, 0]] = changes[change, 1]
+    return whole
 
 
 @inlined
@@ -98,12 +104,15 @@ def cell_at(first_scene: Ints, scenes: Ints, changes: Ints, scene: int, index: i
 
 @compiled
 def context_rows(
-    arrays: StateArrays, index: Ints, slots: Ints, states: Ints
+    arrays: StateArrays, index: Ints, slots: Ints, counted: Ints, states: Ints
 ) -> tuple[Ints, Ints, int]:
     """Each state's row in `index` and its context's hash, and how many changes they have in all.
 
     The row is `NO_ROW` for a terminal state, and for a context that is not yet listed. The hash is
     0 for a terminal state.
+
+    Args:
+        counted: `[n, 2]`: the ids whose numbers matter, each with its number in the first scene.
     """
     first_scene, offsets, _, sites, _, scenes, changes = arrays
     rows, keys, n_changes = np.full(len(states), NO_ROW), np.zeros(len(states), np.int64), 0
@@ -115,6 +124,12 @@ def context_rows(
         for slot in slots:
             at = index_of(first_scene, offsets, sites[site, CELL], state & 3, slot)
             key = mix(key, cell_at(first_scene, scenes, changes, scene, at))
+        for each in range(len(counted)):
+            cell, count = counted[each, 0], counted[each, 1]
+            for change in range(scenes[scene, BEGIN], scenes[scene, END]):
+                if (at := changes[change, 0]) < len(first_scene) - 1:
+                    count += int(changes[change, 1] == cell) - int(first_scene[at] == cell)
+            key = mix(key, min(count, MOST))
         keys[position] = key
         row, n_changes = probe(index, key), n_changes + scenes[scene, END] - scenes[scene, BEGIN]
         if index[row, 0] == key:
@@ -273,8 +288,8 @@ def fitting_anywhere(arrays: StateArrays, states: Ints, fitting: Bools) -> Bools
 
 
 @compiled
-def number_states(arrays: StateArrays, whole_scenes: Ints, poses: Ints) -> Ints:
-    """The state of each scene and pose. There must be room for those that are new."""
+def number_states(arrays: StateArrays, whole_scenes: Ints, poses: Ints, statuses: Ints) -> Ints:
+    """The state of each scene, pose and status. There must be room for those that are new."""
     first_scene, _, sizes, sites, site_index, scenes, changes = arrays
     states = poses & 3
     for position, whole in enumerate(whole_scenes):
@@ -284,11 +299,12 @@ def number_states(arrays: StateArrays, whole_scenes: Ints, poses: Ints) -> Ints:
                 changes[end, 0], changes[end, 1] = at, cell
                 scene_hash ^= mix(at, first_scene[at]) ^ mix(at, cell)
                 end, changed = end + 1, changed | 1 << (at & 63)
-        key = mix(scene_hash, _STATUSES * (poses[position] >> 2))
+        key = mix(scene_hash, _STATUSES * (poses[position] >> 2) + statuses[position])
         place = probe(site_index, key)
         if site_index[place, 0] != key:
             site_index[place, 0], site_index[place, 1] = key, site
             sites[site, SCENE], sites[site, CELL] = scene, poses[position] >> 2
+            sites[site, STATUS] = statuses[position]
             scenes[scene, _HASH], scenes[scene, _CHANGED] = scene_hash, changed
             scenes[scene, BEGIN], scenes[scene, END] = sizes[2], end
             sizes[0], sizes[1], sizes[2] = site + 1, scene + 1, end

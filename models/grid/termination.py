@@ -5,8 +5,10 @@ from functools import partial
 from typing import TypeAlias
 
 from .cells import CellTable
-from .effects import NOTHING, Effect
-from .frame import Context, slot_offsets
+from .census import NO_CENSUS
+from .effects import NOTHING, Aftermath, Effect
+from .frame import CENSUS, Context, slot_offsets
+from .learned_goal import LearnedGoal
 from .online_tree import OnlineTree
 from .questions import questions_within
 from .rules import Question, Test
@@ -15,8 +17,9 @@ from .transitions import LocalTransition
 
 CONTINUES, TERMINAL, SUCCESS = 0, 1, 2
 """A step's *status* is a sum of these. An env may flag a success and carry on."""
-TreeKey: TypeAlias = tuple[Effect, bool, bool]
+TreeKey: TypeAlias = tuple[Effect | None, bool, bool]
 """An effect, whether it brings about what the mission seeks, and whether that is only a part."""
+_MEETS_LEARNED_GOAL: TreeKey = None, True, False
 _EXTRA_COST = 3.0
 """In nats, for asking about the action or the task: as much as about the cell ahead."""
 _JUDGED_SUCCESSES, _EXPLAINED = 30, 0.8
@@ -30,9 +33,16 @@ class TerminationModel:
     A tree asks about the task only where the evidence calls for it. So lava stays fatal under any
     mission, while a wrong pickup is fatal only under those in which it has been. The end of a
     sequential mission is left to its automaton.
+
+    A task with no mission gets a learned goal, and all the steps that meet it share one tree.
+
+    Args:
+        demonstrated: This goal then defines success, whatever the env pays or asks for.
     """
 
-    def __init__(self, radius: int, cells: CellTable) -> None:
+    def __init__(self, radius: int, cells: CellTable, demonstrated: LearnedGoal | None) -> None:
+        self.demonstrated, self._radius = demonstrated, radius
+        self.goals: dict[str, LearnedGoal] = defaultdict(partial(LearnedGoal, cells))
         self.trees: dict[TreeKey, OnlineTree] = {}
         self.tasks: dict[str, TaskRecord] = defaultdict(partial(TaskRecord, radius))
         self.statuses: list[int] = []
@@ -55,8 +65,8 @@ class TerminationModel:
         self._transitions += transitions
         tasks = {each.task for each in transitions if each.terminated}
         if sum(self.tasks[task].judge() for task in tasks):
-            self.trees, self.statuses, self._successes, self._declared = {}, [], [], set()
-            transitions = self._transitions
+            self.statuses, transitions = [], self._transitions
+            self.goals.clear()
         # The latest verdicts belong to the latest terminations.
         verdicts = {task: iter(record.successes[::-1]) for task, record in self.tasks.items()}
         statuses = [
@@ -65,16 +75,42 @@ class TerminationModel:
             else SUCCESS * bool(each.flagged)
             for each in reversed(transitions)
         ]
-        for each, status in zip(transitions, reversed(statuses), strict=True):
+        judged = list(zip(transitions, reversed(statuses), strict=True))
+        if self.demonstrated:
+            judged = [(each, s & TERMINAL | SUCCESS * self.is_success(each)) for each, s in judged]
+        self.statuses += [status for _, status in judged]
+        if self._revise_goals(judged) or transitions is self._transitions:
+            self.trees, self._successes, self._declared = {}, [], set()
+            judged = list(zip(self._transitions, self.statuses, strict=True))
+        for each, status in judged:
             self._learn(each, status)
 
+    def goal_of(self, task: str) -> LearnedGoal | None:
+        """The task's learned goal, if it has one."""
+        goal = self.demonstrated or self.goals.get(task)
+        return goal if goal and goal.conditions else None
+
+    def is_success(self, step: LocalTransition) -> bool:
+        """The verdict on a transition, without learning from it."""
+        if self.demonstrated:
+            return self.demonstrated.holds(self._aftermath(step))
+        return self.tasks[step.task].is_success(step)
+
+    def _aftermath(self, step: LocalTransition) -> Aftermath:
+        return step.effect.aftermath(step.context, self._cells, self._radius)
+
+    def _revise_goals(self, judged: list[tuple[LocalTransition, int]]) -> bool:
+        """Returns whether one changed."""
+        states = defaultdict(list)
+        for each, status in () if self.demonstrated else judged:
+            if each.mission_met is None and each.terminated is not None:
+                states[each.task].append((self._aftermath(each), bool(status & SUCCESS)))
+        return sum(self.goals[task].add(states[task]) for task in states) > 0
+
     def _learn(self, transition: LocalTransition, status: int) -> None:
-        self.statuses.append(status)
-        if transition.terminated is None:
+        if transition.terminated is None or _turns_on_order(transition, status):
             return
-        if _turns_on_order(transition, status):
-            return
-        if (key := _key(transition)) not in self.trees:
+        if (key := self._key(transition)) not in self.trees:
             self.trees[key] = OnlineTree(self._costs, self._cells)
         self.trees[key].add(
             self.features(transition.context, transition.action, transition.task), status
@@ -94,7 +130,8 @@ class TerminationModel:
         return bool(predicted) and sum(predicted) >= _EXPLAINED * len(predicted)
 
     def features(self, context: Context, action: int, task: str) -> Context:
-        return *context, action, self._task_numbers.get(task, len(self._task_numbers))
+        number = self._task_numbers.get(task, len(self._task_numbers))
+        return *context[:CENSUS], action, number, NO_CENSUS
 
     def counts(self, context: Context, action: int, key: TreeKey, task: str) -> dict[int, int]:
         """How often each status followed steps like this one."""
@@ -102,7 +139,7 @@ class TerminationModel:
         return tree.counts(self.features(context, action, task)) if tree else {}
 
     def counts_of(self, step: LocalTransition) -> dict[int, int]:
-        return self.counts(step.context, step.action, _key(step), step.task)
+        return self.counts(step.context, step.action, self._key(step), step.task)
 
     def presumed(self, key: TreeKey, task: str) -> int:
         """The status of a step that has no counts."""
@@ -110,13 +147,16 @@ class TerminationModel:
         ends = completes and not part and task not in self._declared
         return TERMINAL + SUCCESS if ends else CONTINUES
 
+    def key(
+        self, context: Context, effect: Effect, task: str, completes: bool, sequential: bool
+    ) -> TreeKey:
+        goal = self.goal_of(task)
+        if goal and goal.holds(effect.aftermath(context, self._cells, self._radius)):
+            return _MEETS_LEARNED_GOAL
+        return effect, completes, completes and sequential
 
-def key_of(effect: Effect, completes: bool, sequential: bool) -> TreeKey:
-    return effect, completes, completes and sequential
-
-
-def _key(transition: LocalTransition) -> TreeKey:
-    return key_of(transition.effect, transition.completes, transition.sequential)
+    def _key(self, step: LocalTransition) -> TreeKey:
+        return self.key(step.context, step.effect, step.task, step.completes, step.sequential)
 
 
 def _turns_on_order(transition: LocalTransition, status: int) -> bool:

@@ -1,13 +1,14 @@
 """The transitions from which a local model has learned. Its rules are induced anew from them."""
 
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ...contracts.arrays import Tree
+from ...contracts.arrays import Ints, Tree
+from .census import NO_CENSUS, censuses_from_tree, censuses_to_tree
 from .effects import Effect, Write
-from .frame import Context
+from .frame import CENSUS, Context
 
 _UNKNOWN = -1
 _TRUTHS = {0: False, 1: True, _UNKNOWN: None}
@@ -49,9 +50,10 @@ def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) ->
         )
         for each in transitions
     ]
-    contexts = np.array([each.context for each in transitions], int).reshape(-1, n_slots)
+    contexts = np.array([each.context[:CENSUS] for each in transitions], int).reshape(-1, n_slots)
     return {
         "contexts": contexts.astype(np.min_scalar_type(contexts.max(initial=0))),
+        "censuses": censuses_to_tree([each.context[CENSUS] for each in transitions]),
         "rows": np.array(rows, np.int32),
         "rewards": np.array([each.reward for each in transitions], float),
         "sequential": np.array([each.sequential for each in transitions], bool),
@@ -59,6 +61,8 @@ def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) ->
             [
                 *effect[:3],
                 [[*write[:2], list(map(list, write.replaced))] for write in effect.writes],
+                [list(map(list, pair)) for pair in effect.conversions],
+                list(effect.destination),
             ]
             for effect in effects
         ],
@@ -66,17 +70,24 @@ def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) ->
     }
 
 
-def transitions_from_tree(tree: Tree) -> Iterator[LocalTransition]:
-    effects = [
-        Effect(ahead, right, turn, tuple(Write(a, b, tuple(map(tuple, c))) for a, b, c in writes))
-        for ahead, right, turn, writes in tree["effects"]
-    ]
-    columns = (tree[name].tolist() for name in ("contexts", "rows", "rewards"))
+def _effect(
+    ahead: int, right: int, turn: int, writes: Any, conversions: Any = (), destination: Any = ()
+) -> Effect:
+    written = tuple(Write(slot, source, tuple(map(tuple, new))) for slot, source, new in writes)
+    converted = tuple((tuple(old), tuple(new)) for old, new in conversions)
+    return Effect(ahead, right, turn, written, converted, tuple(destination))
+
+
+def transitions_from_tree(tree: Tree, ids: Ints) -> Iterator[LocalTransition]:
+    """`ids` gives each saved cell's id now."""
+    effects = [_effect(*saved) for saved in tree["effects"]]
+    columns = (each.tolist() for each in (ids[tree["contexts"]], tree["rows"], tree["rewards"]))
+    censuses = iter(censuses_from_tree(tree["censuses"], ids) if "censuses" in tree else ())
     marks = tree.get("sequential", np.zeros(len(tree["rewards"]), bool)).tolist()
     for context, row, reward, sequential in zip(*columns, marks, strict=True):
         action, effect, episode, task, completes, met, terminated, flagged = row
         yield LocalTransition(
-            tuple(context),
+            (*context, next(censuses, NO_CENSUS)),
             action,
             effects[effect],
             episode,

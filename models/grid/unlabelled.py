@@ -22,7 +22,7 @@ from ..inverse.unlabelled import same_policy
 from .causes import IDLE, Causes
 from .cells import EMPTY, CellTable
 from .effects import NOTHING, Effect
-from .frame import AHEAD, INVENTORY
+from .frame import AHEAD, CENSUS, INVENTORY
 from .rules import Rule
 from .transitions import LocalTransition
 
@@ -158,10 +158,12 @@ class StepTable:
 
     def _grouped(self, steps: Sequence[LocalTransition]) -> list[_Alike]:
         seen = itemgetter(*set(self._slots).union(*(rule.slots() for rule in self._rules)))
+        counting = any(rule.counted() for rule in self._rules)
         sources: dict[Hashable, int] = {}
         groups: dict[tuple[int, *tuple[Hashable, ...]], list[LocalTransition]] = defaultdict(list)
         for step in steps:
-            if (source := sources.get(cells := seen(step.context))) is None:
+            cells = seen(step.context), step.context[CENSUS] * counting
+            if (source := sources.get(cells)) is None:
                 source = sources[cells] = self._source_of(step)
             paid = step.reward and step.reward > 0
             ending = step.task, step.completes, step.mission_met, step.terminated, step.flagged

@@ -15,6 +15,7 @@ from ..inverse.evidence import CONFIRMING_TRIES
 from .cells import CellTable
 from .effects import NOTHING, Effect
 from .frame import INVENTORY, UNDERFOOT, Context
+from .rules import counting
 from .transitions import LocalTransition
 
 _REPEATS_AN_EPISODE = 8
@@ -110,15 +111,20 @@ class VisitCounts:
         self.own_slots: list[int] = []
         """The cells that the action touches or depends on."""
         self._watched: list[int] = []
+        self._counted: tuple[int, ...] = ()
         self._in_view = itemgetter(INVENTORY, UNDERFOOT)
         self._counts: dict[Hashable, VisitCount] = defaultdict(VisitCount)
         self._visits: dict[Hashable, Visits] = {}
 
-    def watch(self, own: set[int], shared: set[int]) -> None:
-        """View the slots that this action involves jointly, and those of any action one by one."""
-        views = sorted(own - {INVENTORY}), sorted((own | shared) - {INVENTORY})
-        if views != (self.own_slots, self._watched):
-            self.own_slots, self._watched = views
+    def watch(self, own: set[int], shared: set[int], counted: tuple[int, ...]) -> None:
+        """View the slots that this action involves jointly, and those of any action one by one.
+
+        Args:
+            counted: The sorts that any action's rule counts. Each joins the first view.
+        """
+        views = sorted(own - {INVENTORY}), sorted((own | shared) - {INVENTORY}), counted
+        if views != (self.own_slots, self._watched, self._counted):
+            self.own_slots, self._watched, self._counted = views
             self._in_view = itemgetter(INVENTORY, UNDERFOOT, *self._watched)
             self._counts.clear()
             self._visits.clear()
@@ -149,10 +155,14 @@ class VisitCounts:
                 count.add(each.episode, visits.repeats, run)
 
     def _visits_of(self, context: Context, effect: Effect, completes: bool, task: str) -> Visits:
-        key = (self._in_view(context), effect, completes, task)
+        numbers = self._counted and self._numbers(context)
+        key = (self._in_view(context), numbers, effect, completes, task)
         if (visits := self._visits.get(key)) is None:
             visits = self._visits[key] = self._look_up(context, effect, completes, task)
         return visits
+
+    def _numbers(self, context: Context) -> tuple[int, ...]:
+        return tuple(counting(sort).answer(context, self._cells) for sort in self._counted)
 
     def _look_up(self, context: Context, effect: Effect, completes: bool, task: str) -> Visits:
         cells, counts, held = self._cells, self._counts, context[INVENTORY]
@@ -160,12 +170,14 @@ class VisitCounts:
         def shapes(slots: Iterable[int]) -> Hashable:
             return cells.shapes[held], *((n, cells.relative_shape(context[n], held)) for n in slots)
 
+        numbered = enumerate(self._numbers(context))
         alone = [(slot,) for slot in self._watched]
         # An action that has never touched or heeded a cell could involve any.
         exactly = {UNDERFOOT, *(self.own_slots or self._watched)}
         touched = [cells.shapes[context[slot]] for slot in effect.touched(self._radius)]
         return Visits(
-            [counts["shapes", shapes(slots)] for slots in {tuple(self.own_slots), *alone}],
+            [counts["shapes", shapes(slots)] for slots in {tuple(self.own_slots), *alone}]
+            + [counts["number", each, shapes(self.own_slots)] for each in numbered],
             [counts["labels", held, slot, context[slot]] for slot in self._watched],
             [counts["jointly", shapes(self.own_slots)]],
             [counts["cell", slot, context[slot], effect, completes] for slot in exactly],

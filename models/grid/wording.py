@@ -1,15 +1,25 @@
-"""A local model's rules in words."""
+"""A local model's rules and learned goal in words."""
 
 from collections.abc import Iterator
 from math import isqrt
 
+from ...contracts.cells import Cell
 from .cells import EMPTY, KIND, CellTable
 from .effects import Effect, Write
 from .frame import offset_name, slot_name
+from .learned_goal import LearnedGoal
 from .model import NO_EFFECT, LocalInverseModel
 from .rules import Question, Rule, Test
+from .sorts import Sort
 
 _TURNS = ("", "turn right", "turn round", "turn left")
+_CONDITIONS = {
+    "underfoot": "the agent is on %s",
+    "inventory": "the agent holds %s",
+    "ahead": "the agent faces %s",
+    "nowhere": "no %s remains",
+    "anywhere": "some %s exists",
+}
 
 
 def rules_in_words(model: LocalInverseModel) -> str:
@@ -19,6 +29,11 @@ def rules_in_words(model: LocalInverseModel) -> str:
         leaves = list(_leaves(model, rule, ())) or ["nothing" if rule.counts else "never tried"]
         lines += [f"action {action}: {leaf}" for leaf in leaves]
     return "\n".join(lines)
+
+
+def goal_in_words(goal: LearnedGoal, cells: CellTable) -> str:
+    parts = (_CONDITIONS[place] % _sort(cells.sorts.listed[n], cells) for place, n in goal.conditions)
+    return " and ".join(parts)
 
 
 def _leaves(model: LocalInverseModel, rule: Rule, conditions: tuple[str, ...]) -> Iterator[str]:
@@ -39,6 +54,9 @@ def _leaves(model: LocalInverseModel, rule: Rule, conditions: tuple[str, ...]) -
 
 
 def _condition(question: Question, answer: int, cells: CellTable, radius: int) -> str:
+    if question.test == Test.COUNT:
+        number = ("an unknown number of", "no", "one", "more than one")[answer]
+        return f"there is {number} {_sort(cells.sorts.listed[question.attribute], cells)}"
     first, second = slot_name(question.slot, radius), slot_name(question.other, radius)
     attribute, name = question.attribute, cells.attributes[question.attribute].name
     if question.test == Test.VALUE:
@@ -56,21 +74,32 @@ def _condition(question: Question, answer: int, cells: CellTable, radius: int) -
 def _effect(effect: Effect, cells: CellTable, radius: int) -> str:
     motion = offset_name(effect.ahead, effect.right)
     parts = [motion and f"move {motion}", _TURNS[effect.turn]]
-    return ", ".join(
-        filter(None, parts + [_write(write, cells, radius) for write in effect.writes])
-    )
+    parts += [_write(write, cells, radius) for write in effect.writes]
+    parts += [
+        f"every {_cell(old, cells)} ← {_cell(new, cells)}" for old, new in effect.conversions
+    ]
+    if effect.destination:
+        parts.append(f"jump to the {'other ' * bool(motion)}{_cell(effect.destination, cells)}")
+    return ", ".join(filter(None, parts))
 
 
 def _write(write: Write, cells: CellTable, radius: int) -> str:
     target = slot_name(write.slot, radius)
     if write.source != write.slot:
         return f"{target} ← {slot_name(write.source, radius)}"
-    given = dict(write.replaced)
+    return f"{target} ← {_sort(write.replaced, cells)}"
+
+
+def _cell(cell: Cell, cells: CellTable) -> str:
+    return _sort(tuple(enumerate(cell)), cells)
+
+
+def _sort(sort: Sort, cells: CellTable) -> str:
+    given = dict(sort)
     if tuple(given.values()) == cells.cells[EMPTY]:
         given = {KIND: given[KIND]}
     elif KIND in given:
-        # Of a new object, an attribute at its usual value goes without saying.
+        # Of a whole object, an attribute at its usual value goes without saying.
         usual = cells.cells[EMPTY]
         given = {n: v for n, v in given.items() if n in (KIND, *cells.labels) or v != usual[n]}
-    words = (cells.attributes[index].word(given[index]) for index in sorted(given, reverse=True))
-    return f"{target} ← {' '.join(words)}"
+    return " ".join(cells.attributes[n].word(given[n]) for n in sorted(given, reverse=True))

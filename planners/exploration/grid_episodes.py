@@ -15,6 +15,7 @@ from ..search.planning import LayoutQuery, mission_ruled_out
 from ..search.stages import Cap
 from .blocked_moves import BlockedMoves
 from .contexts import DISCOVERY, ONCE_MORE, ContextExplorer, Shortfalls, safe_random_action
+from .goal_trials import GoalTrials
 
 _WANDER = 15
 """Random steps that end each episode: they can meet what no view of a context singles out."""
@@ -45,14 +46,17 @@ class Discovery:
     Args:
         thorough: If the model rules the mission out, try everything in every place, and go on
             for long enough to see if time opens a way.
+        trials: They come first, before exploration can spoil the layout.
     """
 
-    def __init__(self, shortfalls: Shortfalls, thorough: bool) -> None:
+    def __init__(self, shortfalls: Shortfalls, thorough: bool, trials: GoalTrials | None) -> None:
         self._shortfalls, self._predictor = shortfalls, shortfalls.predictor
-        self._thorough = thorough
+        self._thorough, self._trials = thorough, trials
         self.ruled_out = False
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
+        if self._trials is not None:
+            yield from self._trials.actions(situation)
         if situation.current.egocentric:
             # Nothing is ruled out before all has been seen.
             yield from ContextExplorer(self._shortfalls, DISCOVERY, situation.rng).actions(
@@ -100,4 +104,4 @@ class Rehearsal:
     def succeeded(self) -> bool:
         model, (situation, before, action) = self._predictor.model, self._latest
         last = model.describe(before, action, situation.last)
-        return model.terminations.tasks[last.task].is_success(last)
+        return model.terminations.is_success(last)

@@ -22,6 +22,7 @@ from ...models.inverse.evidence import CONFIRMING_TRIES
 from ..search.stages import Cap
 from .blocked_moves import BlockedMoves
 from .contexts import ContextExplorer, Shortfalls
+from .goal_trials import GoalTrials
 from .grid_episodes import LONG_EPISODE, Discovery, Notice, OneEpisode, Rehearsal
 
 _PATIENCE = 10
@@ -65,7 +66,8 @@ class LocalExploration:
     ) -> None:
         self.model, self._predictor, self._monitor = model, Predictor(model), monitor
         self._shortfalls = Shortfalls(self._predictor)
-        self._check, self._rng = RadiusCheck(model.radius, widest), np.random.default_rng(seed)
+        self._check = RadiusCheck(model.distant, model.radius, widest)
+        self._rng = np.random.default_rng(seed)
         # Seeds drawn at random keep the training layouts apart from those of small seeds.
         seeds = self._rng.integers(2**30, 2**31, len(envs)).tolist()
         self._recorders = [
@@ -152,15 +154,17 @@ class LocalExploration:
 
     def _discover(self) -> None:
         quiet, n_thorough, interactions, last_news = 0.0, 0, 0, 0
-        for recorder in self._turns():
-            known = self.model.discoveries
-            discovery = Discovery(
-                self._shortfalls, thorough=quiet > 0 and n_thorough < _THOROUGH_EPISODES
-            )
+        trials = GoalTrials(self._predictor)
+        for turn, recorder in enumerate(self._turns()):
+            known = self.model.discoveries + trials.n_tried
+            thorough = quiet > 0 and n_thorough < _THOROUGH_EPISODES
+            # Every other round is left to the rules alone, which a hypothesis may need.
+            trying = quiet > 0 or turn // len(self._recorders) % 2
+            discovery = Discovery(self._shortfalls, thorough, trials if trying else None)
             self._episode(recorder, discovery)
             n_thorough += quiet > 0 and discovery.ruled_out
             weight = _RULED_OUT_WEIGHT if discovery.ruled_out else 1
-            quiet = quiet + weight if self.model.discoveries == known else 0
+            quiet = quiet + weight if self.model.discoveries + trials.n_tried == known else 0
             if self.model.n_interactions > interactions:
                 interactions, last_news = self.model.n_interactions, self.steps
             fruitless = self.steps - last_news > _FRUITLESS_STEPS * len(self._recorders)
@@ -212,7 +216,7 @@ class LocalExploration:
         )
 
     def _teach(self, before: Percept, action: int, step: Step[Percept]) -> None:
-        self._check(before, step.observation)
+        self._check(before, action, step.observation)
         self.model.observe(before, action, step)
 
 

@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from ...contracts.step import Step
-from ...models.grid.effects import effect_between, reach_between
 from ...models.grid.outcomes import Predictor
 from ...models.grid.percept import Percept
 from ...models.grid.visits import Standard
@@ -74,20 +73,20 @@ class OnlineLearner:
         if self.must_end(choice) or not now.follows(choice.percept) or not now.memory.sound:
             return False
         expected = [model.effects[index] for index in model.counts(before.context(), choice.action)]
-        near = not now.memory.corrected and max(reach_between(before, now)) <= model.radius
-        return near and effect_between(before, now, model.cells) in expected
+        near = not now.memory.corrected and max(model.distant.reach(before, now)) <= model.radius
+        return near and model.distant.effect(before, now) in expected
 
     def _believable(self, choice: Choice, now: Percept, ended: bool) -> bool:
         model, before, action = self._model, choice.percept, choice.action
         moved = changed = model.radius + 1
         if before.mission == now.mission and now.follows(before):
-            moved, changed = reach_between(before := now.since(before), now)
+            moved, changed = model.distant.reach(before := now.since(before), now)
         if moved > model.radius:
             self._contradictions.clear()
             return False
         context, outcomes = before.context(), self._predictor.under(before.mission)
         prediction = outcomes.predict(context)[action]
-        effect = effect_between(before, now, model.cells)
+        effect = model.distant.effect(before, now)
         expected = [model.effects[index] for index in model.counts(context, action)]
         may_end = prediction.termination_probability > 0 and not ended
         if changed > model.radius and (may_end or effect not in expected):

@@ -12,23 +12,31 @@ from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import Context
 from ...models.grid.states import BEGIN, CELL, END, NO_ROW, SCENE, StateArrays
 from .relaxation import DeleteRelaxation
+from .removal import RemovalBound
 
 
 class GoalHeuristic:
     """The relaxed distance to the farthest landmark that every way to the goal must still pass.
 
     A landmark counts only while its anchors lie where they did. With none, the search is blind.
+
+    Args:
+        greedy: Rate the removal of cells far above the agent's way. That is no bound.
     """
 
-    def __init__(self, dynamics: LocalDynamics, goal: Goal, min_probability: float) -> None:
+    def __init__(
+        self, dynamics: LocalDynamics, goal: Goal, min_probability: float, greedy: bool = False
+    ) -> None:
+        self._weight = dynamics.frame.rows + dynamics.frame.columns if greedy else 1
         self._dynamics, self._goal, self.n_stages = dynamics, goal, goal.n_stages
         needed: list[set[CellPattern]] = [set() for _ in range(goal.n_stages + 1)]
         for stage in reversed(range(goal.n_stages)):
             ways = [needed[to] | ({mark} if mark else set()) for mark, to in goal.exits(stage)]
-            needed[stage] = set.intersection(*ways)
+            needed[stage] = set.intersection(*ways).union(goal.requires(stage))
         landmarks = list(set().union(*needed))
         self._needed = np.array([[each in marks for each in landmarks] for marks in needed], bool)
         self._distances, self._anchors = np.zeros((0, 0)), np.zeros((0, 0), bool)
+        self._removals: dict[int, RemovalBound] = {}
         if landmarks:
             scene, frame = dynamics.arrays.first_scene, dynamics.frame
             relaxed = DeleteRelaxation(dynamics.model, scene, frame, min_probability)
@@ -36,11 +44,21 @@ class GoalHeuristic:
                 [relaxed.distances(relaxed.last_steps(each)) for each in landmarks]
             )
             self._anchors = np.array([relaxed.anchors(each) for each in landmarks])
+            self._removals = {
+                column: RemovalBound(dynamics, relaxed, each)
+                for column, each in enumerate(landmarks)
+                if each.place == "nowhere"
+            }
 
     def __call__(self, states: Ints, progress: Ints) -> tuple[Ints, Floats]:
         progress = self._goal.read(progress, self._dynamics.arrivals(states))
         landmarks = self._needed, self._distances, self._anchors
-        return progress, _farthest(self._dynamics.arrays, states, progress, *landmarks)
+        bounds = _farthest(self._dynamics.arrays, states, progress, *landmarks)
+        combine = np.maximum if self._weight == 1 else np.add
+        for column, removal in self._removals.items():
+            needed = self._needed[progress, column]
+            combine(bounds, removal(states, self._weight), out=bounds, where=needed)
+        return progress, bounds
 
 
 @compiled

@@ -19,6 +19,7 @@ from ...contracts.arrays import Bools, Floats, Ints
 from ...contracts.cells import HEADINGS
 from ...contracts.compiled import compiled
 from ...models.grid.cells import EMPTY, UNKNOWN
+from ...models.grid.census import NO_CENSUS
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.effects import effect_between
 from ...models.grid.frame import AHEAD, INVENTORY
@@ -152,7 +153,7 @@ def _tools(dynamics: LocalDynamics, transparency: Floats) -> list[int]:
     present = np.unique(dynamics.arrays.first_scene).tolist()
 
     def clears(held: int, ahead: int) -> bool:
-        context = [EMPTY] * dynamics.model.n_slots
+        context = [EMPTY] * dynamics.model.n_slots + [NO_CENSUS]
         context[INVENTORY], context[AHEAD] = held, ahead
         return any(
             outcome.probability > USUAL and dict(outcome.writes).get(AHEAD, ahead) != ahead

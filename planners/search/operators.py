@@ -9,7 +9,7 @@ import numpy as np
 from ...contracts.arrays import Bools, Floats, Ints
 from ...models.grid.cells import KIND, OUTSIDE, UNKNOWN
 from ...models.grid.model import NO_EFFECT, LocalInverseModel
-from ...models.grid.rules import Question, Rule
+from ...models.grid.rules import SEVERAL, Question, Rule, Test
 
 _CACHED_MODELS = 8
 
@@ -26,6 +26,10 @@ class Operators(NamedTuple):
     """`[write, 3]`: its operator, the column written, and the column of its source."""
     results: Ints
     """`[write, id]`: the cell written, by the cell in the source."""
+    conversions: Ints
+    """`[conversion, 3]`: its operator, the id that it replaces all over the grid, and the new id."""
+    destinations: Ints
+    """`[operator]`: the id of the cell to which it carries the agent, or `OUTSIDE` for none."""
 
 
 def operators_of(model: LocalInverseModel) -> Operators:
@@ -52,8 +56,10 @@ def _operators(model: LocalInverseModel, version: int, n_ids: int) -> Operators:
         for index, count in leaf.counts.items()
         if index != NO_EFFECT and (allowed := options & supported[index]).any(axis=1).all()
     ]
-    writes, results = [], []
+    writes, results, conversions = [], [], []
+    destinations = [model.cells.id(e.destination) if e.destination else OUTSIDE for *_, e in listed]
     for number, (allowed, _, effect) in enumerate(listed):
+        conversions += [(number, *map(model.cells.id, pair)) for pair in effect.conversions]
         for write in effect.writes:
             writes.append((number, column(write.slot), column(write.source)))
             results.append(result := np.arange(n_ids))
@@ -65,6 +71,8 @@ def _operators(model: LocalInverseModel, version: int, n_ids: int) -> Operators:
         np.array([effect[:3] for _, _, effect in listed], int).reshape(-1, 3),
         np.array(writes, int).reshape(-1, 3),
         np.array(results, int).reshape(-1, n_ids),
+        np.array(conversions, int).reshape(-1, 3),
+        np.array(destinations, int),
     )
 
 
@@ -86,6 +94,9 @@ def _answers(
     question: Question, options: Bools, slots: tuple[int, ...], ranks: Ints
 ) -> Iterator[tuple[int, Bools]]:
     """A comparison is split by the second object's value, so that a key keeps to its own door."""
+    if question.test is Test.COUNT:
+        yield from ((answer, options) for answer in range(SEVERAL + 2))
+        return
     first, second = slots.index(question.slot), slots.index(question.other)
     values = ranks[:, question.attribute]
     looks = np.zeros(len(ranks), int) if first == second else values * len(ranks) + ranks[:, KIND]

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...contracts.arrays import Floats
 from ...contracts.errors import InvmdpError, NotExploredError
-from ...contracts.goal import Goal, InOrder
+from ...contracts.goal import Goal, InOrder, Matching
 from ...contracts.grid import Mission
 from ...models.grid.confirmation import confirmed, obstacle, repeat_probability, visits_of
 from ...models.grid.dynamics import LocalDynamics
@@ -32,9 +32,13 @@ _UNPAID_MISSION = 0.5
 def task_goal(model: LocalInverseModel, mission: Mission) -> Goal:
     """The env's own task: the mission, if it can be read, and a step that is a success.
 
-    No context shows which step ends a sequential mission, so that is the whole task.
+    No context shows which step ends a sequential mission, so that is the whole task. Without a
+    mission it is the learned goal, or else any step that the termination rules call a success.
     """
     record = model.terminations.tasks.get(mission.task)
+    learned = model.terminations.goal_of(mission.task)
+    if learned is not None:
+        return Matching(learned.patterns)
     if mission.goal is not None and mission.sequential:
         return mission.goal
     if mission.goal is not None and (record is None or record.needs_mission):
@@ -230,6 +234,9 @@ class Course:
         outcomes, tries = self.dynamics.outcomes, {}
         for percept, action in zip(self.percepts, self.route.actions, strict=False):
             if not confirmed(outcomes, context := percept.context(), action):
-                visits = visits_of(outcomes, context, action, outcomes.predict(context)[action])
-                tries[id(visits)] = min(count.tries for count in visits.jointly + visits.cells)
+                prediction = outcomes.predict(context)[action]
+                visits = visits_of(outcomes, context, action, prediction)
+                seen = [count.tries for count in visits.jointly + visits.cells]
+                ending = sum(prediction.status_counts.values())
+                tries[id(visits), id(prediction.status_counts)] = min(*seen, ending)
         return prod(map(repeat_probability, tries.values()), start=1.0)

@@ -15,6 +15,7 @@ import numpy as np
 from ...contracts.arrays import Bools, Floats, Ints
 from ...contracts.cells import CellPattern
 from ...contracts.compiled import compiled
+from ...models.grid.cells import OUTSIDE
 from ...models.grid.dynamics import SLOT_OF_PLACE
 from ...models.grid.frame import AHEAD, Frame
 from ...models.grid.model import LocalInverseModel
@@ -35,15 +36,21 @@ class DeleteRelaxation:
         self, model: LocalInverseModel, scene: Ints, frame: Frame, min_probability: float
     ) -> None:
         self._cells, self._scene, self._frame = model.cells, scene, frame
-        self._allowed, probability, motions, writes, results = operators_of(model)
+        operators = operators_of(model)
+        self._allowed, probability, motions, writes, results, conversions, destinations = operators
         likely = probability >= min_probability * (1 - _ROUNDING)
+        self._conversions = conversions[likely[conversions[:, 0]]]
         self._writes, self._results = writes[likely[writes[:, 0]]], results[likely[writes[:, 0]]]
         present = np.flatnonzero(np.bincount(scene[:-1]))
         self._firsts, self._rows = np.append(present, scene[-1]), present.searchsorted(scene[:-1])
         self._futures = self._firsts[:, None] == np.arange(results.shape[1])
         """`[row, id]`: what a cell can come to hold, by its first content; last, the inventory."""
-        _widen(self._futures, self._allowed, self._writes, self._results)
+        _widen(self._futures, self._allowed, self._writes, self._results, self._conversions)
         self._offsets, self._poses = frame.offsets[:, model.effect_slots], _poses_inside(frame)
+        carrying = likely & (destinations != OUTSIDE)
+        self._destinations = destinations[carrying]
+        self._departures = self._where(self._allowed[carrying], self._futures)
+        """The poses from which the agent may be carried off. The bound goes no further than them."""
         moving = likely & motions.any(axis=1)
         distinct = sorted(set(map(tuple, motions[moving].tolist())))
         # Each pose has one way in for each motion. One that is not open leads back to itself.
@@ -55,7 +62,7 @@ class DeleteRelaxation:
     def anchors(self, pattern: CellPattern) -> Bools:
         """`[id]`: the cells on which `last_steps` rests. It holds until one is put elsewhere."""
         fitting = self._fitting(pattern.beside or pattern)
-        return fitting & (pattern.position is None)
+        return fitting & (pattern.position is None and pattern.place != "nowhere")
 
     def last_steps(self, pattern: CellPattern, anchors_stay: bool = False) -> Floats:
         """For each pose, 0 if the pattern may hold there, 1 if a step from there may move or make
@@ -72,6 +79,9 @@ class DeleteRelaxation:
 
     def distances(self, last_steps: Floats) -> Floats:
         """For each pose, the least over all poses of the steps to it plus its `last_steps`."""
+        if len(self._departures) and np.isfinite(least := last_steps.min()):
+            last_steps = last_steps.copy()
+            last_steps[self._departures] = last_steps[self._departures].clip(max=least + 1)
         ends = np.flatnonzero(last_steps < np.inf)
         return _spread(self._earlier, last_steps, ends[last_steps[ends].argsort()])
 
@@ -80,6 +90,52 @@ class DeleteRelaxation:
         fitting, (operator, column, source) = self._fitting(pattern), self._writes.T
         lost = self._allowed[operator, column] & fitting & ~fitting[self._results]
         return bool(fitting[self._firsts].any() and lost[column == source].any())
+
+    def takings(self, pattern: CellPattern, start: int) -> tuple[Ints, float]:
+        """The ways in which a step may take a cell that fits the pattern from its place.
+
+        Returns:
+            `[3, way]`: the pose, the index of the place, and the index to which the cell is sure to
+            move, or −1. Then the most such cells that one step takes.
+        """
+        fitting, reachable = self._fitting(pattern), self._reachable(start)
+        ways, operators = [np.zeros((3, 0), int)], []
+        for (operator, column, source), result in zip(self._writes, self._results, strict=True):
+            allowed, lost = self._allowed[operator].copy(), ~fitting[result]
+            allowed[source] &= lost
+            allowed[column] &= fitting
+            if column == _INVENTORY_COLUMN or not allowed.any(axis=1).all():
+                continue
+            poses = self._where(allowed[None], self._futures)
+            poses, landing = poses[reachable[poses]], self._landing(operator, allowed, fitting)
+            indices = (poses >> 2) + self._offsets[poses & 3].T
+            lands = np.full(len(poses), -1) if landing is None else indices[landing]
+            ways.append(np.stack([poses, indices[column], lands]))
+            operators.append(operator)
+        found, at_once = np.hstack(ways), float(np.bincount(operators, minlength=1).max(initial=1))
+        _, old, new = self._conversions.T
+        if (fitting[old] & ~fitting[new]).any():
+            at_once = np.inf
+        found[2, : found.shape[1] * (at_once > 1)] = -1
+        return found, at_once
+
+    def _landing(self, operator: int, allowed: Bools, fitting: Bools) -> int | None:
+        """A column on the grid in which the operator always puts a further cell that fits."""
+        own = self._writes[:, 0] == operator
+        for (_, column, source), result in zip(self._writes[own], self._results[own], strict=True):
+            further = not (allowed[column] & fitting).any()
+            if column != _INVENTORY_COLUMN and further and fitting[result[allowed[source]]].all():
+                return int(column)
+        return None
+
+    def _reachable(self, start: int) -> Bools:
+        """`[pose]`."""
+        poses, motions = np.nonzero(self._earlier != np.arange(len(self._earlier))[:, None])
+        later = np.arange(len(self._earlier))[:, None].repeat(self._earlier.shape[1], axis=1)
+        later[self._earlier[poses, motions], motions] = poses
+        arrived_at = self._futures[:, self._destinations].any(axis=1)
+        starts = np.append(self._poses[arrived_at[self._rows[self._poses >> 2]]], start)
+        return np.isfinite(_spread(later, np.zeros(len(later)), starts))
 
     def _fitting(self, pattern: CellPattern) -> Bools:
         return self._cells.fitting(pattern)[: self._futures.shape[1]]
@@ -91,6 +147,8 @@ class DeleteRelaxation:
             poses = poses[poses >> 2 == frame.index(*pattern.position)]
         elif pattern.when == "on change":
             return poses[:0]
+        if pattern.place == "nowhere":
+            return poses
         anchored = pattern.position is None and pattern.beside is None
         hopeful = fitting[self._firsts] if anchored else (self._futures & fitting).any(axis=1)
         if pattern.place in ("inventory", "anywhere"):
@@ -113,7 +171,8 @@ class DeleteRelaxation:
             making &= ~((column == source)[:, None] & anchors)
         allowed[each, source] &= making
         unmoved = self._futures & (anchors[self._firsts, None] | ~anchors)
-        return self._where(allowed[allowed[each, source].any(axis=1)], unmoved)
+        converting = self._allowed[self._conversions[anchors[self._conversions[:, 2]], 0]]
+        return self._where(np.r_[allowed[allowed[each, source].any(axis=1)], converting], unmoved)
 
     def _where(self, allowed: Bools, futures: Bools) -> Ints:
         """The poses at which one of these operators may apply."""
@@ -141,13 +200,16 @@ def _overlap(one: Bools, other: Bools) -> bool:
 
 
 @compiled
-def _widen(futures: Bools, allowed: Bools, writes: Ints, results: Ints) -> None:
+def _widen(futures: Bools, allowed: Bools, writes: Ints, results: Ints, conversions: Ints) -> None:
     """Apply every write, wherever it could apply, until no future grows."""
     (n_rows, n_ids), grew = futures.shape, True
     on_grid = np.zeros(n_ids, np.bool_)
     while grew:
         grew = False
         for row in range(n_rows - 1):
+            for each in range(len(conversions)):
+                if futures[row, conversions[each, 1]] and not futures[row, conversions[each, 2]]:
+                    futures[row, conversions[each, 2]] = grew = True
             for cell in range(n_ids):
                 on_grid[cell] |= futures[row, cell]
         for write in range(len(writes)):

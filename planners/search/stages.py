@@ -49,6 +49,7 @@ class Stage(NamedTuple):
     min_probability: float
     pruning: Callable[[LocalDynamics], Pruning] | None
     budget_share: float
+    greedy: bool = False
 
 
 _novel_changes, _novel_placements = Novelty, partial(Novelty, placements=True)
@@ -61,6 +62,13 @@ _STAGES = (
     Stage(min_probability=0.0, pruning=None, budget_share=1.0),
 )
 """From cheap to dear. The first to find a route wins."""
+_REMOVAL_STAGES = (
+    _STAGES[0],
+    Stage(min_probability=USUAL, pruning=None, budget_share=0.1, greedy=True),
+    Stage(min_probability=UNLIKELY, pruning=None, budget_share=0.1, greedy=True),
+    _STAGES[-1],
+)
+"""For a goal that cells be gone. That takes many changes together, which novelty would prune."""
 _HANDS_OFF = Stage(UNLIKELY, lambda dynamics: lambda states, _: dynamics.unchanged(states), 1.0)
 _PROOF = Stage(min_probability=USUAL, pruning=None, budget_share=1.0)
 
@@ -80,19 +88,26 @@ class LayoutSearch:
         """A route to the goal. It counts on luck, such as a box's contents, only if it must."""
         heuristic = cache(partial(GoalHeuristic, self.dynamics, goal))
         hopeless, found, self.by_legs = 1.0, Found(None, False), False
-        for stage in _STAGES:
+        removes = any(each.place == "nowhere" for each in goal.asks())
+        for stage in _REMOVAL_STAGES if removes else _STAGES:
             if not self._cap.min_probability <= (least := stage.min_probability) < hopeless:
                 continue
-            found = self._run(stage, heuristic(least), progress)
+            found = self._run(stage, heuristic(least, stage.greedy), progress)
+            found = Found(found.route, False) if stage.greedy and found.route else found
             if found.route and least == USUAL and not found.exact:
-                return self.bettered(found.route, heuristic(least), progress)
+                return self.bettered(found.route, heuristic(least, False), progress)
             if found.route:
-                return Found(found.route, found.exact and least == USUAL)
+                return found
             hopeless = least if found.exact else hopeless
             if stage is _STAGES[0] and not found.exact and (route := self._by_legs(goal, progress)):
                 self.by_legs = True
                 return Found(route, False)
         return found
+
+    def greedy(self, goal: Goal) -> Route | None:
+        """Any route to a goal that cells be gone."""
+        guide = GoalHeuristic(self.dynamics, goal, UNLIKELY, greedy=True)
+        return self._run(Stage(UNLIKELY, None, 1.0), guide, 0).route
 
     def bettered(self, route: Route, bound: Heuristic, progress: int) -> Found:
         """The cheapest route, if an exact search can find it or prove this one to be it."""
