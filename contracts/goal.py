@@ -75,7 +75,7 @@ class Goal(ABC):
         return [Exit(self.landmark(progress), self.n_stages)]
 
     def requires(self, progress: int) -> tuple[CellPattern, ...]:
-        """Further patterns that must hold, at some time from this stage on, for the goal to be met."""
+        """Further patterns that must each hold, at this stage or later, for the goal to be met."""
         return ()
 
     def asks(self) -> list[CellPattern]:

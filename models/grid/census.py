@@ -15,7 +15,7 @@ MOST = 3
 """Enough to tell whether a step takes the last of something, or the last two."""
 NO_CENSUS = 0
 """Of a scene with cells that have not been seen."""
-_FULL = 2**MOST - 1
+_FULL = (1 << MOST) - 1
 
 
 def census_of(counts: Ints) -> int:
@@ -26,7 +26,7 @@ def census_of(counts: Ints) -> int:
 
 def presence(census: int) -> int:
     """The census with each id counted at most once."""
-    return census & 2 ** (MOST * (census.bit_length() // MOST + 1)) // _FULL
+    return census & (1 << MOST * (census.bit_length() // MOST + 1)) // _FULL
 
 
 def mask_of(cells: Iterable[int]) -> int:
@@ -46,7 +46,7 @@ def census_after(census: int, replaced: Iterable[tuple[int, int, int]]) -> int:
         gains[new] += number
     for cell, gain in gains.items():
         count = min(max(count_of(census, cell) + gain, 0), MOST)
-        census = census & ~mask_of([cell]) | (2**count - 1) << MOST * cell
+        census = census & ~mask_of([cell]) | ((1 << count) - 1) << MOST * cell
     return census
 
 

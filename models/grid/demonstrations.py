@@ -36,6 +36,8 @@ class Demonstrations(NamedTuple):
     @classmethod
     def from_tree(cls, tree: Tree, ids: Ints) -> Self:
         """`ids` gives each saved cell's id now."""
-        rows = zip(ids[tree["cells"]].tolist(), censuses_from_tree(tree["censuses"], ids), strict=True)
+        rows = zip(
+            ids[tree["cells"]].tolist(), censuses_from_tree(tree["censuses"], ids), strict=True
+        )
         states = (Aftermath(held, under, ahead, census) for (held, under, ahead), census in rows)
         return cls([[next(states) for _ in range(length)] for length in tree["lengths"]])

@@ -15,7 +15,7 @@ from .percept import Percept
 from .transitions import LocalTransition
 
 _SAME_PLACE = 5
-"""An action that has converted a cell this often, always at one offset, may just have a long reach."""
+"""An action that has converted a cell this often at one offset may just have a long reach."""
 
 
 class Reading(NamedTuple):
@@ -77,7 +77,7 @@ class DistantEffects:
         )
 
     def steady_reach(self, before: Percept, action: int, after: Percept) -> int:
-        """The distance of a lone conversion that this action has always made at one offset, or 0."""
+        """The distance of a conversion that this action has always made at one offset, or 0."""
         old = np.frombuffer(before.scene, np.int32)
         for cell, result in self._converted(before, after):
             offsets = self._offsets[action, cell, result]
@@ -96,7 +96,10 @@ class DistantEffects:
             after = after._replace(pose=4 * entered + (after.pose & 3))
         if not (converted := self._converted(before, after)):
             return Reading(after, (), destination)
-        old, new = np.frombuffer(before.scene, np.int32), np.frombuffer(after.scene, np.int32).copy()
+        old, new = (
+            np.frombuffer(before.scene, np.int32),
+            np.frombuffer(after.scene, np.int32).copy(),
+        )
         np.copyto(new[:-1], old[:-1], where=np.isin(old[:-1], [cell for cell, _ in converted]))
         conversions = tuple(sorted((cells[cell], cells[result]) for cell, result in converted))
         return Reading(after._replace(scene=new.tobytes()), conversions, destination)
@@ -145,7 +148,7 @@ class DistantEffects:
 
 
 def _within_touch(offset: Sequence[int], motion: Sequence[int], n_changed: int) -> bool:
-    """Whether the agent left or entered the cell, or stood still and changed only this neighbour."""
+    """Whether the agent left or entered the cell, or stood beside it and changed only it."""
     if not any(offset) or tuple(offset) == tuple(motion):
         return True
     return not any(motion) and n_changed == 1 and abs(offset[0]) + abs(offset[1]) == 1

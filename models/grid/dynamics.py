@@ -85,7 +85,9 @@ class LocalDynamics:
         for index in np.unique(indices[indices > 0]).tolist():
             edges, effect = np.flatnonzero(indices == index), self.model.effects[index]
             reached = found.state[edges]
-            before, after = (stored.scenes_of(self.arrays, s) for s in (states[origin[edges]], reached))
+            before, after = (
+                stored.scenes_of(self.arrays, s) for s in (states[origin[edges]], reached)
+            )
             poses = self.poses(reached)
             for old, new in effect.conversions:
                 after[:, :-1][before[:, :-1] == cells.id(old)] = cells.id(new)
@@ -109,7 +111,10 @@ class LocalDynamics:
                 return rows, n_changes
             firsts = np.flatnonzero((rows == stored.NO_ROW) & (keys != 0))
             firsts = firsts[np.unique(keys[firsts], return_index=True)[1]]
-            scenes, poses = stored.scenes_of(self.arrays, states[firsts]), self.poses(states[firsts])
+            scenes, poses = (
+                stored.scenes_of(self.arrays, states[firsts]),
+                self.poses(states[firsts]),
+            )
             for key, scene, pose in zip(keys[firsts].tolist(), scenes, poses.tolist(), strict=True):
                 self.outcomes.add_row(key, self.frame.context(scene.tobytes(), pose))
 
@@ -170,7 +175,10 @@ class LocalDynamics:
     def percepts(self, states: Sequence[int]) -> list[Percept]:
         ids = np.array(states, int)
         numbers = self.arrays.sites[ids >> 2, stored.SCENE].tolist()
-        plain, examples = np.array(self.model.cells.plain, np.int32), dict(zip(numbers, ids, strict=True))
+        plain, examples = (
+            np.array(self.model.cells.plain, np.int32),
+            dict(zip(numbers, ids, strict=True)),
+        )
         whole = plain[stored.scenes_of(self.arrays, np.array(list(examples.values()), int))]
         scenes = dict(zip(examples, map(np.ndarray.tobytes, whole), strict=True))
         return [

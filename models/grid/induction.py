@@ -64,7 +64,9 @@ def _counts(contexts: tuple[Context, ...], questions: list[Question], cells: Cel
     rows = [censuses.setdefault(context[CENSUS], len(censuses)) for context in contexts]
     members = cells.sorts.members([each.attribute for each in questions], len(cells.cells))
     table = counts_table(list(censuses), members.shape[1])
-    return np.asarray((table.any(axis=1)[:, None] + (table @ members.T).clip(max=SEVERAL))[rows])
+    return np.asarray(
+        (table.any(axis=1, keepdims=True) + (table @ members.T).clip(max=SEVERAL))[rows]
+    )
 
 
 def _answers(contexts: Ints, questions: Ints, cells: CellTable) -> Ints:

@@ -66,7 +66,10 @@ class LearnedGoal:
         hopeless = bool(self.met) and not old
         for state, met in states:
             self.n_successes += met
-            state, known = state._replace(census=presence(state.census)), (self.unmet, self.met)[met]
+            state, known = (
+                state._replace(census=presence(state.census)),
+                (self.unmet, self.met)[met],
+            )
             if state not in known:
                 known.add(state)
                 refuted |= self.holds(state) != met

@@ -126,7 +126,7 @@ class LocalOutcomes:
         places = [each.place for each in sought] + [each.place for each in conditions]
         further = facing if "ahead" in places else set()
         self.slots = sorted({*model.slots, *(slot for slot in further if slot is not None)})
-        """Contexts that agree on these, and on the counts of `counted`, have the same predictions."""
+        """Contexts that agree on these, and on the numbers of `counted`, are predicted alike."""
         sorts = [each.sort for each in conditions if each.place in ("anywhere", "nowhere")]
         counted = {cell for sort in (*sorts, *model.counted) for cell in cells.sorts.cells[sort]}
         conversions = [pair for effect in model.effects for pair in effect.conversions]
@@ -183,7 +183,9 @@ class LocalOutcomes:
             writes = tuple(effect.written(context, model.cells).items())
             for status, count in counts.items():
                 share = effects[index] * (count / sum(counts.values()))
-                ways.append(Outcome(action, share, effect[:3], writes, status, index * effect.distant))
+                ways.append(
+                    Outcome(action, share, effect[:3], writes, status, index * effect.distant)
+                )
         effect_counts = model.pooled_counts(context, action)
         # A prediction refers to its two leaves, so those must be the very same.
         leaves = (id(each) if each else 0 for each in (effect_counts, likeliest[2]))

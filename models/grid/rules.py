@@ -21,7 +21,7 @@ class Test(IntEnum):
     EXTRA = 3
     """An entry after the context that is no object, such as the action."""
     COUNT = 4
-    """Whether the grid has no cell of a sort, one or several. The attribute is the sort's number."""
+    """Whether the grid has no cell of a sort, one or several. `attribute` numbers the sort."""
 
     def answer(self, first: Any, second: Any, second_kind: Any) -> Any:
         """From the attribute's ranks in two objects. They may be integers or arrays."""

@@ -102,6 +102,17 @@ def cell_at(first_scene: Ints, scenes: Ints, changes: Ints, scene: int, index: i
     return int(first_scene[index])
 
 
+@inlined
+def _gained(first_scene: Ints, scenes: Ints, changes: Ints, scene: int, cell: int) -> int:
+    """How many more cells with this id a scene's grid has than the first scene's."""
+    gained = 0
+    for change in range(scenes[scene, BEGIN], scenes[scene, END]):
+        at = changes[change, 0]
+        if at < len(first_scene) - 1:
+            gained += int(changes[change, 1] == cell) - int(first_scene[at] == cell)
+    return gained
+
+
 @compiled
 def context_rows(
     arrays: StateArrays, index: Ints, slots: Ints, counted: Ints, states: Ints
@@ -125,11 +136,8 @@ def context_rows(
             at = index_of(first_scene, offsets, sites[site, CELL], state & 3, slot)
             key = mix(key, cell_at(first_scene, scenes, changes, scene, at))
         for each in range(len(counted)):
-            cell, count = counted[each, 0], counted[each, 1]
-            for change in range(scenes[scene, BEGIN], scenes[scene, END]):
-                if (at := changes[change, 0]) < len(first_scene) - 1:
-                    count += int(changes[change, 1] == cell) - int(first_scene[at] == cell)
-            key = mix(key, min(count, MOST))
+            gained = _gained(first_scene, scenes, changes, scene, counted[each, 0])
+            key = mix(key, min(counted[each, 1] + gained, MOST))
         keys[position] = key
         row, n_changes = probe(index, key), n_changes + scenes[scene, END] - scenes[scene, BEGIN]
         if index[row, 0] == key:

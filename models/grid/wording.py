@@ -32,7 +32,9 @@ def rules_in_words(model: LocalInverseModel) -> str:
 
 
 def goal_in_words(goal: LearnedGoal, cells: CellTable) -> str:
-    parts = (_CONDITIONS[place] % _sort(cells.sorts.listed[n], cells) for place, n in goal.conditions)
+    parts = (
+        _CONDITIONS[place] % _sort(cells.sorts.listed[n], cells) for place, n in goal.conditions
+    )
     return " and ".join(parts)
 
 
@@ -75,9 +77,7 @@ def _effect(effect: Effect, cells: CellTable, radius: int) -> str:
     motion = offset_name(effect.ahead, effect.right)
     parts = [motion and f"move {motion}", _TURNS[effect.turn]]
     parts += [_write(write, cells, radius) for write in effect.writes]
-    parts += [
-        f"every {_cell(old, cells)} ← {_cell(new, cells)}" for old, new in effect.conversions
-    ]
+    parts += [f"every {_cell(old, cells)} ← {_cell(new, cells)}" for old, new in effect.conversions]
     if effect.destination:
         parts.append(f"jump to the {'other ' * bool(motion)}{_cell(effect.destination, cells)}")
     return ", ".join(filter(None, parts))

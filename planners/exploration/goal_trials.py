@@ -84,7 +84,7 @@ class GoalTrials:
             costs[sort] = RemovalBound(dynamics, relaxed, pattern).effects_at_start
         return {sort: cost for sort, cost in costs.items() if np.isfinite(cost)}
 
-    def _towards(self, percept: Percept, goal: Matching) -> Itinerary | None:
+    def _towards(self, percept: Percept, goal: Matching) -> Itinerary:
         dynamics = LocalDynamics(self._predictor, percept)
         route = LayoutSearch(dynamics, Cap.for_exploring(percept.frame)).greedy(goal)
-        return route and Itinerary(dynamics.percepts(route.states), route.actions)
+        return Itinerary(dynamics.percepts(route.states), route.actions) if route else Itinerary()

@@ -27,7 +27,7 @@ class Operators(NamedTuple):
     results: Ints
     """`[write, id]`: the cell written, by the cell in the source."""
     conversions: Ints
-    """`[conversion, 3]`: its operator, the id that it replaces all over the grid, and the new id."""
+    """`[conversion, 3]`: its operator, the id that it replaces everywhere, and the new id."""
     destinations: Ints
     """`[operator]`: the id of the cell to which it carries the agent, or `OUTSIDE` for none."""
 

@@ -50,7 +50,7 @@ class DeleteRelaxation:
         carrying = likely & (destinations != OUTSIDE)
         self._destinations = destinations[carrying]
         self._departures = self._where(self._allowed[carrying], self._futures)
-        """The poses from which the agent may be carried off. The bound goes no further than them."""
+        """The poses from which the agent may be carried off. A bound goes no further than them."""
         moving = likely & motions.any(axis=1)
         distinct = sorted(set(map(tuple, motions[moving].tolist())))
         # Each pose has one way in for each motion. One that is not open leads back to itself.
@@ -135,7 +135,7 @@ class DeleteRelaxation:
         later[self._earlier[poses, motions], motions] = poses
         arrived_at = self._futures[:, self._destinations].any(axis=1)
         starts = np.append(self._poses[arrived_at[self._rows[self._poses >> 2]]], start)
-        return np.isfinite(_spread(later, np.zeros(len(later)), starts))
+        return np.asarray(_spread(later, np.zeros(len(later)), starts) < np.inf)
 
     def _fitting(self, pattern: CellPattern) -> Bools:
         return self._cells.fitting(pattern)[: self._futures.shape[1]]
