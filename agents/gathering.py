@@ -1,6 +1,6 @@
 """The contract by which an abstraction joins the learning loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
@@ -22,6 +22,8 @@ class Request:
     aim: Aim = field(default_factory=Aim)
     is_goal: Callable[[Observation], bool] | None = None
     """The goal that exploration may stop at, where it is not the task's own."""
+    demonstrations: Sequence[Sequence[Observation]] = ()
+    """Successful episodes, for a model that learns its goal from them."""
 
 
 @dataclass(frozen=True)

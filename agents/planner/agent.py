@@ -11,6 +11,7 @@ from ...contracts.errors import InvmdpError, require_whole
 from ...contracts.limits import check_horizon, check_memory
 from ...contracts.monitor import Monitor
 from ...contracts.step import Step, reported_success
+from ...envs.data.demonstrations import DemonstrationsLike, load_demonstrations
 from ...envs.factory import draws_new_layouts, needs_map
 from ...envs.source import DataLike, EnvLike, Source
 from ...envs.spaces import discrete_actions
@@ -210,6 +211,7 @@ def train_planner(
     *,
     goal: GoalLike = None,
     data: DataLike | Sequence[DataLike] | None = None,
+    demonstrations: DemonstrationsLike | None = None,
     monitor: Monitor | None = None,
     **settings: Any,
 ) -> PlannerAgent:
@@ -220,12 +222,20 @@ def train_planner(
         goal: The agent's default. Exploration of a large world stops once no shorter way to it
             can exist.
         data: Saved experience. With it, the env is stepped only if `steps` is given.
+        demonstrations: Successful episodes as observations alone. They show the goal.
         monitor: Receives progress and curves: a `Run`, for instance.
         **settings: Those of `WorldSettings`: `seed`, `steps`, `model`, `abstraction`, …
     """
     chosen, source = WorldSettings.of(settings), Source.of(env, data)
     kind = _chosen_kind(chosen, source)
     request = Request(source, chosen, monitor or Monitor())
+    if demonstrations is not None:
+        if goal is not None:
+            raise InvmdpError("`demonstrations` show the goal; leave out them or the `goal`")
+        shown = load_demonstrations(demonstrations, source.observation_space, source.action_space)
+        request = replace(request, demonstrations=shown)
+        # A table knows its states only as wholes, so its goal is to end where one of them did.
+        goal = None if kind in MODEL_NAVIGATORS else [episode[-1] for episode in shown]
     if goal is not None:
         request = replace(request, is_goal=GoalParser(source.observation_space).test(goal))
     navigator = navigator_kind(kind).train(request)

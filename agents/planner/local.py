@@ -21,6 +21,7 @@ from ...envs.spaces import Env, Space, describe, discrete_actions, space_from_tr
 from ...models.grid.confirmation import obstacle
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import slot_name
+from ...models.grid.imitation import imitate
 from ...models.grid.labels import label_on_layouts
 from ...models.grid.model import MAX_RADIUS, LocalInverseModel
 from ...models.grid.success import TaskRecord
@@ -154,7 +155,9 @@ class LocalNavigator:
     def summary(self) -> Tree:
         model = self.model
         matter = sorted(set().union(*(rule.slots() for rule in model.rules)))
-        criteria = sorted({record.criterion for record in model.terminations.tasks.values()})
+        criteria = sorted({str(record.criterion) for record in model.terminations.tasks.values()})
+        if model.terminations.demonstrated:
+            criteria = ["the goal of the demonstrations"]
         events = dict(self.policy.events) if self.policy.events.total() else {}
         if model.unlabelled or model.n_unexplained:
             events["unexplained_steps"] = model.n_unexplained
@@ -252,10 +255,15 @@ def _taught(
     def explore(exploration: LocalExploration) -> None:
         if source.data is not None:
             exploration.model.observe_all(source.data, Codec(source.observation_space))
-        if settings.exploration == "planned":
-            exploration.planned(cap, whole_budget=settings.steps is not None)
+        if planned := settings.exploration == "planned":
+            exploration.discover(seek_goal=not request.demonstrations)
         else:
             exploration.uniform()
+        if request.demonstrations:
+            exploration.model.settle()
+            imitate(exploration.model, request.demonstrations)
+        if planned:
+            exploration.test(cap, whole_budget=settings.steps is not None)
 
     return learn_local(
         model, source.envs, explore, budget, settings.seed, request.monitor, may_grow

@@ -15,7 +15,7 @@ POSITIONAL = {"positional": True}
 """A field's metadata, for the one option of a command that needs no flag."""
 _PLACE_AND_MIRROR = ("out", "wandb", "resume")
 """Left out, so that the config repeats a run in a new folder, and touches no network unasked."""
-_PATHS = ("data", "file", "start_from", "boxoban")
+_PATHS = ("data", "demonstrations", "file", "start_from", "boxoban")
 _ENVS = ("env", "train_on")
 """Only a file is a text map: a folder may well be named after an env."""
 

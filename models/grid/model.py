@@ -20,7 +20,7 @@ from .cells import OUTSIDE
 from .demonstrations import Demonstrations
 from .distant import DistantEffects
 from .drift import Drift
-from .effects import NOTHING, Effect
+from .effects import NOTHING, Aftermath, Effect
 from .frame import AHEAD, INVENTORY, UNDERFOOT, Context, slot_offsets
 from .online_tree import OnlineTree
 from .percept import Percept
@@ -165,6 +165,10 @@ class LocalInverseModel:
             step.terminated, step.success, reward, sequential=mission.sequential,
         )  # fmt: skip
 
+    def state_of(self, percept: Percept) -> Aftermath:
+        """What a learned goal reads of a percept."""
+        return NOTHING.aftermath(percept.context(), self.cells, self.radius)
+
     def observe(self, before: Percept, action: int, step: Step[Percept]) -> bool:
         """Learn from one step, and return whether its outcome was anything less than certain.
 
@@ -232,7 +236,7 @@ class LocalInverseModel:
             self.unlabelled.append(step)
             last = False
 
-    def imitate(self, demonstrations: Demonstrations) -> None:
+    def adopt(self, demonstrations: Demonstrations) -> None:
         """From now on, success is to end as these episodes do."""
         self.demonstrations = demonstrations
         self._learn_afresh(self.transitions)

@@ -62,6 +62,10 @@ class Prediction(NamedTuple):
     """The samples behind the prediction: its rules' leaves, which go on counting."""
     termination_probability: float
 
+    @property
+    def n_samples(self) -> int:
+        return min(sum(self.effect_counts.values()), sum(self.status_counts.values()))
+
 
 class OutcomeArrays(NamedTuple):
     """The outcomes of the contexts met so far, for compiled loops."""
@@ -231,6 +235,12 @@ class LocalOutcomes:
         self.destroying.append([each.effect.destroys(context) for each in predictions])
         self.most_outcomes = max(self.most_outcomes, len(outcomes))
         self.most_writes = max(self.most_writes, len(writes))
+
+    def samples(self, rows: Ints) -> Floats:
+        """`[n, action]`: how many samples each prediction of these rows rests on."""
+        distinct, which = np.unique(rows, return_inverse=True)
+        counts = [[each.n_samples for each in self.rows[row]] for row in distinct.tolist()]
+        return np.array(counts, float)[which]
 
     def _changes(self, outcome: Outcome) -> int:
         if not outcome.writes:

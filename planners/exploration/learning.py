@@ -96,15 +96,34 @@ class LocalExploration:
         for recorder in self._turns():
             self._episode(recorder, Uniform(recorder.env.action_space, LONG_EPISODE))
 
-    def planned(self, cap: Cap, whole_budget: bool) -> None:
-        """Find the rules, then put them to the test.
+    def discover(self, seek_goal: bool) -> None:
+        """Find the rules, and with `seek_goal` try hypotheses about what the env rewards."""
+        self._calibrate_odometry()
+        trials = GoalTrials(self._predictor)
+        quiet, n_thorough, interactions, last_news = 0.0, 0, 0, 0
+        for turn, recorder in enumerate(self._turns()):
+            known = self.model.discoveries + trials.n_tried
+            thorough = quiet > 0 and n_thorough < _THOROUGH_EPISODES
+            # Every other round is left to the rules alone, which a hypothesis may need.
+            trying = seek_goal and (quiet > 0 or turn // len(self._recorders) % 2)
+            discovery = Discovery(self._shortfalls, thorough, trials if trying else None)
+            self._episode(recorder, discovery)
+            n_thorough += quiet > 0 and discovery.ruled_out
+            weight = _RULED_OUT_WEIGHT if discovery.ruled_out else 1
+            quiet = quiet + weight if self.model.discoveries + trials.n_tried == known else 0
+            if self.model.n_interactions > interactions:
+                interactions, last_news = self.model.n_interactions, self.steps
+            fruitless = self.steps - last_news > _FRUITLESS_STEPS * len(self._recorders)
+            if fruitless or quiet >= _PATIENCE * len(self._recorders):
+                return
+
+    def test(self, cap: Cap, whole_budget: bool) -> None:
+        """Put the rules, and the task's plans, to the test.
 
         Args:
             whole_budget: Go on testing, with twice the tries each time, while steps are left.
         """
         model, tries = self.model, CONFIRMING_TRIES
-        self._calibrate_odometry()
-        self._discover()
         last_step = self._until = int(self._budget * (1 - _RESERVE))
         for recorder in islice(self._turns(), len(self._recorders)):
             self._episode(recorder, BlockedMoves(self._predictor, every_action=False))
@@ -151,25 +170,6 @@ class LocalExploration:
     def _outline(self) -> object:
         """What rehearsed plans rest on, apart from probabilities."""
         return self.model.closed, len(self.model.effects), len(self.model.terminations.trees)
-
-    def _discover(self) -> None:
-        quiet, n_thorough, interactions, last_news = 0.0, 0, 0, 0
-        trials = GoalTrials(self._predictor)
-        for turn, recorder in enumerate(self._turns()):
-            known = self.model.discoveries + trials.n_tried
-            thorough = quiet > 0 and n_thorough < _THOROUGH_EPISODES
-            # Every other round is left to the rules alone, which a hypothesis may need.
-            trying = quiet > 0 or turn // len(self._recorders) % 2
-            discovery = Discovery(self._shortfalls, thorough, trials if trying else None)
-            self._episode(recorder, discovery)
-            n_thorough += quiet > 0 and discovery.ruled_out
-            weight = _RULED_OUT_WEIGHT if discovery.ruled_out else 1
-            quiet = quiet + weight if self.model.discoveries + trials.n_tried == known else 0
-            if self.model.n_interactions > interactions:
-                interactions, last_news = self.model.n_interactions, self.steps
-            fruitless = self.steps - last_news > _FRUITLESS_STEPS * len(self._recorders)
-            if fruitless or quiet >= _PATIENCE * len(self._recorders):
-                return
 
     def _confirm(self, standard: Standard) -> None:
         quiet = dict.fromkeys(self._recorders, 0)

@@ -1,6 +1,7 @@
-"""A closed-loop policy on a local model, by planning again after each surprise."""
+"""A closed-loop policy on a local model, which plans again after each surprise."""
 
 from collections import Counter
+from contextlib import suppress
 from dataclasses import replace
 from functools import cached_property
 from math import nan
@@ -23,6 +24,7 @@ from ..search.itinerary import Itinerary
 from ..search.next_view import NextBestView
 from ..search.planning import Course, LayoutQuery
 from ..search.stages import Cap
+from .layout_policy import LayoutPolicy
 from .online_learning import Choice, OnlineLearner
 
 _SECOND_LOOK = 10
@@ -57,12 +59,14 @@ class ReplanningPolicy:
             Progress(),
         )
         self._percept: Percept | None = None
+        self._step = 0
         self._aim_at(None, None)
 
     def _aim_at(self, goal: Goal | None, costs: list[float] | None) -> None:
         self._goal, self._costs, self._rounds = goal, costs, 0
         self._failure: InvmdpError | None = None
-        self._itinerary = Itinerary()
+        self._itinerary: Itinerary | LayoutPolicy = Itinerary()
+        self._fits_in_table = True
         self._explorer: ContextExplorer | None = None
         self._views, self._looked_again = NextBestView(self.predictor, self._penalties), False
 
@@ -72,6 +76,7 @@ class ReplanningPolicy:
         if (last := self._learner.choice) and last.percept.memory.view is not None:
             # The caller may reset the env alone. The old map must not be carried over.
             step *= observation is last.observation or not self._learner.must_end(last)
+        self._step = step
         if step == 0:
             self._learner.choice = self._percept = None
         percept, listed = self.see(observation), None if costs is None else costs.tolist()
@@ -101,7 +106,9 @@ class ReplanningPolicy:
             step.observation, step._replace(observation=percept, reward=told)
         )
         success, terminations = bool(step.success), self.model.terminations
-        if learned:
+        if terminations.demonstrated:
+            success = terminations.demonstrated.holds(self.model.state_of(percept))
+        elif learned:
             success = bool(terminations.statuses[-1] & SUCCESS)
         elif step.terminated and step.success is None:
             record = terminations.tasks.get(percept.mission.task) or TaskRecord(self.model.radius)
@@ -164,14 +171,15 @@ class ReplanningPolicy:
             given = self._goal, cap, costs, stage, self._penalties
             return LayoutQuery(self.predictor, percept, *given)
 
-        cap, itinerary = self.cap, None
+        cap = self.cap
+        itinerary: Itinerary | LayoutPolicy | None = None
         if self._failure is not None:
             cap = replace(cap, states=max(cap.states // _SECOND_LOOK, 1))
         if percept.egocentric:
             itinerary = _along(query(cap.glance()).leg())
             if itinerary is None:
                 itinerary = self._views.itinerary(percept, cap, costs)
-        if itinerary is None and (itinerary := _along((last := query(cap)).course())) is None:
+        if itinerary is None and (itinerary := self._way(last := query(cap))) is None:
             if percept.egocentric and not self._looked_again:
                 # Something may have moved while it was out of view.
                 self._views.look_again(percept)
@@ -181,6 +189,17 @@ class ReplanningPolicy:
                 return
         self._failure, self._itinerary = None, itinerary
         self.events.update(plans=1)
+
+    def _way(self, query: LayoutQuery) -> Itinerary | LayoutPolicy | None:
+        """A route, or a policy if the route needs luck and the model foresees every outcome."""
+        course, percept = query.course(), query.dynamics.percept
+        foreseeable = not (percept.egocentric or self.model.drift.kinds)
+        if course and course.probability < 1 and foreseeable and self._fits_in_table:
+            limit = self.model.step_limits.get(percept.size)
+            with suppress(InvmdpError):
+                return LayoutPolicy(query, limit and limit - self._step)
+            self._fits_in_table = False
+        return _along(course)
 
     def _stay(self, percept: Percept) -> int:
         predictions = self.predictor.under(percept.mission).predict(percept.context())

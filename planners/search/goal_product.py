@@ -17,7 +17,8 @@ class GoalProduct:
         self._dynamics, self.n_stages = query.dynamics, query.goal.n_stages
         self._ends_at_goal = query.ends_at_goal
         self._heuristic = GoalHeuristic(query.dynamics, query.goal, 0.0)
-        self.n_actions, self.start = self._dynamics.n_actions, self._dynamics.start * self.n_stages
+        self.n_actions = self._dynamics.n_actions
+        self.start = self._dynamics.start * self.n_stages + query.progress
 
     def successors(self, states: Array) -> Successors:
         own, progress = np.divmod(states, self.n_stages)

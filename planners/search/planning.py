@@ -92,16 +92,16 @@ class LayoutQuery:
         self.dynamics = LocalDynamics(predictor, percept, followed)
         if goal is None and (stated := percept.mission.goal) is not None:
             progress = min(percept.history.progress, stated.n_stages - 1)
-        self._progress = min(progress, self.goal.n_stages - 1)
-        self._costs = LayoutCosts(self.dynamics, costs, penalties)
+        self.progress = min(progress, self.goal.n_stages - 1)
+        self.costs = LayoutCosts(self.dynamics, costs, penalties)
 
     @cached_property
     def _search(self) -> LayoutSearch:
-        return LayoutSearch(self.dynamics, self._cap, self._costs)
+        return LayoutSearch(self.dynamics, self._cap, self.costs)
 
     @cached_property
     def _found(self) -> Found:
-        return self._search.route(self.goal, self._progress)
+        return self._search.route(self.goal, self.progress)
 
     @property
     def route(self) -> Route | None:
@@ -123,7 +123,7 @@ class LayoutQuery:
             raise self.failure()
         if self._search.by_legs:
             bound = GoalHeuristic(self.dynamics, self.goal, USUAL)
-            self._found = self._search.bettered(route, bound, self._progress)
+            self._found = self._search.bettered(route, bound, self.progress)
             route = self._found.route or route
         probability, dynamics = self.probability(route), self.dynamics
         # A cheaper plan would have to take a doubtful action before the last step.
@@ -158,7 +158,7 @@ class LayoutQuery:
     def leg(self) -> "Course | None":
         """For acting: the way to the goal's next stage, whether or not later ones are in reach."""
         route = self._search.leg(
-            self.goal, self._progress, self.dynamics.start, self._cap.min_probability
+            self.goal, self.progress, self.dynamics.start, self._cap.min_probability
         )
         return None if route is None else Course(self.dynamics, route)
 
@@ -237,6 +237,5 @@ class Course:
                 prediction = outcomes.predict(context)[action]
                 visits = visits_of(outcomes, context, action, prediction)
                 seen = [count.tries for count in visits.jointly + visits.cells]
-                ending = sum(prediction.status_counts.values())
-                tries[id(visits), id(prediction.status_counts)] = min(*seen, ending)
+                tries[id(visits), id(prediction.status_counts)] = min(*seen, prediction.n_samples)
         return prod(map(repeat_probability, tries.values()), start=1.0)

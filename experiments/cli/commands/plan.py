@@ -28,6 +28,8 @@ _FILMED_LAYOUTS = 4
 class Options(WorldSettings, EnvOptions):
     goal: str | None = None
     """The goal, in a mission's words or as ROW,COLUMN. By default, the task's own."""
+    demonstrations: list[str] = field(default_factory=list)
+    """Files of successful episodes, from which the goal is learned. Only observations are read."""
     episodes: Count = 10
     """How many episodes to play after learning."""
     train_on: list[str] = field(default_factory=list)
@@ -43,6 +45,7 @@ def execute(options: Options, run: Run) -> None:
         teachers or env,
         goal=options.goal,
         data=options.data,
+        demonstrations=options.demonstrations or None,
         monitor=run,
         **WorldSettings.within(options),
     )
@@ -55,6 +58,8 @@ def execute(options: Options, run: Run) -> None:
         return
     run.report({"success_rate": 0.0})
     run.report({"goal": agent.navigator.describe_goal(agent.goal)})
+    if isinstance(agent.navigator, LocalNavigator):
+        run.say(f"The learned rules:\n{agent.navigator.rules()}")
     seeds = _seeds(env, options)
     episodes = _play_all(agent, env, seeds, run)
     run.report(agent.summary())
