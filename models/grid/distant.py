@@ -58,6 +58,7 @@ class DistantEffects:
             return False
         known, number = len(self._conversions) + len(self._destinations), self._cells.id
         self._conversions.update((number(old), number(new)) for old, new in effect.conversions)
+        self._cells.sorts.converted.update(tuple(enumerate(old)) for old, _ in effect.conversions)
         if effect.destination:
             self._destinations.add(number(effect.destination))
         return len(self._conversions) + len(self._destinations) > known

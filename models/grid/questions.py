@@ -43,4 +43,4 @@ def questions_within(radius: int, cells: CellTable) -> dict[Question, float]:
 
 def counting_questions(cells: CellTable) -> dict[Question, float]:
     """One for each sort of cell that has come up."""
-    return {counting(sort): _COUNT for sort in cells.sorts.distinct()}
+    return {counting(sort): _COUNT for sort in cells.sorts.countable()}

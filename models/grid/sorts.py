@@ -23,6 +23,8 @@ class Sorts:
         """The ids of each."""
         self.masks: list[int] = []
         """The bits of a census that count each."""
+        self.converted: set[Sort] = set()
+        """The cells that some effect replaces all over the grid."""
 
     def add(self, number: int, cell: Cell) -> None:
         pairs = tuple(enumerate(cell))
@@ -48,6 +50,19 @@ class Sorts:
         for sort in sorted(range(len(self.listed)), key=self._detail):
             firsts.setdefault(self.masks[sort], sort)
         return list(firsts.values())
+
+    def countable(self) -> list[int]:
+        """The sorts that rules may count.
+
+        A label seldom matters from afar, but often goes with what does: where a layout has a red
+        door, some box holds a red key. So labels are counted only where an effect tells them apart.
+        """
+        return [
+            number
+            for number in self.distinct()
+            if (sort := self.listed[number]) in self.converted
+            or not any(attribute in self._labels for attribute, _ in sort)
+        ]
 
     def _detail(self, sort: int) -> tuple[int, int]:
         return len(self.listed[sort]), self.listed[sort][0][0]

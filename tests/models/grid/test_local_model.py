@@ -11,6 +11,7 @@ from invmdp.contracts.errors import InvmdpError
 from invmdp.contracts.step import Step
 from invmdp.envs.minigrid.grid import FullViewGrid
 from invmdp.models.grid.cells import KIND, CellTable
+from invmdp.models.grid.census import NO_CENSUS
 from invmdp.models.grid.induction import induce
 from invmdp.models.grid.model import LocalInverseModel
 from invmdp.models.grid.outcomes import inverse_table
@@ -31,7 +32,8 @@ def rule_for(codes, outcomes):
     cells = CellTable(FullViewGrid().attributes, FullViewGrid().empty)
 
     def contexts(given):
-        return map(tuple, cells.ids(given.reshape(-1, 3)).reshape(len(given), -1).tolist())
+        rows = cells.ids(given.reshape(-1, 3)).reshape(len(given), -1).tolist()
+        return [(*row, NO_CENSUS) for row in rows]
 
     samples = Counter(zip(contexts(codes), map(int, outcomes), strict=True))
     rule = induce(samples, questions_within(2, cells), cells)
