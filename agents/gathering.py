@@ -7,6 +7,7 @@ from typing import Protocol
 from ..contracts.arrays import Ints, Observation, Tree
 from ..contracts.monitor import Monitor
 from ..contracts.registry import Registry
+from ..envs.arrays.finding import Found
 from ..envs.source import Source
 from ..models.abstraction.protocol import Abstraction
 from ..models.inverse.transition_counts import TransitionCounts
@@ -24,6 +25,8 @@ class Request:
     """The goal that exploration may stop at, where it is not the task's own."""
     demonstrations: Sequence[Sequence[Observation]] = ()
     """Successful episodes, for a model that learns its goal from them."""
+    found: Found = field(default_factory=Found)
+    """The grid format that reads the observations, if one was looked for."""
 
 
 @dataclass(frozen=True)

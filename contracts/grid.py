@@ -1,9 +1,10 @@
 """The contract of a grid observation format."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable
 from typing import Any, NamedTuple, Self
 
-from .arrays import Array, Bools, Ints, Observation
+from .arrays import Array, Bools, Ints, Observation, Tree
 from .cells import Attribute, Cell, CellPattern, GridState
 from .goal import Goal
 
@@ -33,6 +34,29 @@ class Mission(NamedTuple):
         return self.parts or (() if self.final is None else (self.final,))
 
 
+class Assumption(NamedTuple):
+    """Something that a reading took to be so: that `ask(*about)` is `answer`."""
+
+    ask: Callable[..., Hashable]
+    about: tuple[Hashable, ...]
+    answer: Hashable
+
+    def stands(self) -> bool:
+        return self.ask(*self.about) == self.answer
+
+
+class Reading(NamedTuple):
+    """An observation, read in the light of the episode so far."""
+
+    state: GridState
+    trace: Any = None
+    """What the format keeps for the next reading. With `None`, each observation is read alone."""
+    assumptions: tuple[Assumption, ...] = ()
+    """What was learned from this reading is forgotten if one of them falls."""
+    sure: bool = True
+    """Whether the step that led here is read well enough to learn from."""
+
+
 class Grid(ABC):
     """Reads one format of observation as cells, a pose and an inventory, at any size of grid."""
 
@@ -43,6 +67,8 @@ class Grid(ABC):
     """The goals that can be given as text, for messages."""
     position_key: str | None = None
     """The part of a Dict observation that begins with the agent's row and column, if one does."""
+    revision = 0
+    """Grows whenever an `Assumption` may have fallen."""
 
     @classmethod
     @abstractmethod
@@ -63,6 +89,25 @@ class Grid(ABC):
     @abstractmethod
     def read(self, observation: Observation) -> GridState:
         """May raise `LookupError`, `TypeError` or `ValueError` on what is no such observation."""
+
+    def recognises(self, example: Callable[[], Observation]) -> bool:
+        """Whether observations have this format, where others have spaces of the same shape."""
+        return True
+
+    def follow(self, before: Reading | None, action: int, observation: Observation) -> Reading:
+        """For a format that remembers what a frame hides. `before` is `None` at an episode's start.
+
+        It may be asked twice about one step. The action is −1 if it is not known.
+        """
+        return Reading(self.read(observation))
+
+    def shows(self, reading: Reading, observation: Observation) -> bool:
+        """Whether a reading that has a trace is of this observation."""
+        return reading.state.key() == self.read(observation).key()
+
+    def to_tree(self) -> Tree | None:
+        """What a format that was fitted to experience has learned."""
+        return None
 
     @abstractmethod
     def write(self, state: GridState, mission: Mission) -> Observation:

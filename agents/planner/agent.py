@@ -11,13 +11,14 @@ from ...contracts.errors import InvmdpError, require_whole
 from ...contracts.limits import check_horizon, check_memory
 from ...contracts.monitor import Monitor
 from ...contracts.step import Step, reported_success
+from ...envs.arrays.finding import Found, find_format
 from ...envs.data.demonstrations import DemonstrationsLike, load_demonstrations
-from ...envs.factory import draws_new_layouts, needs_map
 from ...envs.source import DataLike, EnvLike, Source
 from ...envs.spaces import discrete_actions
 from ...models.inference.dynamics import TabularDynamics
 from ...models.inference.labels import Labels, checked_gap
 from ...models.inverse.protocol import INVERSE_MODELS
+from ...planners.exploration.tabular import DEFAULT_BUDGET
 from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.horizons import HorizonQuery
 from ...planners.plan import Plan
@@ -227,8 +228,12 @@ def train_planner(
         **settings: Those of `WorldSettings`: `seed`, `steps`, `model`, `abstraction`, …
     """
     chosen, source = WorldSettings.of(settings), Source.of(env, data)
-    kind = _chosen_kind(chosen, source)
-    request = Request(source, chosen, monitor or Monitor())
+    kind, found = _chosen_kind(chosen), Found()
+    if chosen.start_from is None and kind in (None, _MODEL_FOR_NEW_LAYOUTS):
+        budget = source.budget(chosen.steps, DEFAULT_BUDGET)
+        found = find_format(source, chosen.seed, budget, needed=kind is not None)
+    kind = kind or (_MODEL_FOR_NEW_LAYOUTS if found.beyond_tables else TABLE)
+    request = Request(source, chosen, monitor or Monitor(), found=found)
     if demonstrations is not None:
         if goal is not None:
             raise InvmdpError("`demonstrations` show the goal; leave out them or the `goal`")
@@ -237,12 +242,14 @@ def train_planner(
         # A table knows its states only as wholes, so its goal is to end where one of them did.
         goal = None if kind in MODEL_NAVIGATORS else [episode[-1] for episode in shown]
     if goal is not None:
-        request = replace(request, is_goal=GoalParser(source.observation_space).test(goal))
+        parser = GoalParser(source.observation_space, None if kind == TABLE else found.grid)
+        request = replace(request, is_goal=parser.test(goal))
     navigator = navigator_kind(kind).train(request)
     return PlannerAgent(kind, navigator, KeptGoal.of(goal, source.observation_space))
 
 
-def _chosen_kind(settings: WorldSettings, source: Source) -> str:
+def _chosen_kind(settings: WorldSettings) -> str | None:
+    """`None` if the settings leave it to the observations."""
     model, abstraction = settings.model, settings.abstraction
     _check_name("model", model, [*INVERSE_MODELS, *MODEL_NAVIGATORS])
     _check_name("abstraction", abstraction, abstraction_names())
@@ -255,8 +262,7 @@ def _chosen_kind(settings: WorldSettings, source: Source) -> str:
     if settings.start_from is not None:
         earlier = load_as(PlannerAgent, settings.start_from)
         return earlier.navigator_kind if earlier else TABLE
-    no_table = any(draws_new_layouts(env) or needs_map(env) for env in source.envs)
-    return _MODEL_FOR_NEW_LAYOUTS if no_table else TABLE
+    return None
 
 
 def _check_name(what: str, name: str | None, choices: list[str]) -> None:

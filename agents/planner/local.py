@@ -11,13 +11,14 @@ from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid
 from ...contracts.settings import Bounds, Count, Settings
 from ...contracts.step import Step
+from ...envs.arrays.grid import ArrayGrid
 from ...envs.codec import Codec
 from ...envs.data.columns import NO_ACTIONS
 from ...envs.factory import needs_map
-from ...envs.grid_formats import GRIDS, grid_of, observed
+from ...envs.grid_formats import grid_of, observed
 from ...envs.minigrid.migration import migrated
 from ...envs.source import Source
-from ...envs.spaces import Env, Space, describe, discrete_actions, space_from_tree, space_to_tree
+from ...envs.spaces import Env, Space, discrete_actions, space_from_tree, space_to_tree
 from ...models.grid.confirmation import obstacle
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.frame import slot_name
@@ -72,7 +73,7 @@ class LocalNavigator:
     ) -> None:
         self.policy, self.model, self.actions = policy, policy.model, actions
         self.observation_space, self._seed, self._ceiling = space, seed, ceiling
-        self._parse = GoalParser(space)
+        self._parse = GoalParser(space, self.model.perceive.grid)
 
     @property
     def spaces(self) -> tuple[Space, Space]:
@@ -96,7 +97,7 @@ class LocalNavigator:
 
     def paid_as_success(self, observations: Any, rewards: Floats) -> Bools:
         def judge(observation: Observation, reward: float) -> bool:
-            mission = self.model.perceive(observation).mission
+            mission = self.model.perceive.grid.mission(observation)
             record = self.model.terminations.tasks.get(mission.task)
             met = None if mission.goal is None else True
             return (record or TaskRecord(self.model.radius)).would_succeed(reward, met)
@@ -188,6 +189,7 @@ class LocalNavigator:
             "model": self.model.to_tree(),
             "observation_space": space_to_tree(self.observation_space),
             "grid_format": type(self.model.perceive.grid).__name__,
+            "fitted_format": self.model.perceive.grid.to_tree(),
             "observed": self._observed,
             "first_action": self.actions.start,
             "cap": asdict(self.policy.cap),
@@ -200,7 +202,8 @@ class LocalNavigator:
 def restore(tree: Tree) -> LocalNavigator:
     tree = migrated(tree)
     space, first = space_from_tree(tree["observation_space"]), tree["first_action"]
-    grid, saved_format = grid_of(space), tree["grid_format"]
+    fitted, saved_format = tree.get("fitted_format"), tree["grid_format"]
+    grid = ArrayGrid.from_tree(fitted, space) if fitted else grid_of(space)
     if grid is None or type(grid).__name__ != saved_format:
         raise InvmdpError(f"this model reads the grid format {saved_format}; register that first")
     model = LocalInverseModel.from_tree(tree["model"], grid)
@@ -218,15 +221,23 @@ def train(request: Request) -> LocalNavigator:
             f"{settings.abstraction}; leave one of them out"
         )
     own = LocalSettings.of(settings.model_settings)
-    cap, (grid, actions) = Cap(own.search_states, own.search_seconds), _shared_spaces(source)
-    if settings.start_from is None:
-        model = LocalInverseModel(grid, len(actions), own.radius or DEFAULT_RADIUS)
+    cap, actions = Cap(own.search_states, own.search_seconds), _shared_actions(source)
+    if settings.start_from is not None:
+        model = _saved_model(settings.start_from, source, actions, own.radius)
+    elif request.found.grid is not None:
+        model = LocalInverseModel(request.found.grid, len(actions), own.radius or DEFAULT_RADIUS)
     else:
-        model = _saved_model(settings.start_from, grid, actions, own.radius)
+        raise InvmdpError(
+            f"the local model needs a grid, but {request.found.missing}; "
+            "use `model=counts` or neural"
+        )
+    if not _reads_all(model.perceive.grid, source):
+        raise InvmdpError("the envs' cells have different attributes; learn a model for each")
     usual = sum(STEPS_WITH_MAP if needs_map(env) else DEFAULT_STEPS for env in source.envs)
     budget = source.budget(settings.steps, min(usual, DEFAULT_STEPS))
     may_grow = not (own.radius or settings.start_from)
-    model, steps = _taught(request, model, cap, budget, may_grow)
+    model, steps = _taught(request, model, cap, budget - request.found.steps, may_grow)
+    steps += request.found.steps
     if source.data is not None and not (model.transitions or model.only_inferred):
         raise InvmdpError(NO_ACTIONS)
     unlabelled = source.data is not None and not source.data.labelled.all()
@@ -270,32 +281,31 @@ def _taught(
     )
 
 
-def _grid_of(space: Space) -> Grid:
-    if (grid := grid_of(space)) is None:
-        raise InvmdpError(
-            f"the local model needs a grid in one of the formats {', '.join(GRIDS)}, but this env "
-            f"observes {describe(space)}; use `model=counts` or neural"
-        )
-    return grid
+def _reads_all(grid: Grid, source: Source) -> bool:
+    spaces = [source.observation_space, *(env.observation_space for env in source.envs)]
+    if isinstance(grid, ArrayGrid):
+        return all(map(grid.serves, spaces))
+    return all(each and each.attributes == grid.attributes for each in map(grid_of, spaces))
 
 
-def _shared_spaces(source: Source) -> tuple[Grid, range]:
-    """The grid format and the actions that all the envs, and the data, have."""
+def _shared_actions(source: Source) -> range:
+    """Those that all the envs, and the data, have."""
     parts: list[Source | Env] = [source, *source.envs]
-    grids = [_grid_of(part.observation_space) for part in parts]
-    if any(grid.attributes != grids[0].attributes for grid in grids):
-        raise InvmdpError("the envs' cells have different attributes; learn a model for each")
     choices = {discrete_actions(part.action_space) for part in parts}
     if len(choices) > 1:
         counts = " and ".join(str(len(actions)) for actions in sorted(choices, key=len))
         raise InvmdpError(f"the envs have different actions ({counts}); learn a model for each")
-    return grids[0], choices.pop()
+    return choices.pop()
 
 
-def _saved_model(folder: str, grid: Grid, actions: range, radius: int | None) -> LocalInverseModel:
+def _saved_model(
+    folder: str, source: Source, actions: range, radius: int | None
+) -> LocalInverseModel:
     agent = load_as(PlannerAgent, folder)
     earlier = agent and agent.navigator
-    if not isinstance(earlier, LocalNavigator) or earlier.model.cells.attributes != grid.attributes:
+    if not isinstance(earlier, LocalNavigator) or not _reads_all(
+        earlier.model.perceive.grid, source
+    ):
         raise InvmdpError(f"{folder} holds no local model of such grids; leave out `start_from`")
     if earlier.actions != actions or radius not in (None, earlier.model.radius):
         raise InvmdpError(

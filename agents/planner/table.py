@@ -16,6 +16,7 @@ from ...envs.codec import Codec
 from ...envs.spaces import Space
 from ...models.abstraction.protocol import UNSEEN
 from ...models.inference.labels import Gaps, Labels
+from ...planners.exploration.repeats import NeverRepeatsError
 from ...planners.goals.parsing import GoalLike, GoalParser
 from ...planners.goals.progress import Progress
 from ...planners.plan import Plan, as_costs
@@ -38,7 +39,18 @@ Value = TypeVar("Value")
 
 
 def train(request: Request) -> "TableNavigator":
-    return TableNavigator(learn_world(request))
+    """Steps that were spent on looking for an agent in a grid count too."""
+    found, settings = request.found, request.settings
+    spent = found.steps * request.source.lanes
+    if spent and settings.steps is not None:
+        request = replace(request, settings=replace(settings, steps=settings.steps - spent))
+    if found.steps and found.missing:
+        request.monitor.note(f"A table of states is learned, since {found.missing}.")
+    try:
+        world = learn_world(request)
+    except NeverRepeatsError as error:
+        raise InvmdpError(f"{found.missing}; and {error}") if found.missing else error from None
+    return TableNavigator(replace(world, env_steps=world.env_steps + spent))
 
 
 def restore(tree: Tree) -> "TableNavigator":

@@ -1,7 +1,7 @@
 """MiniGrid's grid formats. MiniGrid is imported only once a space looks like one of them."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Self
 
 import numpy as np
@@ -155,12 +155,14 @@ class ImageGrid(_MiniGrid):
     def describe(self, observation: Observation | None) -> str | None:
         return None if observation is None else super().describe(observation)
 
-    def needs_map(self, env: Env) -> bool:
-        """A small RGB picture has the same space, so an image is looked at."""
+    def recognises(self, example: Callable[[], Observation]) -> bool:
+        """A small RGB picture, or three layers of other codes, have the same space."""
         from .images import holds_codes
 
-        first = env.reset()[0]
-        return holds_codes(np.asarray(first["image"] if self._parts else first))
+        return holds_codes(np.asarray(example()["image"] if self._parts else example()))
+
+    def needs_map(self, env: Env) -> bool:
+        return self.recognises(lambda: env.reset()[0])
 
     def draws_new_layouts(self, env: Env) -> bool:
         return super().draws_new_layouts(env) and self.needs_map(env)

@@ -53,9 +53,18 @@ def write_image(state: GridState, like: Array) -> Array:
 
 
 def holds_codes(image: Array) -> bool:
-    """Whether an image could be MiniGrid's, and not a small picture."""
+    """Whether an image could be MiniGrid's, and not a small picture or another grid."""
     codes = _codes(image)
-    return bool(codes[..., 2].max() < len(HEADINGS) and OBJECT_TO_IDX["empty"] in codes[..., 0])
+    kinds, (width, height, n_channels) = codes[..., 0], image.shape
+    blank = np.isin(kinds, [OBJECT_TO_IDX["unseen"], OBJECT_TO_IDX["empty"]])
+    own_view = width == height and width % 2 and kinds[width // 2, -1] != OBJECT_TO_IDX["unseen"]
+    return bool(
+        (own_view or OBJECT_TO_IDX["agent"] in kinds)
+        and (n_channels == 3 or (image.sum(axis=2) == len(_TABLES)).all())
+        and OBJECT_TO_IDX["empty"] in kinds
+        and codes[..., 2].max() < len(HEADINGS)
+        and not codes[blank, 1:].any()
+    )
 
 
 def n_bits() -> int:

@@ -22,6 +22,7 @@ from .distant import DistantEffects
 from .drift import Drift
 from .effects import NOTHING, Aftermath, Effect
 from .frame import AHEAD, INVENTORY, UNDERFOOT, Context, slot_offsets
+from .misreadings import Misreadings
 from .online_tree import OnlineTree
 from .percept import Percept
 from .perception import Perception
@@ -61,7 +62,7 @@ class LocalInverseModel:
         self.n_actions, self.radius = n_actions, radius
         self.n_slots = 1 + len(slot_offsets(radius))
         self.perceive = Perception(grid, radius, n_actions)
-        self.cells = self.perceive.cells
+        self.cells, self._misreadings = self.perceive.cells, Misreadings(grid)
         self.effect_slots: tuple[int, ...] = ()
         """The slots that effects touch or depend on."""
         self.slots: tuple[int, ...] = ()
@@ -174,10 +175,13 @@ class LocalInverseModel:
 
         The reward serves only to tell successes and penalties. It is NaN if it is not known.
         """
+        if (kept := self._misreadings.kept(self.transitions)) is not None:
+            self._learn_afresh(kept)
         if not step.observation.follows(before):
             return True
         before = step.observation.since(before)
         transition = self.describe(before, action, step)
+        self._misreadings.note(before, step.observation, transition)
         context = transition.context
         if before.scene != step.observation.scene and not self.saw_distant_change:
             self.saw_distant_change = self.distant.reach(before, step.observation)[1] > self.radius

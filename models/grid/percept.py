@@ -8,7 +8,7 @@ import numpy as np
 
 from ...contracts.arrays import Ints
 from ...contracts.cells import Place
-from ...contracts.grid import Mission
+from ...contracts.grid import Mission, Reading
 from .frame import Context, Frame
 
 Spot: TypeAlias = tuple[int, int] | None
@@ -59,6 +59,8 @@ class Memory(_Incidental):
     """Whether every step's was, so that the map can be trusted to fit together."""
     corrected: bool = False
     """Whether the latest view shows, on a sound map, that something changed out of sight."""
+    reading: Reading | None = None
+    """The latest, if the format follows an episode from one observation to the next."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,6 +91,11 @@ class Percept(NamedTuple):
     def egocentric(self) -> bool:
         """Whether this is a map in the start's frame, which grows as more is seen."""
         return self.memory.view is not None and self.memory.view.egocentric
+
+    @property
+    def remembers(self) -> bool:
+        """Whether it may hold more than its observation shows."""
+        return self.memory.view is not None or self.memory.reading is not None
 
     @property
     def size(self) -> tuple[int, int]:

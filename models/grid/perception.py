@@ -1,6 +1,7 @@
 """From observations of any grid format to scenes of cell ids, and back."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from dataclasses import replace
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from ...contracts.arrays import Bools, Observation
 from ...contracts.cells import CellPattern, GridState
 from ...contracts.errors import InvmdpError
-from ...contracts.grid import Grid, Mission
+from ...contracts.grid import Grid, Mission, Reading
 from ...envs.arrivals import ObservedArrivals
 from ...envs.codec import require_whole_entries
 from .cells import OUTSIDE, CellTable
@@ -36,7 +37,8 @@ class Perception:
 
     def after(self, before: Percept | None, action: int, observation: Observation) -> Percept:
         """The percept after an action. What plainly is no sequel to `before` begins anew."""
-        state, mission = self._read(observation)
+        reading, mission = self._read(before and before.memory.reading, action, observation)
+        state = reading.state
         if before is not None and before.mission != mission:
             before = None
         if state.partial:
@@ -47,9 +49,19 @@ class Perception:
             self._latest = key, self._scene(state, frame)
         scene, pose = self._latest[1], frame.pose(*state.pose)
         goes_on = before is not None and before.frame is frame and before.memory.view is None
-        if before and goes_on:
-            return self._followed(before, Percept(scene, pose, frame, mission, before.memory))
-        return self._followed(None, Percept(scene, pose, frame, mission, Memory(scene, pose)))
+        before = before if goes_on else None
+        memory = before.memory if before else Memory(scene, pose)
+        if reading.trace is not None:
+            start = memory.start_scene, memory.start_pose
+            memory = Memory(*start, located=reading.sure, reading=reading)
+        return self._followed(before, Percept(scene, pose, frame, mission, memory))
+
+    def is_of(self, percept: Percept, observation: Observation) -> bool:
+        """Whether this observation is the percept's latest."""
+        if (reading := percept.memory.reading) is None:
+            return self.afresh(percept) == self(observation)
+        with _as_grid():
+            return self.grid.shows(reading, observation)
 
     def _followed(self, before: Percept | None, percept: Percept) -> Percept:
         """With its history, in which a mission of several stages or events has read it."""
@@ -77,9 +89,12 @@ class Perception:
         views = [(self.afresh(one), action, two.memory.view) for one, action, two in steps]
         return self.odometry.calibrate([(one, action, view) for one, action, view in views if view])
 
-    def _read(self, observation: Observation) -> tuple[GridState, Mission]:
-        try:
-            state, mission = self.grid.read(observation), self.grid.mission(observation)
+    def _read(
+        self, before: Reading | None, action: int, observation: Observation
+    ) -> tuple[Reading, Mission]:
+        with _as_grid():
+            reading = self.grid.follow(before, action, observation)
+            state, mission = reading.state, self.grid.mission(observation)
             (_, _, width), (_, _, heading) = state.cells.shape, state.pose
             require_whole_entries(state.cells)
             if any(value % 1 for value in (*state.pose, *state.inventory)):
@@ -88,16 +103,9 @@ class Perception:
                 raise ValueError(f"the heading is {heading}")
             if not width == len(state.inventory) == len(self.grid.attributes):
                 raise ValueError(f"cells have {width} attributes")
-        except InvmdpError:
-            raise
-        except (LookupError, TypeError, ValueError, OverflowError) as error:
-            raise InvmdpError(
-                "the observation is not a grid of the format that was learned on; pass "
-                "those of the env that was learned on, or of one that `invmdp.make` returns"
-            ) from error
         if (sort := (state.partial, state.egocentric and state.cells.shape)) not in self.observed:
             self.observed[sort] = self.grid.describe(observation)
-        return state, mission
+        return reading, mission
 
     def _view(self, state: GridState) -> View:
         ids = self.cells.ids(state.cells.reshape(-1, len(state.inventory)))
@@ -150,6 +158,19 @@ class Perception:
     def arrival(self, percept: Percept, success: bool = False) -> ObservedArrivals:
         """The end of one real step, for a goal to read. Patterns are matched on the whole map."""
         return _PerceivedArrival(self, percept, success)
+
+
+@contextmanager
+def _as_grid() -> Iterator[None]:
+    try:
+        yield
+    except InvmdpError:
+        raise
+    except (LookupError, TypeError, ValueError, OverflowError) as error:
+        raise InvmdpError(
+            "the observation is not a grid of the format that was learned on; pass "
+            "those of the env that was learned on, or of one that `invmdp.make` returns"
+        ) from error
 
 
 class _PerceivedArrival(ObservedArrivals):

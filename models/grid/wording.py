@@ -102,4 +102,6 @@ def _sort(sort: Sort, cells: CellTable) -> str:
         # Of a whole object, an attribute at its usual value goes without saying.
         usual = cells.cells[EMPTY]
         given = {n: v for n, v in given.items() if n in (KIND, *cells.labels) or v != usual[n]}
-    return " ".join(cells.attributes[n].word(given[n]) for n in sorted(given, reverse=True))
+    *further, last = (cells.attributes[n].word(given[n]) for n in sorted(given, reverse=True))
+    # A kind's name may tell its colour already.
+    return " ".join([*(word for word in further if not last.startswith(f"{word} ")), last])

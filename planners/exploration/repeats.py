@@ -23,6 +23,10 @@ _MOSTLY_NEW = 0.7
 _REPLAYED_STEPS = 50
 
 
+class NeverRepeatsError(InvmdpError):
+    pass
+
+
 class RepeatCheck:
     """Refuses a world that shows something new at every step, even on a way walked before."""
 
@@ -47,7 +51,7 @@ class RepeatCheck:
 def require_repeats(n_states: int, steps: int) -> None:
     """Refuse experience in which nearly every step shows something new."""
     if _all_new(n_states, steps):
-        raise InvmdpError(
+        raise NeverRepeatsError(
             f"observations never repeat ({n_states:,} different ones in {steps:,} steps), "
             f"{_REMEDY}; only to label actions, use `model=neural` on `data` or with "
             "`exploration=uniform`"

@@ -28,8 +28,8 @@ _ROUNDING = 1e-6
 
 
 class GoalParser:
-    def __init__(self, space: Space) -> None:
-        self.codec, self.grid = Codec(space), grid_of(space)
+    def __init__(self, space: Space, grid: Grid | None = None) -> None:
+        self.codec, self.grid = Codec(space), grid or grid_of(space)
         self._latest_text: tuple[str | None, Goal | None] = None, None
 
     def __call__(self, goal: GoalLike) -> Goal | None:

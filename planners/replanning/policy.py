@@ -73,7 +73,7 @@ class ReplanningPolicy:
     def act(
         self, observation: Observation, goal: Goal | None, step: int, costs: Floats | None
     ) -> int:
-        if (last := self._learner.choice) and last.percept.memory.view is not None:
+        if (last := self._learner.choice) and last.percept.remembers:
             # The caller may reset the env alone. The old map must not be carried over.
             step *= observation is last.observation or not self._learner.must_end(last)
         self._step = step
@@ -120,19 +120,19 @@ class ReplanningPolicy:
     def see(self, observation: Observation) -> Percept:
         """The percept of the episode's latest observation, with all that is remembered."""
         perceive, choice = self.model.perceive, self._learner.choice
-        if choice is None or observation is choice.observation:
-            recalled = self._recalled(observation)
-            # The same object may be the same observation, or a buffer that the env has filled anew.
-            if choice is None or recalled is choice.percept:
-                self._percept = recalled
-                return recalled
-        self._percept = perceive.after(choice.percept, choice.action, observation)
+        if choice is None:
+            self._percept = self._recalled(observation)
+        # The same object may be the same observation, or a buffer that the env has filled anew.
+        elif observation is choice.observation and perceive.is_of(choice.percept, observation):
+            self._percept = choice.percept
+        else:
+            self._percept = perceive.after(choice.percept, choice.action, observation)
         return self._percept
 
     def for_planning(self, observation: Observation) -> Percept:
         """With the episode's map, if this is its latest observation or may well be its next."""
         choice = self._learner.choice
-        if choice and choice.percept.memory.view and observation is not choice.observation:
+        if choice and choice.percept.remembers and observation is not choice.observation:
             now = self.model.perceive.after(choice.percept, choice.action, observation)
             return now if self._learner.fits(choice, now) else self.model.perceive(observation)
         return self._recalled(observation)
@@ -140,8 +140,7 @@ class ReplanningPolicy:
     def _recalled(self, observation: Observation) -> Percept:
         """The episode's latest percept if it is of this observation, and otherwise a new one."""
         perceive, latest = self.model.perceive, self._percept
-        fresh = perceive(observation)
-        return latest if latest and perceive.afresh(latest) == fresh else fresh
+        return latest if latest and perceive.is_of(latest, observation) else perceive(observation)
 
     def _choose(self, percept: Percept, stage: int, costs: Floats | None) -> int:
         drifting = bool(self.model.drift.kinds)

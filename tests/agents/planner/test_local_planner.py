@@ -224,7 +224,7 @@ def test_learning_from_saved_experience():
 @pytest.mark.parametrize(
     ("envs", "settings", "message"),
     [
-        ("FrozenLake-v1", {}, "needs a grid in one of"),
+        ("FrozenLake-v1", {}, "needs a grid, but no grid was found"),
         (["MiniGrid-Empty-5x5-v0", "MiniGrid-Dynamic-Obstacles-5x5-v0"], {}, r"\(3 and 7\)"),
         (
             "MiniGrid-Empty-5x5-v0",

@@ -1,0 +1,1 @@
+"""Grids in any array or picture, whose format is fitted to a short random walk."""

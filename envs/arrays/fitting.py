@@ -1,0 +1,161 @@
+"""Fitting a grid format to a walk: how to cut a frame, which thing is the agent, and the rest."""
+
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import suppress
+from itertools import pairwise
+from typing import NamedTuple
+
+import numpy as np
+
+from ...contracts.arrays import Bools, Floats, Ints, Observation
+from ...contracts.errors import InvmdpError
+from ...contracts.grid import Reading
+from ..spaces import Space
+from .cutting import Cut, in_colour, likely_cuts, with_planes
+from .grid import ArrayGrid
+from .inventory import Inventory
+from .legend import Legend
+from .lighting import Lighting
+from .motion import UP, Motion
+from .symbols import Symbols, TooManySymbolsError
+from .tracks import ABSENT, Track, find_agent
+from .walk import Walk
+
+_NEARLY = 0.8
+"""The most compact cut is taken, of those that show the agent nearly as well as any."""
+
+
+class Fit(NamedTuple):
+    grid: ArrayGrid
+    settled: bool
+    """Whether a longer walk would show no more about how the agent moves."""
+    layouts_differ: bool
+    """Whether episodes begin with other cells, not just with the agent in another place."""
+
+
+class _Sighting(NamedTuple):
+    """The walk under one cut, with the agent found."""
+
+    symbols: Symbols
+    frames: list[Ints]
+    entries: Floats
+    track: Track
+    evidence: float
+
+
+class Fitter:
+    """Fits ever longer walks that begin with the same frames."""
+
+    def __init__(self, space: Space, n_actions: int, first_frames: Sequence[Observation]) -> None:
+        self._space, self._n_actions = space, n_actions
+        self.cuts = likely_cuts(space, first_frames)
+        """There are none if the frames are made of too many different patches to be a grid."""
+
+    def __call__(self, walk: Walk) -> Fit | None:
+        """`None` if no thing's motion tells the action."""
+        sightings = [each for cut in self.cuts if (each := _sight(cut, walk))]
+        enough = _NEARLY * max((each.evidence for each in sightings), default=0)
+        return next((self._fit(each, walk) for each in sightings if each.evidence >= enough), None)
+
+    def _fit(self, sighting: _Sighting, walk: Walk) -> Fit:
+        symbols, frames, entries, track, _ = sighting
+        cut, example = symbols.cut, walk.frames[0]
+        looks = Counter(track.looks[walk.starts or slice(None)].tolist())
+        looks.update(dict.fromkeys(track.looks.tolist(), 0))
+        del looks[ABSENT]
+        layouts = [set(frames[n].ravel().tolist()) - set(looks) for n in walk.starts]
+        bits = np.isin(symbols.patches, (0, 1)).all()
+        channels = cut.channel_names(example, "channel" if bits else "layer")
+        legend = Legend.fit(symbols, _floor(frames, track, walk), channels, layouts)
+        for symbol in range(len(symbols)):
+            if symbol not in looks:
+                legend.add(symbol)
+        motion, settled = Motion.fit(track, entries, walk, self._n_actions)
+        eventful = _eventful(frames, track, walk)
+        inventory = Inventory.fit(legend, cut.entry_names(example), entries, walk, eventful)
+        inventory = inventory.without([motion.entry, *(track.position or ())])
+        grid = ArrayGrid(self._space, symbols, legend, motion, inventory, track.position)
+        # The looks whose headings no move has shown get theirs as they are followed.
+        headings = dict(motion.headings) if motion.entry is None else {}
+        for look, _ in looks.most_common():
+            if look in headings or not headings:
+                grid.looks.headings[look] = headings.get(look, UP)
+        _follow(grid, walk)
+        return Fit(grid, settled, _layouts_differ(frames, track, walk))
+
+
+def _sight(cut: Cut, walk: Walk) -> _Sighting | None:
+    cut = with_planes(cut, walk.frames)
+    shape, image = cut.apart(walk.frames[0])[0].shape[2:], cut.image(walk.frames[0])
+    pixels = cut.tile != (1, 1) or in_colour(image)
+    symbols = Symbols(cut, shape, (255 if image.max() > 1 else 1) if pixels else 0)
+    try:
+        read = list(map(symbols.read, walk.frames))
+    except TooManySymbolsError:
+        return None
+    frames = [frame for frame, _ in read]
+    entries = np.array([values for _, values in read], float)
+    if pixels and (light := Lighting.fit(frames, walk, np.array(symbols.plain))):
+        raw, symbols = symbols, Symbols(cut, shape, symbols.white, light[0])
+        for symbol in light[1]:
+            symbols.number(raw.patches[symbol], raw.plain[symbol])
+        numbers = np.array(list(map(symbols.number, raw.patches)))
+        frames = [numbers[frame] for frame in frames]
+    found = find_agent(frames, entries, walk)
+    return None if found is None else _Sighting(symbols, frames, entries, *found)
+
+
+def _floor(frames: Sequence[Ints], track: Track, walk: Walk) -> int:
+    """The symbol onto which the agent most often moves."""
+    shown, moves = track.moves(walk)
+    steps = np.c_[walk.before, walk.after][shown][moves.any(axis=1)]
+    entered = [frames[before][tuple(track.places[after])] for before, after in steps]
+    return int(np.bincount(entered).argmax())
+
+
+def _differences(frames: Sequence[Ints], track: Track, one: int, other: int) -> Bools:
+    """`[row, column]`: where two frames of one size differ, and the agent is drawn in neither."""
+    old, new = frames[one], frames[other]
+    return np.asarray((old != new) & (old != track.looks[one]) & (new != track.looks[other]))
+
+
+def _eventful(frames: Sequence[Ints], track: Track, walk: Walk) -> Bools:
+    """`[step]`: whether a cell changed in which the agent is not drawn."""
+    steps = zip(walk.before.tolist(), walk.after.tolist(), strict=True)
+    return np.array([_differences(frames, track, *step).any() for step in steps])
+
+
+def _layouts_differ(frames: Sequence[Ints], track: Track, walk: Walk) -> bool:
+    """Where no starts are known, any frames will do, but for the symbols that steps change."""
+    starts, changing = walk.starts or range(len(frames)), set[int]()
+    if not walk.starts:
+        floor = _floor(frames, track, walk)
+        for before, after in zip(walk.before.tolist(), walk.after.tolist(), strict=True):
+            changed = _differences(frames, track, before, after)
+            changing.update(frames[before][changed].tolist(), frames[after][changed].tolist())
+        changing.discard(floor)
+    for one, other in pairwise(starts):
+        if frames[one].shape != frames[other].shape:
+            return True
+        differing = _differences(frames, track, one, other)
+        pairs = np.c_[frames[one][differing], frames[other][differing]]
+        if not np.isin(pairs, list(changing)).any(axis=1).all():
+            return True
+    return False
+
+
+def _follow(grid: ArrayGrid, walk: Walk) -> None:
+    """Let the format learn from the walk what it otherwise learns as it goes."""
+    reading: Reading | None = None
+    steps = zip(walk.before, walk.steps.actions.tolist(), walk.after, strict=True)
+    for (before, action, after), begins in zip(steps, walk.steps.episode_starts(), strict=True):
+        if begins or reading is None:
+            reading = None
+            with suppress(InvmdpError):
+                reading = grid.follow(None, 0, walk.frames[before])
+        # A look whose heading is only guessed would pass that guess on.
+        if reading is not None and grid.knows(reading):
+            reading = grid.follow(reading, action, walk.frames[after])
+        else:
+            reading = None

@@ -1,0 +1,82 @@
+"""How actions usually move and turn the agent, and what tells its heading."""
+
+from collections import Counter, defaultdict
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from ...contracts.arrays import Array, Floats, Ints
+from ...contracts.cells import HEADINGS
+from .tracks import LEAST_EVIDENCE, Track, log_evidence
+from .walk import Walk
+
+UP = 3
+"""The heading of an agent whose moves do not depend on the way that it faces."""
+_CONSISTENT = 0.9
+"""An action that moves the same way so often is not relative to a heading."""
+
+
+class Motion(NamedTuple):
+    moves: tuple[tuple[tuple[int, int], ...], ...]
+    """For each action, the cells ahead and to the right that it moves, the commonest first."""
+    turns: tuple[int, ...]
+    """For each action, the quarter turns to the right."""
+    headings: tuple[tuple[float, int], ...] = ()
+    """Each value that tells a heading, with that heading. There are none if moves are absolute."""
+    entry: int | None = None
+    """The entry that has those values. By default, they are the agent's looks."""
+
+    def landings(self, pose: tuple[int, int, int], action: int) -> list[tuple[int, int]]:
+        """Where the action may take the agent, the likeliest first. An unknown one is any."""
+        (row, column, _), (down, across) = pose, HEADINGS[pose[2]]
+        moves = self.moves[action] if action >= 0 else [m for each in self.moves for m in each]
+        return [(row + a * down + r * across, column + a * across - r * down) for a, r in moves]
+
+    def turned(self, heading: int, action: int) -> int:
+        return (heading + self.turns[action]) % 4 if action >= 0 else heading
+
+    @classmethod
+    def fit(cls, track: Track, entries: Floats, walk: Walk, n_actions: int) -> tuple[Self, bool]:
+        """Also whether the walk leaves no doubt about the headings."""
+        (shown, moves), tags = track.moves(walk), track.tags(entries)
+        before, after, actions = walk.before[shown], walk.after[shown], walk.steps.actions[shown]
+        moved = moves.any(axis=1)
+        given = moves[moved], actions[moved]
+        gains = {n: log_evidence(*given, tag[before][moved]) for n, tag in tags.items()}
+        entry = max(gains, key=gains.__getitem__)
+        gain, tag = gains[entry] - log_evidence(*given), tags[entry]
+        relative = gain >= LEAST_EVIDENCE / 2
+        told = _headings(tag[before], tag[after], actions, moves) if relative else {}
+        facing = np.array([told.get(value, -1) if relative else UP for value in tag.tolist()])
+        steps = [Counter[tuple[int, int]]() for _ in range(n_actions)]
+        turns = [Counter[int]() for _ in range(n_actions)]
+        for old, new, action, (row, column) in zip(
+            facing[before].tolist(), facing[after].tolist(), actions, moves.tolist(), strict=True
+        ):
+            down, across = HEADINGS[old]
+            if old >= 0 and (row or column):
+                steps[action][row * down + column * across, row * across - column * down] += 1
+            if min(old, new) >= 0:
+                turns[action][(new - old) % 4] += 1
+        motion = cls(
+            tuple(tuple(move for move, _ in each.most_common()) for each in steps),
+            tuple(max(each, key=each.__getitem__, default=0) for each in turns),
+            tuple(told.items()),
+            entry if relative else None,
+        )
+        if relative:
+            return motion, len(set(told.values())) == len(HEADINGS) and all(turns)
+        usual = sum(max(each.values(), default=0) for each in steps)
+        ways = {move for each in motion.moves for move in each[:1]}
+        consistent = usual >= _CONSISTENT * moved.sum() and len(ways) > 1
+        return motion, consistent or (gain <= 0 and len(ways) > 1)
+
+
+def _headings(old: Array, new: Array, actions: Ints, moves: Ints) -> dict[float, int]:
+    """Forward is the action that most often moves the agent one cell and leaves its tag alone."""
+    single = np.abs(moves).sum(axis=1) == 1
+    forward = np.bincount(actions[single & (old == new)], minlength=1).argmax()
+    votes, taken = defaultdict[float, Counter[int]](Counter), single & (actions == forward)
+    for tag, move in zip(old[taken].tolist(), moves[taken].tolist(), strict=True):
+        votes[tag][HEADINGS.index(tuple(move))] += 1
+    return {tag: counts.most_common(1)[0][0] for tag, counts in votes.items()}
