@@ -4,7 +4,8 @@ from ..inverse.evidence import INFERRED
 from .frame import Context
 from .induction import DETERMINISTIC_PRIOR
 from .model import LocalInverseModel
-from .outcomes import LocalOutcomes, Prediction
+from .outcomes import LocalOutcomes
+from .predictions import Prediction
 from .visits import CONFIRMED, Standard, Visits
 
 STOCHASTIC_FACTOR = 3

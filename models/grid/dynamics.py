@@ -16,7 +16,8 @@ from . import states as stored
 from .census import NO_CENSUS
 from .frame import AHEAD, CENSUS, INVENTORY, UNDERFOOT, slot_offsets
 from .history import marked_scene
-from .outcomes import CHANGED, Predictor
+from .outcome_arrays import CHANGED
+from .outcomes import Predictor
 from .percept import Percept
 from .termination import SUCCESS, TERMINAL
 
@@ -65,11 +66,11 @@ class LocalDynamics:
     def successors(self, states: Array) -> Successors:
         states, outcomes = np.asarray(states, np.int64), self.outcomes
         rows, n_changes = self._rows(states)
-        n, writes = len(states), outcomes.most_writes
-        most = n * outcomes.most_outcomes
+        n, writes = len(states), outcomes.rows.most_writes
+        most = n * outcomes.rows.most_outcomes
         self.arrays = stored.make_room(self.arrays, most, n * writes, writes * (n_changes + n))
         found = stored.expand(
-            self.arrays, outcomes.arrays, states, rows, most, self.n_actions, self._heeded
+            self.arrays, outcomes.rows.arrays, states, rows, most, self.n_actions, self._heeded
         )
         successors = Successors(*found)
         if outcomes.acts_at_distance:
@@ -78,7 +79,7 @@ class LocalDynamics:
 
     def _act_at_distance(self, states: Ints, rows: Ints, found: Successors) -> None:
         """Complete the successors, to which only each effect's local part has been applied."""
-        listed, cells, origin = self.outcomes.arrays, self.model.cells, found.origin
+        listed, cells, origin = self.outcomes.rows.arrays, self.model.cells, found.origin
         # Each state's edges are its row's outcomes, in order.
         nth = np.arange(len(origin)) - np.searchsorted(origin, origin)
         indices = listed.outcomes["distant"][listed.first[rows[origin]] + nth]
@@ -103,7 +104,7 @@ class LocalDynamics:
 
     def _rows(self, states: Ints) -> tuple[Ints, int]:
         while True:
-            index = self.outcomes.arrays.context_index
+            index = self.outcomes.rows.arrays.context_index
             rows, keys, n_changes = stored.context_rows(
                 self.arrays, index, self._slots, self._counted, states
             )
@@ -111,12 +112,9 @@ class LocalDynamics:
                 return rows, n_changes
             firsts = np.flatnonzero((rows == stored.NO_ROW) & (keys != 0))
             firsts = firsts[np.unique(keys[firsts], return_index=True)[1]]
-            scenes, poses = (
-                stored.scenes_of(self.arrays, states[firsts]),
-                self.poses(states[firsts]),
-            )
-            for key, scene, pose in zip(keys[firsts].tolist(), scenes, poses.tolist(), strict=True):
-                self.outcomes.add_row(key, self.frame.context(scene.tobytes(), pose))
+            scenes = map(np.ndarray.tobytes, stored.scenes_of(self.arrays, states[firsts]))
+            contexts = map(self.frame.context, scenes, self.poses(states[firsts]).tolist())
+            self.outcomes.add_rows(keys[firsts].tolist(), list(contexts))
 
     def statuses(self, states: Ints) -> Ints:
         statuses: Ints = self.arrays.sites[:, stored.STATUS][states >> 2]

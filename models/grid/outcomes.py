@@ -3,82 +3,28 @@
 from collections import defaultdict
 from collections.abc import Hashable
 from functools import lru_cache
-from typing import NamedTuple
+from operator import itemgetter
 
 import numpy as np
 
-from ...contracts.arrays import Array, Floats, Ints
+from ...contracts.arrays import Floats
 from ...contracts.cells import CellPattern
 from ...contracts.grid import Mission
-from ...contracts.hashing import new_table, probe, table_with_room, with_room
 from ..inference.one_step import solve_one_step
 from ..inverse.pairs import normalised
 from ..inverse.protocol import InverseTable
 from .cells import OUTSIDE, UNKNOWN
 from .census import mask_of
 from .effects import NOTHING, Effect
-from .frame import CENSUS, INVENTORY, Context
+from .frame import CENSUS, INVENTORY, UNDERFOOT, Context
 from .model import LocalInverseModel
+from .outcome_arrays import OutcomeRows
+from .predictions import Outcome, Prediction
+from .rules import Rule
 from .termination import TERMINAL
 
-_OUTCOME_FIELDS = np.dtype(
-    [
-        (name, np.int32)
-        for name in (
-            "action", "status", "ahead", "right", "turn", "first_write", "end_write", "distant"
-        )
-    ]
-)  # fmt: skip
-CHANGED = {"ahead": 4, "inventory": 8}
-"""Added to the status, in the arrays, of an outcome that changes that place."""
 _CACHED_SOLUTIONS = 50_000
 _CACHED_MISSIONS = 256
-
-
-class Outcome(NamedTuple):
-    """One thing that an action can do in a context."""
-
-    action: int
-    probability: float
-    motion: tuple[int, int, int]
-    """Cells ahead, cells to the right, and quarter turns."""
-    writes: tuple[tuple[int, int], ...]
-    """Each slot that changes, with its new cell."""
-    status: int
-    distant: int
-    """The index of its effect, if that acts at a distance, and otherwise 0."""
-
-
-class Prediction(NamedTuple):
-    """What follows one action in one context. An unknown action has no outcomes."""
-
-    outcomes: list[Outcome]
-    effect: Effect
-    """The likeliest."""
-    completes: bool
-    """Whether that effect brings about what the mission seeks."""
-    effect_counts: dict[int, int]
-    status_counts: dict[int, int]
-    """The samples behind the prediction: its rules' leaves, which go on counting."""
-    termination_probability: float
-
-    @property
-    def n_samples(self) -> int:
-        return min(sum(self.effect_counts.values()), sum(self.status_counts.values()))
-
-
-class OutcomeArrays(NamedTuple):
-    """The outcomes of the contexts met so far, for compiled loops."""
-
-    context_index: Ints
-    """A hash table from a context to its row."""
-    first: Ints
-    """`[row + 1]`: where each row's outcomes begin."""
-    outcomes: Array
-    """Records of `_OUTCOME_FIELDS`."""
-    probability: Floats
-    writes: Ints
-    """`[write, 2]`: slot and cell."""
 
 
 def inverse_table(counts: Floats) -> InverseTable:
@@ -109,6 +55,8 @@ def _inferred(pooled: tuple[tuple[tuple[int, int], ...], ...]) -> list[dict[int,
 
 def _merged(ways: list[Outcome]) -> list[Outcome]:
     """Each outcome once, with probabilities that sum to 1."""
+    if len(ways) == 1:
+        return [ways[0]._replace(probability=1.0)]
     shares: dict[Outcome, float] = defaultdict(float)
     for way in ways:
         shares[way._replace(probability=0)] += way.probability
@@ -138,38 +86,46 @@ class LocalOutcomes:
         self.counted = sorted(counted | sources)
         self._counted_bits = mask_of(self.counted)
         self.acts_at_distance = any(effect.distant for effect in model.effects)
-        self.contexts: list[Context] = []
-        self.rows: list[list[Prediction]] = []
-        """For each context in `arrays`, a prediction for each action."""
-        self.destroying: list[list[bool]] = []
-        """For each, whether an action is likely to do away with an object."""
-        self.most_outcomes = self.most_writes = 0
-        """In any one row."""
-        self._n_writes = 0
-        self._by_slots: dict[tuple[int, ...], list[Prediction]] = {}
-        self._distinct: dict[Hashable, Prediction] = {}
+        self.rows, self.contexts = OutcomeRows(model.radius), list[Context]()
+        self._in_slots = itemgetter(*self.slots)
+        self._by_slots: dict[Hashable, list[Prediction]] = {}
+        self._heeded = [itemgetter(*self._slots_of(rule, bool(further))) for rule in model.rules]
+        self._by_action: dict[Hashable, Prediction] = {}
         """Most actions heed few of the slots, so many contexts share each prediction."""
-        self.arrays = OutcomeArrays(
-            new_table(),
-            np.zeros(64, np.int64),
-            np.zeros(512, _OUTCOME_FIELDS),
-            np.zeros(512),
-            np.zeros((64, 2), np.int32),
-        )
+
+    def _slots_of(self, rule: Rule, with_facing: bool) -> set[int]:
+        """Those on which one action's predictions depend."""
+        model, radius = self.model, self.model.radius
+        effects = [model.effects[index] for index in rule.outcomes()]
+        slots = rule.slots().union((INVENTORY, UNDERFOOT), *(e.touched(radius) for e in effects))
+        slots.update(e.facing(radius) or UNDERFOOT for e in (*effects, NOTHING) if with_facing)
+        for (effect, *_), tree in model.terminations.trees.items():
+            slots.update(tree.rule.slots() if effect in (None, NOTHING, *effects) else ())
+        return {slot for slot in slots if slot < model.n_slots}
 
     def predict(self, context: Context) -> list[Prediction]:
         """For each action."""
-        key = *[context[slot] for slot in self.slots], context[CENSUS] & self._counted_bits
-        if key not in self._by_slots:
-            pooled = [self.model.counts(context, action) for action in range(self.model.n_actions)]
-            # An action with one effect has the same B whatever its count.
-            counts = (each if len(each) > 1 else dict.fromkeys(each, 1) for each in pooled)
-            inferred = _inferred(tuple(tuple(each.items()) for each in counts))
-            self._by_slots[key] = [
-                self._prediction(context, action, effects)
-                for action, effects in enumerate(inferred)
-            ]
-        return self._by_slots[key]
+        numbers = context[CENSUS] & self._counted_bits
+        if (found := self._by_slots.get(key := (self._in_slots(context), numbers))) is None:
+            keys = [(n, heeded(context), numbers) for n, heeded in enumerate(self._heeded)]
+            if new := [each for each in keys if each not in self._by_action]:
+                inferred = self._effects(context)
+                for each in new:
+                    self._by_action[each] = self._prediction(context, each[0], inferred[each[0]])
+            found = self._by_slots[key] = [self._by_action[each] for each in keys]
+        return found
+
+    def add_rows(self, keys: list[int], contexts: list[Context]) -> None:
+        """Put the outcomes of contexts in `rows`, each under its hash."""
+        self.rows.extend(keys, list(map(self.predict, contexts)))
+        plain = self.model.cells.plain.__getitem__
+        self.contexts += [(*map(plain, each[:CENSUS]), each[CENSUS]) for each in contexts]
+
+    def _effects(self, context: Context) -> list[dict[int, float]]:
+        pooled = [self.model.counts(context, action) for action in range(self.model.n_actions)]
+        # An action with one effect has the same B whatever its count.
+        counts = (each if len(each) > 1 else dict.fromkeys(each, 1) for each in pooled)
+        return _inferred(tuple(tuple(each.items()) for each in counts))
 
     def _prediction(self, context: Context, action: int, effects: dict[int, float]) -> Prediction:
         model, terminations = self.model, self.model.terminations
@@ -190,63 +146,9 @@ class LocalOutcomes:
                 ways.append(
                     Outcome(action, share, effect[:3], writes, status, index * effect.distant)
                 )
-        effect_counts = model.pooled_counts(context, action)
-        # A prediction refers to its two leaves, so those must be the very same.
-        leaves = (id(each) if each else 0 for each in (effect_counts, likeliest[2]))
-        same = (action, *leaves, *likeliest[:2], *ways)
-        if (prediction := self._distinct.get(same)) is None:
-            outcomes = _merged(ways)
-            terminal = sum(each.probability for each in outcomes if each.status & TERMINAL)
-            prediction = Prediction(outcomes, *likeliest[:2], effect_counts, likeliest[2], terminal)
-            self._distinct[same] = prediction
-        return prediction
-
-    def add_row(self, key: int, context: Context) -> None:
-        """Put a context's outcomes in `arrays`, under its hash."""
-        predictions, row = self.predict(context), len(self.rows)
-        outcomes = [outcome for prediction in predictions for outcome in prediction.outcomes]
-        writes = [write for outcome in outcomes for write in outcome.writes]
-        index, first, listed, probability, written = self.arrays
-        begin, end = first[row], first[row] + len(outcomes)
-        self.arrays = index, first, listed, probability, written = OutcomeArrays(
-            table_with_room(index, row + 1),
-            with_room(first, row + 2),
-            with_room(listed, end),
-            with_room(probability, end),
-            with_room(written, self._n_writes + len(writes)),
-        )
-        index[probe(index, key)] = key, row
-        first[row + 1] = end
-        for place, outcome in enumerate(outcomes, begin):
-            span = self._n_writes, self._n_writes + len(outcome.writes)
-            listed[place] = (
-                outcome.action,
-                outcome.status + self._changes(outcome),
-                *outcome.motion,
-                *span,
-                outcome.distant,
-            )
-            probability[place], self._n_writes = outcome.probability, span[1]
-            if outcome.writes:
-                written[span[0] : span[1]] = outcome.writes
-        plain = self.model.cells.plain
-        self.contexts.append((*[plain[cell] for cell in context[:CENSUS]], context[CENSUS]))
-        self.rows.append(predictions)
-        self.destroying.append([each.effect.destroys(context) for each in predictions])
-        self.most_outcomes = max(self.most_outcomes, len(outcomes))
-        self.most_writes = max(self.most_writes, len(writes))
-
-    def samples(self, rows: Ints) -> Floats:
-        """`[n, action]`: how many samples each prediction of these rows rests on."""
-        distinct, which = np.unique(rows, return_inverse=True)
-        counts = [[each.n_samples for each in self.rows[row]] for row in distinct.tolist()]
-        return np.array(counts, float)[which]
-
-    def _changes(self, outcome: Outcome) -> int:
-        if not outcome.writes:
-            return 0
-        slots, ahead = dict(outcome.writes), Effect(*outcome.motion).facing(self.model.radius)
-        return CHANGED["ahead"] * (ahead in slots) + CHANGED["inventory"] * (INVENTORY in slots)
+        outcomes, effect_counts = _merged(ways), model.pooled_counts(context, action)
+        terminal = sum(each.probability for each in outcomes if each.status & TERMINAL)
+        return Prediction(outcomes, *likeliest[:2], effect_counts, likeliest[2], terminal)
 
 
 class Predictor:

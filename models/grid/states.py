@@ -15,7 +15,7 @@ from ...contracts.compiled import compiled, inlined
 from ...contracts.hashing import mix, new_table, probe, table_with_room, with_room
 from .census import MOST
 from .frame import AHEAD, INVENTORY, Frame
-from .outcomes import OutcomeArrays
+from .outcome_arrays import OutcomeArrays
 from .termination import TERMINAL
 
 SCENE, CELL, STATUS = range(3)

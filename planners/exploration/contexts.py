@@ -13,8 +13,9 @@ from ...models.grid.confirmation import short_of, visits_of
 from ...models.grid.dynamics import LocalDynamics
 from ...models.grid.effects import NOTHING
 from ...models.grid.frame import AHEAD, Context
-from ...models.grid.outcomes import LocalOutcomes, Prediction, Predictor
+from ...models.grid.outcomes import LocalOutcomes, Predictor
 from ...models.grid.percept import Percept, Places
+from ...models.grid.predictions import Prediction
 from ...models.grid.visits import Standard
 from ..search.astar import USUAL
 from ..search.itinerary import Itinerary

@@ -40,7 +40,7 @@ class LayoutPolicy:
         )
         self._states, self._steps_left = nodes // product.n_stages, steps_left
         costs = np.broadcast_to(query.costs(self._states), self._table.known.shape)
-        samples = self._dynamics.outcomes.samples(self._dynamics.context_rows(self._states))
+        samples = self._dynamics.outcomes.rows.samples(self._dynamics.context_rows(self._states))
         goals = product.steps_at_least(nodes) == 0
         self._policy = GoalPolicy(Routes(self._table), goals, costs, samples)
         self._expected = [0]

@@ -1,0 +1,179 @@
+"""Small games with a new layout at each reset, and a brute-force search that is given the rules."""
+
+from collections import deque
+
+import gymnasium as gym
+import numpy as np
+
+FLOOR, WALL, EXIT, SHUT, GEM, PORTAL, LEVER, RED, RED_OPEN, BLUE, BLUE_OPEN, PAD = range(12)
+BOX, TARGET, PLACED, COIN, HOLE = range(12, 17)
+MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
+
+
+class Game(gym.Env):
+    """Subclasses list their `things`, and say in `enter` what a step onto a cell does."""
+
+    size, things, solid, limit = 7, (), (WALL, SHUT), 80
+    action_space = gym.spaces.Discrete(4)
+
+    def __init__(self, pays=True):
+        self.pays = pays
+        grid = gym.spaces.Box(0, HOLE, (self.size, self.size), int)
+        self.observation_space = gym.spaces.Dict(
+            grid=grid, position=gym.spaces.Box(0, self.size, (2,), int)
+        )
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.solution, self.steps = None, 0
+        while not self.solution:
+            self.cells = np.full((self.size, self.size), WALL)
+            self.cells[1:-1, 1:-1] = FLOOR
+            self.build()
+            free = self.np_random.permutation(np.argwhere(self.cells == FLOOR))
+            self.cells[tuple(free[1 : 1 + len(self.things)].T)] = self.things
+            self.player = tuple(free[0].tolist())
+            self.solution = self.shortest()
+        return self.observe(), {}
+
+    def build(self):
+        pass
+
+    def divide(self, gate):
+        column = self.np_random.integers(2, self.size - 2)
+        self.cells[:, column] = WALL
+        self.cells[self.np_random.integers(1, self.size - 1), column] = gate
+
+    def observe(self):
+        return {"grid": self.cells.copy(), "position": np.array(self.player)}
+
+    def step(self, action):
+        self.player, won = self.move(self.cells, self.player, action)
+        self.steps += 1
+        reward = float(bool(won) and self.pays)
+        return self.observe(), reward, won is not None, self.steps >= self.limit, {}
+
+    def move(self, cells, player, action):
+        """The new place, and whether the game is won, lost, or with `None` goes on."""
+        step = MOVES[action]
+        place = (player[0] + step[0], player[1] + step[1])
+        if cells[place] not in self.solid:
+            player = self.enter(cells, place, step) or player
+        return player, self.outcome(cells, player)
+
+    def enter(self, cells, place, step):
+        return place
+
+    def outcome(self, cells, player):
+        return {EXIT: True, HOLE: False}.get(cells[player])
+
+    def shortest(self):
+        queue, seen = deque([(self.cells, self.player, [])]), set()
+        while queue:
+            cells, player, actions = queue.popleft()
+            for action in range(4):
+                place, won = self.move(after := cells.copy(), player, action)
+                if won:
+                    return [*actions, action]
+                if won is None and (key := (after.tobytes(), place)) not in seen:
+                    seen.add(key)
+                    queue.append((after, place, [*actions, action]))
+        return None
+
+
+class Gems(Game):
+    """The exit opens with the last gem."""
+
+    things = (GEM, GEM, GEM, SHUT, WALL, WALL)
+
+    def enter(self, cells, place, step):
+        if cells[place] == GEM:
+            cells[place] = FLOOR
+            if not (cells == GEM).any():
+                cells[cells == SHUT] = EXIT
+        return place
+
+
+class Tolls(Game):
+    """The exit does nothing until the gems and the coins are gone, and nothing shows that."""
+
+    things = (GEM, GEM, COIN, COIN, EXIT, HOLE)
+
+    def enter(self, cells, place, step):
+        cells[place] *= cells[place] not in (GEM, COIN)
+        return place
+
+    def outcome(self, cells, player):
+        waiting = cells[player] == EXIT and np.isin(cells, (GEM, COIN)).any()
+        return None if waiting else super().outcome(cells, player)
+
+
+class Pair(Game):
+    """Each portal leads to the other."""
+
+    size, things = 9, (PORTAL, PORTAL, EXIT)
+
+    def build(self):
+        self.divide(WALL)
+
+    def enter(self, cells, place, step):
+        ends = set(map(tuple, np.argwhere(cells == PORTAL).tolist()))
+        return (ends - {place}).pop() if place in ends else place
+
+
+class OneWay(Pair):
+    """The portal leads to the pad."""
+
+    things = (PORTAL, PAD, EXIT)
+
+    def enter(self, cells, place, step):
+        return tuple(np.argwhere(cells == PAD)[0].tolist()) if cells[place] == PORTAL else place
+
+
+class Lever(Game):
+    """A push on the lever shuts the gates of one colour and opens those of the other."""
+
+    size, things, solid = 9, (LEVER, EXIT, RED, BLUE_OPEN), (WALL, RED, BLUE)
+
+    def build(self):
+        self.divide(RED)
+
+    def enter(self, cells, place, step):
+        if cells[place] != LEVER:
+            return place
+        before = cells.copy()
+        for one, other in ((RED, RED_OPEN), (BLUE, BLUE_OPEN)):
+            cells[before == one], cells[before == other] = other, one
+        return None
+
+
+class Boxes(Game):
+    """Sokoban with two boxes."""
+
+    things = (BOX, BOX, TARGET, TARGET, WALL, WALL)
+
+    def enter(self, cells, place, step):
+        if cells[place] in (BOX, PLACED):
+            beyond = (place[0] + step[0], place[1] + step[1])
+            if cells[beyond] not in (FLOOR, TARGET):
+                return None
+            cells[beyond] = BOX if cells[beyond] == FLOOR else PLACED
+            cells[place] = FLOOR if cells[place] == BOX else TARGET
+        return place
+
+    def outcome(self, cells, player):
+        return None if (cells == BOX).any() else True
+
+
+def won(env, actions):
+    """Whether these actions win the env's present layout, at their last step."""
+    cells, player, outcomes = env.cells.copy(), env.player, [None]
+    for action in actions:
+        player, outcome = env.move(cells, player, action)
+        outcomes.append(outcome)
+    return outcomes == [None] * len(actions) + [True]
+
+
+def recording(env, seed):
+    frames = [env.reset(seed=seed)[0]]
+    return frames + [env.step(action)[0] for action in env.solution]
