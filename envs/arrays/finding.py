@@ -19,6 +19,8 @@ _FIRST_WALK = 25
 """Steps for each action. The walk doubles until it shows the agent."""
 _LONGEST_WALK, _WALKING_SHARE = 3200, 0.5
 """In steps, and as a share of the budget."""
+_TABLE_STATES = 200_000
+"""An env that declares more `max_states` may take a table millions of steps, even on one layout."""
 _NO_GRID = (
     "no grid was found in {space}: looked for an array of codes, layers or one-hot channels, and "
     "for a picture made of tiles"
@@ -32,7 +34,7 @@ _NO_AGENT = (
 class Found(NamedTuple):
     grid: Grid | None = None
     beyond_tables: bool = False
-    """Whether layouts change between resets, or observations show only a part of one."""
+    """Whether layouts change between resets, have too many states, or show only in part."""
     steps: int = 0
     """Those that were spent on finding it."""
     missing: str = ""
@@ -46,6 +48,12 @@ def find_format(source: Source, seed: int, steps: int, needed: bool) -> Found:
         steps: The budget for all learning.
         needed: Whether to walk even if every reset shows the same.
     """
+    large = any(env.metadata.get("max_states", 0) > _TABLE_STATES for env in source.envs)
+    found = _find(source, seed, steps, needed or large)
+    return found._replace(beyond_tables=True) if large and found.grid else found
+
+
+def _find(source: Source, seed: int, steps: int, needed: bool) -> Found:
     space, actions = source.observation_space, source.action_space
     if grid := _registered(source):
         return Found(grid, needed or any(_beyond_tables(grid, env, seed) for env in source.envs))

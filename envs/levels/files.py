@@ -11,9 +11,9 @@ import numpy as np
 from ...contracts.errors import InvmdpError
 from ..spaces import Env
 from ..textmap import GridMap, parse_map
-from . import sokoban
 from .lake import parse_lake
 from .movingai import parse_walls
+from .sokoban import floor_and_boxes
 from .xsb import parse_collection
 
 MAX_MAP_BYTES = 16 * 2**20
@@ -80,9 +80,8 @@ def _text_map(text: str) -> _Recipe:
 
 def _sokoban(text: str) -> _Recipe:
     levels = parse_collection(text)
-    boxes = (sokoban.BOX, sokoban.BOX_ON_TARGET)
-    effort = max(np.isin(level, boxes).sum() * (level != sokoban.WALL).sum() for level in levels)
-    limit = max(_LEAST_SOKOBAN_STEPS, _STEPS_A_BOX_AND_CELL * int(effort))
+    effort = max(floor * boxes for floor, boxes in map(floor_and_boxes, levels))
+    limit = max(_LEAST_SOKOBAN_STEPS, _STEPS_A_BOX_AND_CELL * effort)
     return "invmdp/Sokoban-v0", {"levels": levels, "max_episode_steps": limit}
 
 

@@ -17,6 +17,12 @@ _PULLS_A_BOX = 6
 _TRIES = 500
 
 
+def floor_and_boxes(level: Ints) -> tuple[int, int]:
+    """How many cells are not walls, and how many hold a box."""
+    counts = np.bincount(level.ravel(), minlength=PLAYER).tolist()
+    return level.size - counts[WALL], counts[BOX] + counts[BOX_ON_TARGET]
+
+
 def generate(rng: np.random.Generator, size: int, boxes: int) -> Ints:
     """A square level with no box on a target, which `USUAL_STEP_LIMIT` steps can solve.
 

@@ -1,5 +1,6 @@
 """Sokoban, on generated levels or on those of a collection."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -24,6 +25,11 @@ def _crate(dark: str, light: str) -> Sprite:
     brace = polygon(dark, 0.16, 0.24, 0.24, 0.16, 0.84, 0.76, 0.76, 0.84)
     other = polygon(dark, 0.84, 0.24, 0.76, 0.16, 0.16, 0.76, 0.24, 0.84)
     return square(dark, 0.08) + square(light, 0.17) + brace + other
+
+
+def _most_states(level: Ints) -> int:
+    floor, boxes = codes.floor_and_boxes(level)
+    return floor * math.comb(floor - 1, boxes)
 
 
 _MARKED = square("#e2ddd0") + square("#f6c9c0", 0.03)
@@ -71,6 +77,8 @@ class Sokoban(Board):
             if value > most:
                 raise InvmdpError(f"`{name}` must be at most {most}, not {value}")
         shapes = [level.shape for level in levels] or [(self._size, self._size)]
+        declared = {"n_levels": self.n_levels, "max_states": sum(map(_most_states, levels))}
+        self.metadata = self.metadata | declared  # type: ignore[misc]
         self._shape = rows, columns = np.max(shapes, axis=0).tolist()
         self.observation_space = (
             spaces.Box(0, 255, (rows * self._tile, columns * self._tile, 3), np.uint8)

@@ -12,7 +12,7 @@ from ....agents.settings import WorldSettings
 from ....contracts.arrays import Array, Observation
 from ....contracts.errors import InvmdpError
 from ....contracts.settings import Count
-from ....envs.factory import draws_new_layouts, make, needs_map
+from ....envs.factory import make, needs_map
 from ....envs.spaces import Env, require_same_space
 from ....planners.goals.parsing import GoalParser
 from ....planners.tabular.goal_policy import GoalPolicy
@@ -67,13 +67,18 @@ def execute(options: Options, run: Run) -> None:
         run.report({"success_criterion": "the goal that was given"})
     _report(episodes, run)
     won = [seed for seed, episode in zip(seeds, episodes, strict=True) if episode.success]
-    _draw(agent, options, (won or seeds)[: _FILMED_LAYOUTS if draws_new_layouts(env) else 1], run)
+    layouts = _FILMED_LAYOUTS if isinstance(agent.navigator, LocalNavigator) else 1
+    _draw(agent, options, (won or seeds)[: min(layouts, _n_levels(env) or layouts)], run)
     _draw_posterior(agent, env.reset(seed=(won or seeds)[0])[0], run)
+
+
+def _n_levels(env: Env) -> int:
+    return int(env.metadata.get("n_levels", 0))
 
 
 def _seeds(env: Env, options: Options) -> list[int]:
     """In a collection of levels, the seed n plays level n, so that they are played in order."""
-    if getattr(env.unwrapped, "n_levels", 0):
+    if _n_levels(env):
         return list(range(options.episodes))
     return evaluation_seeds(options.seed, options.episodes)
 
