@@ -12,7 +12,7 @@ from .levels.files import make_from_file
 from .spaces import Env
 from .textmap import ENTRY_POINT
 
-VIEWS = ("full", "partial")
+VIEWS = ("full", "partial", "pixels")
 # Packages whose import registers the ids that start like this, and the extra that installs them.
 _PROVIDERS = {
     "MiniGrid-": ("minigrid", "minigrid"),
@@ -29,8 +29,9 @@ def make(
     Args:
         env: A Gymnasium id (`module:Name-v0` included), the path of a text map, or an env.
         layout: Pins every reset of a MiniGrid env to this seed's layout.
-        view: For MiniGrid and BabyAI: `full`, or `partial` for the env's own observation. An env
-            whose wrappers have changed the observation keeps it.
+        view: For MiniGrid and BabyAI: `full`, `partial` for the env's own observation, or
+            `pixels` for a picture of the whole grid. An env whose wrappers have changed the
+            observation keeps it.
         **kwargs: Passed to the env's constructor.
     """
     require_at_least("the layout's seed", layout, 0)

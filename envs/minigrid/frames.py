@@ -9,7 +9,8 @@ from gymnasium import spaces
 from ...contracts.arrays import Array, Observation
 from ...contracts.errors import InvmdpError
 from ..spaces import Env
-from .grid import is_full_view
+from .full_view import world_of
+from .spaces import is_full_view
 
 _TILE = 8
 _KEPT_FRAMES = 4096
@@ -32,11 +33,13 @@ class GridFrames(gym.Wrapper[Any, Any, Any, Any]):
         self.observation_space = spaces.Box(0, 255, (_TILE * rows, _TILE * columns, 3), np.uint8)
         self._highlight = highlight
         self._frames: dict[bytes, Array] = {}
+        self._latest: tuple[Observation, Array] | None = None
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
         grid, info = self.env.reset(seed=seed, options=options)
+        self._latest = None
         frame, state = self._draw(grid)
         return frame, info | {"state": state}
 
@@ -50,5 +53,20 @@ class GridFrames(gym.Wrapper[Any, Any, Any, Any]):
         if state not in self._frames:
             if len(self._frames) == _KEPT_FRAMES:
                 self._frames.clear()
-            self._frames[state] = self.env.get_wrapper_attr("get_frame")(self._highlight, _TILE)
+            self._frames[state] = self._rendered(grid)
+        self._latest = grid, self._frames[state]
         return self._frames[state].copy(), state
+
+    def _rendered(self, grid: Observation) -> Array:
+        """Drawing every tile takes a hundred steps' time, so only those that changed are drawn."""
+        world = world_of(self.env)
+        if self._highlight or self._latest is None:
+            return np.asarray(world.get_frame(self._highlight, _TILE))
+        (earlier, frame), (*here, heading) = self._latest, grid["pose"].tolist()
+        changed = np.argwhere((earlier["grid"] != grid["grid"]).any(axis=2)).tolist()
+        frame = frame.copy()
+        for row, column in (*changed, earlier["pose"][:2].tolist(), here):
+            agent = heading if [row, column] == here else None
+            tile = world.grid.render_tile(world.grid.get(column, row), agent, False, _TILE)
+            frame[_TILE * row : _TILE * (row + 1), _TILE * column : _TILE * (column + 1)] = tile
+        return frame

@@ -14,16 +14,11 @@ from ...contracts.goal import Goal
 from ...contracts.grid import Grid, Mission
 from ..codec import Codec
 from ..spaces import Env, Space
-from .spaces import pose_dtype
+from .spaces import is_full_view, pose_dtype
 from .surroundings import surroundings
 
-_PARTS = {"grid", "pose", "carrying", "mission"}
 _LARGEST_USUAL_GRID = 25
 """A wider image whose sides are multiples of 4 is taken for a picture."""
-
-
-def is_full_view(space: Space) -> bool:
-    return isinstance(space, spaces.Dict) and set(space.spaces) == _PARTS
 
 
 class _MiniGrid(Grid):
@@ -97,11 +92,12 @@ class FullViewGrid(_MiniGrid):
     def adapt(cls, env: Env, layout: int | None, owned: bool, view: str | None) -> Env | None:
         if view == "partial" or not _shows_own_view(env):
             return None
+        from .frames import GridFrames
         from .full_view import MarkovGrid, skip_unused_view
 
         if owned:
             skip_unused_view(env)
-        return MarkovGrid(env, layout)
+        return GridFrames(MarkovGrid(env, layout)) if view == "pixels" else MarkovGrid(env, layout)
 
     def write(self, state: GridState, mission: Mission) -> Observation:
         return {
@@ -139,7 +135,7 @@ class ImageGrid(_MiniGrid):
             layout is not None and cls.of(space)
         ):
             return None
-        if view == "full":
+        if view in ("full", "pixels"):
             raise InvmdpError("a wrapper has changed this env's observation; leave out `view`")
         from .own_view import OwnView
 

@@ -8,6 +8,14 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.vector.utils import read_from_shared_memory
 
+from ..spaces import Space
+
+_PARTS = {"grid", "pose", "carrying", "mission"}
+
+
+def is_full_view(space: Space) -> bool:
+    return isinstance(space, spaces.Dict) and set(space.spaces) == _PARTS
+
 
 def pose_dtype(rows: int, columns: int) -> type[np.integer]:
     return np.uint8 if max(rows, columns) <= np.iinfo(np.uint8).max else np.uint16

@@ -44,7 +44,8 @@ class EnvOptions(RunOptions):
     layout: int | None = None
     """Pins every reset of a MiniGrid env to this seed's layout."""
     view: str | None = None
-    """What a MiniGrid or BabyAI agent sees: full, the default, or partial, its own 7×7 view."""
+    """What a MiniGrid or BabyAI agent sees: full, the default; partial, its own 7×7 view; or
+    pixels, a picture of the whole grid."""
     data: list[str] = field(default_factory=list)
     """Saved experience to learn from: .npz or D4RL files, `collect` runs or Minari datasets.
     The env is then needed only to act."""

@@ -12,7 +12,7 @@ from ....contracts.arrays import Bools
 from ....contracts.errors import InvmdpError, UnreachableError
 from ....envs.codec import Codec
 from ....envs.factory import make
-from ....envs.minigrid.grid import is_full_view
+from ....envs.minigrid.spaces import is_full_view
 from ....envs.spaces import Env
 from ....envs.transitions import Transitions
 from ....planners.goals.parsing import GoalLike
