@@ -28,8 +28,8 @@ _LARGEST_TILE, _LEAST_TILES = 128, 3
 """In pixels, and along each side of a picture."""
 _LEAST_REPEATS = 4
 """Patches must come up this often on average. Noise and smooth pictures do not repeat."""
-_SHORTLIST = 5
-"""So many of the most compact tilings are searched for an agent."""
+_SHORTLIST = 4
+"""So many of the most compact tilings, and of the plain square ones, are searched for an agent."""
 _SAMPLE = 8
 """The frames on which tilings are compared."""
 
@@ -164,7 +164,8 @@ def likely_cuts(space: Space, frames: Sequence[Observation]) -> list[Cut]:
     lengths = {cut: _description_length(cut, sample) for cut in dict.fromkeys(plain + tiled)}
     ranked = sorted(filter(lengths.get, lengths), key=lengths.__getitem__)
     codes = [cut for cut in plain if not in_colour(cut.image(sample[0]))]
-    return [cut for rank, cut in enumerate(ranked) if rank < _SHORTLIST or cut in codes]
+    squares = [cut for cut in ranked if len(set(cut.tile)) == 1 and not any(cut.margin)]
+    return [cut for cut in ranked if cut in (*codes, *ranked[:_SHORTLIST], *squares[:_SHORTLIST])]
 
 
 def in_colour(image: Array) -> bool:

@@ -22,6 +22,8 @@ from .symbols import Symbols, TooManySymbolsError
 from .tracks import ABSENT, Track, find_agent
 from .walk import Walk
 
+_ACCOMPANIED = 0.7
+"""Things that the agent pushes, or that move by themselves, are beside it less often than this."""
 _NEARLY = 0.8
 """The most compact cut is taken, of those that show the agent nearly as well as any."""
 
@@ -103,7 +105,23 @@ def _sight(cut: Cut, walk: Walk) -> _Sighting | None:
         numbers = np.array(list(map(symbols.number, raw.patches)))
         frames = [numbers[frame] for frame in frames]
     found = find_agent(frames, entries, walk)
-    return None if found is None else _Sighting(symbols, frames, entries, *found)
+    if found is None or (pixels and _is_fragment(frames, found[0], walk)):
+        return None
+    return _Sighting(symbols, frames, entries, *found)
+
+
+def _is_fragment(frames: Sequence[Ints], track: Track, walk: Walk) -> bool:
+    """Whether it is part of a larger tile: it moves in strides, or with the tiles around it."""
+    shown, moves = track.moves(walk)
+    steps, moved = np.c_[walk.before, walk.after][shown], moves.any(axis=1)
+    # As a sprite turns, one of its parts may be taken for another.
+    if (alike := moved & (track.looks[steps[:, 0]] == track.looks[steps[:, 1]])).any():
+        moved = alike
+    accompanied = []
+    for before, after in steps[moved]:
+        changed = np.argwhere(_differences(frames, track, before, after))
+        accompanied.append((np.abs(changed - track.places[after]).max(axis=1) <= 1).any())
+    return bool(np.gcd.reduce(moves[moved]).max() > 1 or np.mean(accompanied) > _ACCOMPANIED)
 
 
 def _floor(frames: Sequence[Ints], track: Track, walk: Walk) -> int:

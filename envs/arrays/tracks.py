@@ -77,10 +77,7 @@ def _numbered(rows: Array) -> Ints:
 def _evidence(track: Track, entries: Floats, walk: Walk) -> float:
     shown, moves = track.moves(walk)
     seen = track.places[walk.ongoing, 0] != ABSENT
-    # Strides of several cells mean that the tiles are larger than they were cut.
-    alike = (track.looks[walk.before] == track.looks[walk.after])[shown]
-    strides = np.gcd.reduce(moves[alike] if moves[alike].any() else moves, axis=0, initial=0)
-    if seen.mean() < _LEAST_COVERAGE or strides.max() != 1:
+    if seen.mean() < _LEAST_COVERAGE or not moves.any():
         return 0
     actions = walk.steps.actions[shown]
     tags = [tag[walk.before[shown]] for tag in track.tags(entries).values()]

@@ -157,15 +157,17 @@ def writes_between(old: Context, new: Context, cells: CellTable) -> tuple[Write,
     return tuple(
         Write(slot, sources[new[slot]])
         if new[slot] in sources
-        else Write(slot, slot, _replaced(cells.cells[old[slot]], cells.cells[new[slot]]))
+        else Write(slot, slot, _replaced(old[slot], new[slot], cells))
         for slot in changed
     )
 
 
-def _replaced(was: tuple[int, ...], now: tuple[int, ...]) -> tuple[tuple[int, int], ...]:
-    """An object of another kind is new altogether; otherwise what stayed is left unsaid."""
+def _replaced(old: int, new: int, cells: CellTable) -> tuple[tuple[int, int], ...]:
+    """What stayed is left unsaid. Of an object that becomes another kind, only a label can stay."""
+    was, now = cells.cells[old], cells.cells[new]
+    lasting = cells.labels if EMPTY not in (old, new) else ()
     return tuple(
         (index, value)
         for index, value in enumerate(now)
-        if was[KIND] != now[KIND] or was[index] != value
+        if was[index] != value or (was[KIND] != now[KIND] and index not in lasting)
     )
