@@ -1,5 +1,6 @@
 """Cutting an observation into one patch for each cell, and the entries that lie beside the grid."""
 
+import zlib
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -183,7 +184,7 @@ def with_planes(cut: Cut, frames: Sequence[Observation]) -> Cut:
 
 
 def _description_length(cut: Cut, frames: Sequence[Observation]) -> float:
-    """In bits: each distinct patch once, and then which lies where. 0 if that is no grid."""
+    """In bits: the distinct patches, compressed, and which lies where. 0 if that is no grid."""
     counts = Counter[bytes]()
     for frame in frames:
         if prod((patches := cut.apart(frame)[0]).shape[:2]) > _MOST_CELLS:
@@ -193,7 +194,8 @@ def _description_length(cut: Cut, frames: Sequence[Observation]) -> float:
     if len(frames) == _SAMPLE and len(n) * _LEAST_REPEATS > n.sum():
         return 0
     margins = cut.image(frames[-1]).size - patches.size
-    return float(8 * (len(n) * patches[0, 0].size + margins) - n @ np.log2(n / n.sum()))
+    packed = len(zlib.compress(b"".join(counts), 1))
+    return float(8 * (packed + margins) - n @ np.log2(n / n.sum()))
 
 
 def _sides(length: int) -> range:
