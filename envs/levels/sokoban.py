@@ -6,7 +6,6 @@ from ...contracts.arrays import Ints
 from ...contracts.errors import InvmdpError
 
 WALL, FLOOR, TARGET, BOX, BOX_ON_TARGET, PLAYER, PLAYER_ON_TARGET = range(7)
-MAX_SIDE = 256
 USUAL_STEP_LIMIT = 120
 
 _FLOOR_SHARE = 0.55

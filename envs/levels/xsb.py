@@ -10,8 +10,9 @@ import numpy as np
 from ...contracts.arrays import Bools, Ints
 from ...contracts.errors import InvmdpError
 from . import sokoban
-from .sokoban import BOX, FLOOR, MAX_SIDE, PLAYER, PLAYER_ON_TARGET, TARGET, WALL
+from .sokoban import BOX, FLOOR, PLAYER, PLAYER_ON_TARGET, TARGET, WALL
 
+MAX_SIDE = 256
 MAX_LINES = 500_000
 """Room for 40,000 of Boxoban's levels, which come 1,000 to a file."""
 

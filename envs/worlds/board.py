@@ -87,10 +87,10 @@ class RandomBoard(Board):
         return {}
 
 
-def beside(place: Place, direction: int, cells: int = 1) -> Place:
+def beside(place: Place, direction: int) -> Place:
     """Directions 0 to 3 are up, right, down and left."""
     down, right = MOVES[direction]
-    return place[0] + cells * down, place[1] + cells * right
+    return place[0] + down, place[1] + right
 
 
 def connected(walkable: Bools, start: Place) -> Bools:

@@ -10,15 +10,15 @@ from gymnasium import spaces
 from ...contracts.arrays import Ints, Observation
 from ...contracts.errors import InvmdpError, require_whole
 from ..levels import sokoban as codes
-from ..levels.sokoban import BOX, BOX_ON_TARGET, FLOOR, MAX_SIDE, PLAYER, TARGET, WALL
+from ..levels.sokoban import BOX, BOX_ON_TARGET, FLOOR, PLAYER, TARGET, WALL
 from . import sprites
 from .board import Board, beside, register
 from .sprites import Sprite, disc, polygon, square
 
 _STEP_REWARD, _BOX_REWARD, _SOLVED_REWARD = -0.1, 1.0, 10.0
 _USUAL_TILE, _LARGEST_TILE = 8, 64
-_LEAST_SIDE = 5
-"""A player, a box and a target in a row, between walls."""
+_LEAST_SIDE, _LARGEST_SIDE = 5, 24
+"""Of a generated level. In a larger one, the boxes lie too far apart for the step limit."""
 
 
 def _crate(dark: str, light: str) -> Sprite:
@@ -73,7 +73,7 @@ class Sokoban(Board):
         self._size = require_whole("`size`", size, _LEAST_SIDE)
         self._boxes = require_whole("`boxes`", boxes, 1)
         self._tile = _USUAL_TILE if pixels is True else require_whole("`pixels`", pixels, 0)
-        for name, value, most in (("size", size, MAX_SIDE), ("pixels", pixels, _LARGEST_TILE)):
+        for name, value, most in (("size", size, _LARGEST_SIDE), ("pixels", pixels, _LARGEST_TILE)):
             if value > most:
                 raise InvmdpError(f"`{name}` must be at most {most}, not {value}")
         shapes = [level.shape for level in levels] or [(self._size, self._size)]
@@ -112,12 +112,8 @@ class Sokoban(Board):
         return int(self.np_random.integers(self.n_levels)) if seed is None else seed % self.n_levels
 
     def _play(self, action: int) -> tuple[float, bool]:
-        cells, ahead, beyond = (
-            self.cells,
-            beside(self.player, action),
-            beside(self.player, action, 2),
-        )
-        reward, solved = _STEP_REWARD, False
+        cells, ahead = self.cells, beside(self.player, action)
+        beyond, reward, solved = beside(ahead, action), _STEP_REWARD, False
         if cells[ahead] in (BOX, BOX_ON_TARGET) and cells[beyond] in (FLOOR, TARGET):
             cells[ahead] -= BOX - FLOOR
             cells[beyond] += BOX - FLOOR
