@@ -86,7 +86,7 @@ class LocalNavigator:
         return LayoutHorizon(query, horizon, self.actions, max_states or self.policy.cap.states)
 
     def label(self, observations: Any, gaps: Gaps | int, codec: Codec | None = None) -> Labels:
-        percepts = list(map(self.model.perceive, self._parse.codec.each(observations)))
+        percepts = self.model.perceive.in_turn(self._parse.codec.each(observations))
         if any(percept.memory.view is not None for percept in percepts):
             raise InvmdpError(
                 "a local model labels only frames that show the whole state; use `view=full`, or "

@@ -156,6 +156,8 @@ def plain_cuts(space: Space) -> list[Cut]:
 def likely_cuts(space: Space, frames: Sequence[Observation]) -> list[Cut]:
     """Those under which the frames are made of few patches, the most compact first."""
     plain, sample = plain_cuts(space), frames[:_SAMPLE]
+    pictures = {cut.sheets[0][0]: cut for cut in plain if in_colour(cut.image(sample[0]))}
+    plain = [cut for cut in plain if pictures.get(cut.sheets[0][0], cut) == cut]
     tiled = [
         each
         for cut in plain
@@ -164,7 +166,7 @@ def likely_cuts(space: Space, frames: Sequence[Observation]) -> list[Cut]:
     ]
     lengths = {cut: _description_length(cut, sample) for cut in dict.fromkeys(plain + tiled)}
     ranked = sorted(filter(lengths.get, lengths), key=lengths.__getitem__)
-    codes = [cut for cut in plain if not in_colour(cut.image(sample[0]))]
+    codes = [cut for cut in plain if cut not in pictures.values()]
     squares = [cut for cut in ranked if len(set(cut.tile)) == 1 and not any(cut.margin)]
     return [cut for cut in ranked if cut in (*codes, *ranked[:_SHORTLIST], *squares[:_SHORTLIST])]
 

@@ -13,17 +13,21 @@ from ...contracts.errors import InvmdpError
 from ...contracts.grid import Reading
 from ..spaces import Space
 from .cutting import Cut, in_colour, likely_cuts, with_planes
+from .following import Follower
 from .grid import ArrayGrid
 from .inventory import Inventory
 from .legend import Legend
 from .lighting import Lighting
+from .locating import Sight
 from .motion import UP, Motion
 from .symbols import Symbols, TooManySymbolsError
-from .tracks import ABSENT, Track, find_agent
+from .tracks import ABSENT, LEAST_EVIDENCE, Track, find_agent
 from .walk import Walk
 
 _ACCOMPANIED = 0.7
 """Things that the agent pushes, or that move by themselves, are beside it less often than this."""
+_AGAINST_COMPACTNESS = 3 * LEAST_EVIDENCE
+"""A cut that is not the most compact needs this much, which gives that one time to show it."""
 _NEARLY = 0.8
 """The most compact cut is taken, of those that show the agent nearly as well as any."""
 
@@ -56,7 +60,11 @@ class Fitter:
 
     def __call__(self, walk: Walk) -> Fit | None:
         """`None` if no thing's motion tells the action."""
-        sightings = [each for cut in self.cuts if (each := _sight(cut, walk))]
+        sightings = [
+            each
+            for rank, cut in enumerate(self.cuts)
+            if (each := _sight(cut, walk)) and not (rank and each.evidence < _AGAINST_COMPACTNESS)
+        ]
         enough = _NEARLY * max((each.evidence for each in sightings), default=0)
         return next((self._fit(each, walk) for each in sightings if each.evidence >= enough), None)
 
@@ -75,16 +83,18 @@ class Fitter:
                 legend.add(symbol)
         motion, settled = Motion.fit(track, entries, walk, self._n_actions)
         eventful = _eventful(frames, track, walk)
-        inventory = Inventory.fit(legend, cut.entry_names(example), entries, walk, eventful)
-        inventory = inventory.without([motion.entry, *(track.position or ())])
-        grid = ArrayGrid(self._space, symbols, legend, motion, inventory, track.position)
+        pose = (motion.entry, *(track.position or ()))
+        names = {n: name for n, name in enumerate(cut.entry_names(example)) if n not in pose}
+        inventory = Inventory.fit(legend, names, entries, walk, eventful)
+        follower = Follower(legend, motion, inventory, track.position)
         # The looks whose headings no move has shown get theirs as they are followed.
         headings = dict(motion.headings) if motion.entry is None else {}
         for look, _ in looks.most_common():
             if look in headings or not headings:
-                grid.looks.headings[look] = headings.get(look, UP)
-        _follow(grid, walk)
-        return Fit(grid, settled, _layouts_differ(frames, track, walk))
+                follower.looks.headings[look] = headings.get(look, UP)
+        follower.looks.walked.update(follower.looks.headings)
+        _follow(follower, list(map(Sight, frames, map(tuple, entries.tolist()))), track, walk)
+        return Fit(ArrayGrid(self._space, follower), settled, _layouts_differ(frames, track, walk))
 
 
 def _sight(cut: Cut, walk: Walk) -> _Sighting | None:
@@ -163,17 +173,15 @@ def _layouts_differ(frames: Sequence[Ints], track: Track, walk: Walk) -> bool:
     return False
 
 
-def _follow(grid: ArrayGrid, walk: Walk) -> None:
-    """Let the format learn from the walk what it otherwise learns as it goes."""
+def _follow(follower: Follower, sights: Sequence[Sight], track: Track, walk: Walk) -> None:
+    """Let it learn from the walk what it otherwise learns as it goes."""
     reading: Reading | None = None
-    steps = zip(walk.before, walk.steps.actions.tolist(), walk.after, strict=True)
-    for (before, action, after), begins in zip(steps, walk.steps.episode_starts(), strict=True):
-        if begins or reading is None:
-            reading = None
-            with suppress(InvmdpError):
-                reading = grid.follow(None, 0, walk.frames[before])
+    steps = np.c_[walk.before, walk.steps.actions, walk.after, walk.steps.episode_starts()]
+    for before, action, after, begins in steps.tolist():
         # A look whose heading is only guessed would pass that guess on.
-        if reading is not None and grid.knows(reading):
-            reading = grid.follow(reading, action, walk.frames[after])
-        else:
-            reading = None
+        if begins or reading is None:
+            known = track.position or track.looks[before] in follower.looks.headings
+            reading = follower(None, 0, sights[before]) if known else None
+        if reading is not None:
+            with suppress(InvmdpError):
+                reading = follower(reading, action, sights[after])

@@ -1,14 +1,12 @@
 """The inventory as one cell, from the entries, the agent's look, and what it has taken."""
 
 from collections import Counter
-from collections.abc import Sequence
 from typing import NamedTuple, Self, TypeAlias
-
-import numpy as np
 
 from ...contracts.arrays import Bools, Floats, Tree
 from ...contracts.cells import Cell
 from .legend import Legend
+from .motion import Place
 from .trees import frozen
 from .walk import Walk
 
@@ -20,19 +18,29 @@ _SIGHTINGS = 3
 """So often must a thing be put down again to show that things are carried unseen."""
 
 
+class Swap(NamedTuple):
+    """A cell that a step changed."""
+
+    place: Place
+    old: Cell
+    new: Cell
+
+
 class Taken(NamedTuple):
     """The latest thing that vanished at the agent's touch."""
 
     thing: Cell
     action: int
     """−1 if it was walked over."""
-    place: tuple[int, int]
+    place: Place
 
 
 class Inventory:
-    """Args:
-    names: Of the entries that are part of it, by their indices.
-    usual: The values of all entries when nothing is held.
+    """Parts that hold nothing are left out, so that one thing held is the cell that it was.
+
+    Args:
+        names: Of the entries that are part of it, by their indices.
+        usual: The values of all entries when nothing is held.
     """
 
     def __init__(self, legend: Legend, names: dict[int, str], usual: Values) -> None:
@@ -41,27 +49,27 @@ class Inventory:
         self._parts: dict[Cell, tuple[Cell, Values]] = {}
         self._put_down = Counter[int]()
         """How often each action brought back, in another place, what had vanished."""
+        self._remembered = False
+        """Whether things are carried unseen: one action has put down most of what came back."""
         self._portable: set[int] = set()
         self._taking: set[int] = set()
 
     @classmethod
     def fit(
-        cls, legend: Legend, names: Sequence[str], entries: Floats, walk: Walk, eventful: Bools
+        cls, legend: Legend, names: dict[int, str], entries: Floats, walk: Walk, eventful: Bools
     ) -> Self:
-        """Args:
-        eventful: `[step]`: whether a cell changed, apart from the agent's coming and going.
+        """Of the named entries, those that change only as cells do.
+
+        Args:
+            eventful: `[step]`: whether a cell changed, apart from the agent's coming and going.
         """
         changes = entries[walk.before] != entries[walk.after]
         restless = changes[~eventful].sum(axis=0) > _RESTLESS * (~eventful).sum()
         # What differs between episodes and never within one, such as a level's number, is not held.
         fixed = ~changes.any(axis=0) & (entries != entries[:1]).any(axis=0)
-        kept = np.flatnonzero(~restless & ~fixed).tolist()
+        kept = {n: name for n, name in names.items() if not (restless[n] or fixed[n])}
         starts = Counter(map(tuple, entries[walk.starts or slice(None)].tolist()))
-        return cls(legend, {n: names[n] for n in kept}, starts.most_common(1)[0][0])
-
-    def without(self, entries: Sequence[int | None]) -> Self:
-        names = {n: name for n, name in self._names.items() if n not in entries}
-        return type(self)(self._legend, names, self._usual)
+        return cls(legend, kept, starts.most_common(1)[0][0])
 
     def shown(self, entries: Values) -> Values:
         return tuple([entries[n] for n in self._names])
@@ -86,26 +94,41 @@ class Inventory:
         values = dict(enumerate(self._usual)) | dict(zip(self._names, shown, strict=True))
         return held, list(values.values())
 
-    @property
-    def remembered(self) -> bool:
-        """Whether things have been seen to be carried unseen: one action puts them down again."""
-        most = max(self._put_down.values(), default=0)
-        return most >= _SIGHTINGS and most > self._put_down.total() - most
-
     def carries(self, thing: Cell, action: int) -> bool:
         """Whether a thing that vanishes by this action is then carried."""
-        return self.remembered and (thing[0] in self._portable or action in self._taking)
+        return self._remembered and (thing[0] in self._portable or action in self._taking)
 
-    def brought_back(self, taken: Taken, action: int) -> None:
+    def taken_after(
+        self, taken: Taken | None, action: int, swap: Swap, agent: Place
+    ) -> tuple[Taken | None, bool]:
+        """After a step that changed one cell and showed no change in the inventory.
+
+        Returns:
+            Also whether the step has shown more about what is carried.
+        """
+        floor = self._legend.floor
+        if swap.new == floor:
+            fresh = Taken(swap.old, -1 if swap.place == agent else action, swap.place)
+            keeps = taken and self.carries(*taken[:2]) and not self.carries(*fresh[:2])
+            return taken if keeps else fresh, False
+        if taken is None or (swap.old, swap.new) != (floor, taken.thing):
+            return taken, False
+        # What comes back in its own place may be a door that closes.
+        if swap.place == taken.place or action < 0 or self.carries(*taken[:2]):
+            return None, False
         self._put_down[action] += 1
+        most = max(self._put_down.values())
+        self._remembered |= most >= _SIGHTINGS and 2 * most > self._put_down.total()
         self._portable.add(taken.thing[0])
         self._taking |= {taken.action} - {-1}
+        return None, True
 
     def to_tree(self) -> Tree:
         tables = self._names, self._listed, self._parts, self._put_down
         return {
             "tables": [list(table.items()) for table in tables],
             "usual": self._usual,
+            "remembered": self._remembered,
             "sets": [sorted(self._portable), sorted(self._taking)],
         }
 
@@ -115,4 +138,5 @@ class Inventory:
         inventory = cls(legend, names, tuple(tree["usual"]))
         inventory._listed, inventory._parts, inventory._put_down = listed, parts, Counter(put_down)
         inventory._portable, inventory._taking = map(set, tree["sets"])
+        inventory._remembered = tree["remembered"]
         return inventory

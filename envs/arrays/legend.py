@@ -37,7 +37,7 @@ class Legend:
     def __init__(
         self, symbols: Symbols, floor: int, channels: Sequence[str], colouring: Colouring
     ) -> None:
-        self._symbols, self._floor, self._channels = symbols, floor, channels
+        self.symbols, self._floor, self._channels = symbols, floor, channels
         self._colouring = colouring
         self._split = _splitter(symbols, floor, channels, range(*colouring.channels))
         self._fixed = {self._split(symbol).shape for symbol in colouring.fixed}
@@ -70,14 +70,15 @@ class Legend:
         enough = best.recolourings >= _LEAST_RECOLOURINGS
         return cls(symbols, floor, channels, best if enough else Colouring())
 
-    def add(self, symbol: int) -> Cell:
+    def add(self, symbol: int, lasting: bool = True) -> Cell:
+        """Unless it is `lasting`, the symbol may yet turn out to be a look of the agent."""
         whole, shape, colour = self._split(symbol)
         shared = self._colouring.recolourings and shape not in self._fixed
-        code = self._symbols.patches[symbol].ravel()[0].item()
+        code = self.symbols.patches[symbol].ravel()[0].item()
         if self._single_codes and code % 1 == 0 and 0 <= code < _LARGEST_CODE:
             self._name(0, int(code), whole)
         self.table[symbol] = cell = self.named(shape if shared else whole, colour)
-        self.known[symbol], self._symbol_of[cell] = True, symbol
+        self.known[symbol], self._symbol_of[cell] = lasting, symbol
         return cell
 
     def named(self, kind: str, colour: str = "") -> Cell:
@@ -111,7 +112,7 @@ class Legend:
             "channels": self._channels,
             "colouring": self._colouring,
             "names": [list(names.items()) for names in self._names],
-            "added": list(self._symbol_of.values()),
+            "added": [[n, bool(self.known[n])] for n in self._symbol_of.values()],
         }
 
     @classmethod
@@ -122,8 +123,8 @@ class Legend:
         for attribute, names in enumerate(tree["names"]):
             for value, name in names:
                 legend._name(attribute, value, name)
-        for symbol in tree["added"]:
-            legend.add(symbol)
+        for symbol, lasting in tree["added"]:
+            legend.add(symbol, lasting)
         return legend
 
 

@@ -1,21 +1,20 @@
 """The symbols as which the agent is drawn, and what each says of its heading and inventory."""
 
-from typing import Self
-
 import numpy as np
 
 from ...contracts.arrays import Tree
 from ...contracts.cells import Cell
 from .legend import Legend
-from .symbols import Symbols
 from .trees import frozen
 
 
 class Looks:
-    def __init__(self, symbols: Symbols, legend: Legend) -> None:
-        self._symbols, self._legend = symbols, legend
+    def __init__(self, legend: Legend) -> None:
+        self._legend = legend
         self.headings: dict[int, int] = {}
         """Of every look, in the order in which they came up."""
+        self.walked: set[int] = set()
+        """Those whose heading a move has shown."""
         self._held: dict[int, Cell] = {}
         self._on_floor: dict[tuple[int, Cell], int] = {}
         """By heading and what is held."""
@@ -24,6 +23,12 @@ class Looks:
     def held(self, look: int) -> Cell | None:
         """`None` for a look that has not been seen on the floor: what is underfoot explains it."""
         return self._held.get(look)
+
+    def may_hold(self, look: int, held: Cell) -> bool:
+        return self._held.get(look, held) == held
+
+    def may_face(self, look: int, heading: int) -> bool:
+        return look not in self.walked or self.headings.get(look) == heading
 
     def seen_on_floor(self, look: int, heading: int, held: Cell, gained: Cell | None) -> bool:
         """A new look that the heading does not explain is a new inventory. Returns if it is new."""
@@ -49,19 +54,15 @@ class Looks:
 
     def nearest(self, symbol: int) -> tuple[float, int]:
         """The known look that a symbol differs least from, after the number of differences."""
-        plain = self._symbols.plain
+        plain = self._legend.symbols.plain
         return min(
             (float(np.abs(plain[n] - plain[symbol]).clip(0, 1).sum()), n) for n in self.headings
         )
 
     def to_tree(self) -> Tree:
         tables = self.headings, self._held, self._on_floor, self._drawn
-        return {"tables": [list(table.items()) for table in tables]}
+        return {"tables": [list(table.items()) for table in tables], "walked": sorted(self.walked)}
 
-    @classmethod
-    def from_tree(cls, tree: Tree, symbols: Symbols, legend: Legend) -> Self:
-        looks = cls(symbols, legend)
-        looks.headings, looks._held, looks._on_floor, looks._drawn = map(
-            dict, frozen(tree["tables"])
-        )
-        return looks
+    def load(self, tree: Tree) -> None:
+        self.headings, self._held, self._on_floor, self._drawn = map(dict, frozen(tree["tables"]))
+        self.walked = set(tree["walked"])

@@ -1,7 +1,7 @@
 """How actions usually move and turn the agent, and what tells its heading."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple, Self
+from typing import NamedTuple, Self, TypeAlias
 
 import numpy as np
 
@@ -9,6 +9,8 @@ from ...contracts.arrays import Array, Floats, Ints
 from ...contracts.cells import HEADINGS
 from .tracks import LEAST_EVIDENCE, Track, log_evidence
 from .walk import Walk
+
+Place: TypeAlias = tuple[int, int]
 
 UP = 3
 """The heading of an agent whose moves do not depend on the way that it faces."""
@@ -26,14 +28,23 @@ class Motion(NamedTuple):
     entry: int | None = None
     """The entry that has those values. By default, they are the agent's looks."""
 
-    def landings(self, pose: tuple[int, int, int], action: int) -> list[tuple[int, int]]:
+    def landings(self, pose: tuple[int, int, int], action: int) -> list[Place]:
         """Where the action may take the agent, the likeliest first. An unknown one is any."""
         (row, column, _), (down, across) = pose, HEADINGS[pose[2]]
         moves = self.moves[action] if action >= 0 else [m for each in self.moves for m in each]
         return [(row + a * down + r * across, column + a * across - r * down) for a, r in moves]
 
-    def turned(self, heading: int, action: int) -> int:
-        return (heading + self.turns[action]) % 4 if action >= 0 else heading
+    def turned(self, pose: tuple[int, int, int], action: int, place: Place) -> int | None:
+        """The usual heading after a step to this place, unless it may have been any turn."""
+        if action >= 0 and (place == pose[:2] or place in self.landings(pose, action)):
+            return (pose[2] + self.turns[action]) % 4
+        return None if place == pose[:2] else pose[2]
+
+    def heading_shown(self, was: Place, place: Place, action: int) -> int | None:
+        """The heading before a step, if the action only ever moves the agent one cell ahead."""
+        step = place[0] - was[0], place[1] - was[1]
+        ahead = action >= 0 and self.moves[action] == ((1, 0),) and step in HEADINGS
+        return HEADINGS.index(step) if ahead else None
 
     @classmethod
     def fit(cls, track: Track, entries: Floats, walk: Walk, n_actions: int) -> tuple[Self, bool]:

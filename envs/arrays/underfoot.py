@@ -1,7 +1,7 @@
 """What lies under the agent, where its own look hides that."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 from ...contracts.arrays import Tree
 from ...contracts.cells import Cell
@@ -41,16 +41,12 @@ class Underfoot:
         return changed
 
     def to_tree(self) -> Tree:
-        return {"shown": [[key, list(counts.items())] for key, counts in self._shown.items()]} | {
-            "usual": list(self._usual.items())
-        }
+        shown = [[key, list(counts.items())] for key, counts in self._shown.items()]
+        return {"shown": shown, "usual": list(self._usual.items())}
 
-    @classmethod
-    def from_tree(cls, tree: Tree, floor: Cell) -> Self:
-        underfoot = cls(floor)
-        underfoot._shown.update((key, Counter(dict(each))) for key, each in frozen(tree["shown"]))
-        underfoot._usual.update(frozen(tree["usual"]))
-        return underfoot
+    def load(self, tree: Tree) -> None:
+        self._shown.update((key, Counter(dict(counts))) for key, counts in frozen(tree["shown"]))
+        self._usual.update(frozen(tree["usual"]))
 
 
 def _likeness(stand: Stand) -> object:

@@ -12,6 +12,7 @@ from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid, Mission, Reading
 from ...envs.arrivals import ObservedArrivals
 from ...envs.codec import require_whole_entries
+from ..inverse.transition_counts import UNLABELLED
 from .cells import OUTSIDE, CellTable
 from .frame import Frame, frame_of
 from .history import PerceivedPast, history_after
@@ -55,6 +56,14 @@ class Perception:
             start = memory.start_scene, memory.start_pose
             memory = Memory(*start, located=reading.sure, reading=reading)
         return self._followed(before, Percept(scene, pose, frame, mission, memory))
+
+    def in_turn(self, observations: Iterable[Observation]) -> list[Percept]:
+        """Of frames without actions. A format that follows the agent reads each after the last."""
+        percepts: list[Percept] = []
+        for observation in observations:
+            followed = percepts and percepts[-1].memory.reading is not None
+            percepts.append(self.after(percepts[-1] if followed else None, UNLABELLED, observation))
+        return percepts
 
     def is_of(self, percept: Percept, observation: Observation) -> bool:
         """Whether this observation is the percept's latest."""
