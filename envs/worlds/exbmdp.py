@@ -11,7 +11,7 @@ import numpy as np
 from gymnasium import spaces
 from gymnasium.wrappers import TransformObservation
 
-from ...contracts.arrays import Array, Ints
+from ...contracts.arrays import Array, Bools, Ints
 from ...contracts.errors import InvmdpError, require_at_least
 from ...contracts.limits import check_memory
 from ..distractors import Distracted, Mixed, side_stream
@@ -51,11 +51,15 @@ def nine_mazes(**options: Any) -> Env:
     free = np.pad(np.ones((9, 9), bool), 1)
     free[5, :] = free[:, 5] = False
     free[tuple(np.transpose(_DOORS))] = True
-    cells = np.argwhere(free)
+    panel = np.where(free, 0, _WALL).astype(np.uint8)
+    return _among_copies(maze_table(free), panel, np.argwhere(free), **options)
+
+
+def maze_table(free: Bools) -> Ints:
+    """`[action, state]`: where up, right, down and left lead, in a maze with a wall all round."""
     number = np.cumsum(free).reshape(free.shape) - 1
-    targets = [tuple((cells + move).T) for move in ((-1, 0), (0, 1), (1, 0), (0, -1))]
-    table = np.array([np.where(free[to], number[to], number[free]) for to in targets])
-    return _among_copies(table, np.where(free, 0, _WALL).astype(np.uint8), cells, **options)
+    targets = [tuple((np.argwhere(free) + move).T) for move in ((-1, 0), (0, 1), (1, 0), (0, -1))]
+    return np.array([np.where(free[to], number[to], number[free]) for to in targets])
 
 
 def periodic_track(**options: Any) -> Env:
@@ -126,7 +130,7 @@ def distracted_minigrid(
     return Distracted(GridFrames(grid, highlight), **distractors)
 
 
-def _register(name: str, builder: Any, limit: int | None = None, **kwargs: object) -> None:
+def register(name: str, builder: Any, limit: int | None = None, **kwargs: object) -> None:
     gym.register(
         f"invmdp/{name}-v0",
         entry_point=builder,
@@ -138,11 +142,11 @@ def _register(name: str, builder: Any, limit: int | None = None, **kwargs: objec
 
 for _suffix, _mixed in (("", False), ("Mixed", True)):
     for _name, (_table, _flip, _limit) in _TABLES.items():
-        _register(
+        register(
             f"{_name}Table{_suffix}", table_world, _limit, table=_table, flip=_flip, mixed=_mixed
         )
-    _register(f"NineMazes{_suffix}", nine_mazes, mixed=_mixed)
-    _register(f"PeriodicTrack{_suffix}", periodic_track, 200, mixed=_mixed)
-    _register(f"CombinationLock{_suffix}", combination_lock, mixed=_mixed)
-_register("Distracted", distracted)
-_register("DistractedCrossing", distracted_minigrid, level="MiniGrid-SimpleCrossingS9N2-v0")
+    register(f"NineMazes{_suffix}", nine_mazes, mixed=_mixed)
+    register(f"PeriodicTrack{_suffix}", periodic_track, 200, mixed=_mixed)
+    register(f"CombinationLock{_suffix}", combination_lock, mixed=_mixed)
+register("Distracted", distracted)
+register("DistractedCrossing", distracted_minigrid, level="MiniGrid-SimpleCrossingS9N2-v0")
