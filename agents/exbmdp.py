@@ -5,17 +5,20 @@ from dataclasses import asdict, replace
 
 import numpy as np
 
-from ..contracts.arrays import Array, Ints, Tree
+from ..contracts.arrays import Array, Ints
 from ..contracts.errors import InvmdpError
 from ..envs.source import DataLike, EnvLike, Source
 from ..envs.spaces import discrete_actions
 from ..envs.transitions import Transitions
 from ..envs.uniform import Uniform
+from ..models.abstraction.exbmdp.candidate import Candidate
 from ..models.abstraction.exbmdp.check import EncoderCheck
 from ..models.abstraction.exbmdp.controlled_states import ControlledStates
 from ..models.abstraction.exbmdp.frames import FrameTransitions, number_frames
-from ..models.abstraction.exbmdp.learner import MIN_STEPS, Candidate, StateLearner
+from ..models.abstraction.exbmdp.learner import MIN_STEPS, StateLearner
+from ..models.abstraction.exbmdp.scores import FAULTY_SHARE
 from ..models.abstraction.exbmdp.settings import ExbmdpSettings
+from ..models.inverse.evidence import FAULTY_STATES
 from ..models.inverse.transition_counts import TransitionCounts
 from ..planners.exploration.latent import FrameRecorder, LatentExplorer
 from .gathering import Gathered, Request
@@ -40,13 +43,19 @@ def gather(request: Request) -> Gathered:
     )
     frames, numbered, candidate, env_steps = _experience(request, learner)
     steps = FrameTransitions.of(numbered, k)
-    states = learner.finish(frames, steps, candidate or learner.propose(frames, steps))
-    if states.check.verdict == "uncontrolled":
-        request.monitor.note(f"In {len(steps):,} steps, {states.check.reason}.")
-    counts = TransitionCounts.of(
-        numbered.encoded(states.encode(frames).__getitem__), states.n_states, k
-    )
-    return Gathered(states, counts, env_steps, report=_report(states))
+    states, labels = learner.finish(frames, steps, candidate)
+    check = states.check
+    if check.verdict == "uncontrolled":
+        request.monitor.note(f"In {len(steps):,} steps, {check.reason}.")
+    counts = TransitionCounts.of(numbered.encoded(labels.__getitem__), states.n_states, k)
+    report = {"method": states.method, "encoder": states.encoder.kind, **asdict(check)}
+    if check.passed:
+        return Gathered(states, counts, env_steps, report=report, state_doubt=check.misread)
+    obstacle = f"the encoder is {check.verdict}: {check.reason}; {_remedy(states)}"
+    if check.failed or states.n_states == 1:
+        report["failure"] = obstacle
+    doubt = FAULTY_STATES if check.failed else FAULTY_SHARE
+    return Gathered(states, counts, env_steps, report=report, obstacle=obstacle, state_doubt=doubt)
 
 
 def check_encoder(
@@ -98,17 +107,9 @@ def _experience(
     return recorder.frames, recorder.numbered(), candidate, recorder.steps
 
 
-def _report(states: ControlledStates) -> Tree:
-    check = states.check
-    report = {"encoder": states.encoder.kind, **asdict(check)}
-    if check.failed:
-        report["failure"] = f"the encoder is {check.verdict}: {check.reason}; {_remedy(states)}"
-    return report
-
-
 def _remedy(states: ControlledStates) -> str:
     more = "allow more `steps`, or give more `data` from a policy that ignores the distractors"
-    if states.encoder.kind == "table" or states.codec.dtype.kind != "f":
+    if not states.check.failed or states.encoder.kind == "table" or states.codec.dtype.kind != "f":
         return more
     return (
         "if actions move something continuous, such as a position or a speed, no number of steps "

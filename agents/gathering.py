@@ -46,7 +46,8 @@ class Gathered:
     obstacle: str | None = None
     """Why more steps would not help, and what would, if that is known."""
     histories_tested: bool = True
-    """As in `Confidence`."""
+    state_doubt: float = 0.0
+    """Both as in `Confidence`."""
 
 
 class Gatherer(Protocol):

@@ -91,7 +91,8 @@ def _confidence(request: Request, gathered: Gathered) -> Confidence:
         obstacle = obstacle or INFERRED
     if obstacle:
         request.monitor.note(f"No plan is certain: {obstacle}.")
-    return Confidence(doubts, obstacle, gathered.histories_tested)
+    confidence = Confidence(doubts, obstacle, gathered.histories_tested)
+    return confidence.doubting_states(gathered.state_doubt)
 
 
 def _fitted(

@@ -18,6 +18,15 @@ os.environ.update(
 pytest_plugins = ["grid_fixtures"]
 
 
+@pytest.fixture(autouse=True, scope="session")
+def brief_probes():
+    """Most tests only pass through EX-BMDP's network. Those that test it set their own length."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in ("UPDATES", "IMAGE_UPDATES"):
+            patch.setattr(f"invmdp.models.abstraction.exbmdp.learner.{name}", 10)
+        yield
+
+
 class RootIsNoPackage:
     """Keeps pytest from importing the root's `__init__.py` under the checkout's name."""
 

@@ -122,6 +122,8 @@ class TableNavigator:
             plan = plan_with_probability(routes, start, goals, probability)
         else:
             raise InvmdpError("a plan takes costs or a probability, not both; `act` weighs both")
+        if (most := self.world.most_probability) < 1:
+            plan = replace(plan, probability=min(plan.probability, most), shortest=False)
         plan = replace(plan, states=None if plan.states is None else target.in_table(plan.states))
         return replace(plan, actions=self._lifted(plan, observation))
 

@@ -7,47 +7,38 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch
 from matplotlib.ticker import MaxNLocator
-from scipy import sparse
-from scipy.sparse.csgraph import shortest_path
 
 from ...agents.abstraction.agent import AbstractionAgent
-from ...contracts.arrays import Array, Floats, Ints
+from ...contracts.arrays import Array, Floats
 from ...envs.spaces import channels_first, is_image
 from ...models.abstraction.exbmdp.controlled_states import ControlledStates
 from ...models.abstraction.exbmdp.encoders import TableEncoder
-from ...models.inverse.transition_counts import TransitionCounts
 from ..runs.run import Run
-
-_MOST_STATES = 200
-"""A graph with more nodes cannot be read."""
-_LEAST_SHARE = 0.2
-"""An arrow is drawn for an outcome that has this share of its action's tries."""
+from .state_graph import StateGraph
 
 
 def draw(agent: AbstractionAgent, run: Run) -> None:
-    if isinstance(states := agent.abstraction, ControlledStates):
-        run.picture("latent_graph", latent_graph(agent.world.counts, states.check.verdict))
+    states, graph = agent.abstraction, StateGraph.of(agent.world)
+    if isinstance(states, ControlledStates) and graph:
+        run.picture("latent_graph", latent_graph(graph, states.check.verdict))
         run.picture("attention", attention(states))
 
 
-def latent_graph(counts: TransitionCounts, verdict: str) -> Figure:
-    """States laid out by their distances, with an arrow in each action's colour."""
-    visits = np.bincount(counts.successor, counts.count, counts.n_states) + counts.starts
-    shown = np.sort(np.argsort(-visits, kind="stable")[:_MOST_STATES])
-    sources, actions, targets = _usual_moves(counts, shown)
-    places = _layout(sources, targets, len(shown))
+def latent_graph(graph: StateGraph, verdict: str) -> Figure:
+    """The states by number, with an arrow in each action's colour."""
+    places, (sources, actions, targets) = graph.places, graph.moves
+    n_states, k = graph.abstraction.n_states, graph.abstraction.n_actions
     figure = Figure(figsize=(8, 7.5), layout="constrained")
-    axes, colours = figure.subplots(), colormaps["tab10"](np.arange(counts.n_actions) % 10)
+    axes, colours = figure.subplots(), colormaps["tab10"](np.arange(k) % 10)
     for source, action, target in zip(sources, actions, targets, strict=True):
-        bend = 0.1 + 0.25 * action / counts.n_actions
+        bend = 0.1 + 0.25 * action / k
         axes.add_patch(_arrow(places[source], places[target], bend, tuple(colours[action])))
-    size = 170 if len(shown) < 100 else 110
-    axes.scatter(places[:, 0], places[:, 1], size, c="0.93", edgecolors="0.4", zorder=3)
-    for state, (x, y) in zip(shown, places, strict=True):
+    graph.draw_states(axes, "0.93")
+    for state in graph.shown:
+        x, y = places[state]
         axes.text(x, y, str(state), ha="center", va="center", fontsize=6, zorder=4)
-    part = "" if len(shown) == counts.n_states else f", the {len(shown)} most visited shown"
-    axes.set(title=f"Latent states: {counts.n_states:,} ({verdict}{part})", aspect="equal")
-    axes.set_axis_off()
+    part = "" if len(graph.shown) == n_states else f", the {len(graph.shown)} most visited shown"
+    axes.set_title(f"Latent states: {n_states:,} ({verdict}{part})")
     if len(moving := np.unique(actions)[:10]):
         keys = [Line2D([], [], color=colours[a], label=f"action {a}") for a in moving]
         figure.legend(
@@ -61,35 +52,6 @@ def _arrow(start: Floats, end: Floats, bend: float, colour: tuple[float, ...]) -
     arrow = FancyArrowPatch(*ends, arrowstyle="-|>", mutation_scale=8, shrinkA=7, shrinkB=7)
     arrow.set(connectionstyle=f"arc3,rad={bend}", color=colour, linewidth=0.9)
     return arrow
-
-
-def _usual_moves(counts: TransitionCounts, shown: Ints) -> tuple[Ints, Ints, Ints]:
-    """Source, action and target of each arrow, with states as positions in `shown`."""
-    tries = counts.by_state_and_action(counts.count)[counts.state, counts.action]
-    kept = (counts.action >= 0) & (counts.count >= _LEAST_SHARE * tries)
-    kept &= (counts.state != counts.successor) & np.isin(
-        [counts.state, counts.successor], shown
-    ).all(0)
-    ends = np.searchsorted(shown, [counts.state[kept], counts.successor[kept]])
-    return ends[0], counts.action[kept], ends[1]
-
-
-def _layout(sources: Ints, targets: Ints, n: int) -> Floats:
-    """`[n, 2]`: classical scaling of the graph's distances, then stress majorisation."""
-    graph = sparse.csr_array((np.ones(len(sources)), (sources, targets)), (n, n))
-    steps = shortest_path(graph, directed=False, unweighted=True)
-    steps[np.isinf(steps)] = steps[np.isfinite(steps)].max() + 1
-    centred = (np.eye(n) - 1 / n) @ steps**2 @ (np.eye(n) - 1 / n)
-    values, vectors = np.linalg.eigh(centred)
-    places = np.random.default_rng(0).normal(0, 0.05, (n, 2))
-    places[:, :n] += vectors[:, :2] * np.sqrt(abs(values[:2]) / 2)
-    weights = (1 - np.eye(n)) / np.maximum(steps, 1) ** 2
-    spread = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
-    for _ in range(200):
-        gaps = np.linalg.norm(places[:, None] - places, axis=2)
-        pulls = weights * steps / np.maximum(gaps, 1e-9)
-        places = spread @ (np.diag(pulls.sum(axis=1)) - pulls) @ places
-    return places
 
 
 def attention(states: ControlledStates) -> Figure:

@@ -1,4 +1,4 @@
-"""The plane in which skills are drawn: the grid, two coordinates, an image, or a projection."""
+"""The plane in which skills are drawn: learned states, a grid, coordinates or a projection."""
 
 import math
 from collections.abc import Callable
@@ -13,6 +13,7 @@ from scipy import ndimage
 from ...contracts.arrays import Array, Bools, Floats, Ints
 from ...skills.features import BINS, Feature
 from .maps import grid_cells
+from .state_graph import StateGraph
 
 _MOST_COORDINATES = 64
 """In a longer vector no two columns say much, so principal components are drawn."""
@@ -29,6 +30,8 @@ class Plane:
     names: tuple[str, str]
     floor: Bools | None = None
     """`[row, column]` on a grid: the cells that were ever seen."""
+    graph: StateGraph | None = None
+    """The learned states, if they are drawn in place of the observations."""
 
     @property
     def extent(self) -> tuple[float, float, float, float]:
@@ -36,10 +39,14 @@ class Plane:
         return (x[0], x[-1], y[0], y[-1]) if self.floor is None else (x[0], x[-1], y[-1], y[0])
 
     def density(self, rows: Array, weights: Floats | None = None) -> Floats:
-        """`[y, x]`, top row first: the share of rows in each cell; NaN off a grid's floor."""
+        """`[y, x]`, top row first: the share of rows in each cell; NaN where there is no state."""
         x, y = self.points(rows).T
         counts: Floats = np.histogram2d(x, y, self.edges, weights=weights)[0].T
         counts /= max(counts.sum(), 1e-12)
+        if self.graph:
+            x, y = self.graph.places[self.graph.shown].T
+            states = np.histogram2d(x, y, self.edges)[0].T
+            counts[states == 0] = np.nan
         return counts[::-1] if self.floor is None else np.where(self.floor, counts, np.nan)
 
     def dress(self, axes: Axes) -> None:
@@ -48,6 +55,9 @@ class Plane:
             axes.imshow(self.floor, cmap="gray", vmin=-2, vmax=1, zorder=0)
             for axis in (axes.xaxis, axes.yaxis):
                 axis.set_major_locator(MaxNLocator(integer=True))
+        if self.graph:
+            self.graph.draw_moves(axes)
+            self.graph.draw_states(axes, "0.93")
         axes.set(xlim=self.extent[:2], ylim=self.extent[2:])
         axes.set(xlabel=self.names[0], ylabel=self.names[1])
 
@@ -67,6 +77,14 @@ def plane_for(feature: Feature, seen: Array, traces: list[Array]) -> Plane:
         low, high = codec.space.low, codec.space.high
     x, y = np.linspace(low - 0.5 * (low == high), high + 0.5 * (low == high), BINS + 1).T
     return Plane(points, (x, y), names)
+
+
+def plane_of_states(graph: StateGraph) -> Plane:
+    """Square cells about half a move wide, so that states seldom share one."""
+    low, high = np.nanmin(graph.places, axis=0) - 0.75, np.nanmax(graph.places, axis=0) + 0.75
+    side = max(0.5, (high - low).max() / (2 * BINS))
+    x, y = (np.arange(start, stop + side, side) for start, stop in zip(low, high, strict=True))
+    return Plane(graph.points, (x, y), ("", ""), graph=graph)
 
 
 def _row_length(n_ids: int, traces: list[Array]) -> int:

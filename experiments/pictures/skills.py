@@ -1,5 +1,7 @@
 """What skills do in the real env: trajectories, end states, a film, and learning curves."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -12,7 +14,8 @@ from ...contracts.arrays import Array, Floats
 from ...skills.evaluation import Evaluation
 from ...skills.rollouts import Rollouts
 from ..runs.run import Run
-from .skill_plane import Plane, plane_for
+from .skill_plane import Plane, plane_for, plane_of_states
+from .state_graph import StateGraph
 
 _MOST_TILES = 36
 """Skills that get a panel each: six by six stay legible."""
@@ -27,10 +30,13 @@ _CURVES = {
 def draw(agent: SkillAgent, evaluation: Evaluation, run: Run) -> None:
     """All pictures, from the likeliest start."""
     shown = max(evaluation.rollouts, key=lambda each: each.weight)
-    seen = [*shown.traces.values(), shown.ends, shown.random_ends]
-    if agent.world is not None:
-        seen.append(agent.world.rows())
-    plane = plane_for(agent.feature, np.concatenate(seen), list(shown.traces.values()))
+    if graph := StateGraph.of(agent.world):
+        plane = plane_of_states(graph)
+    else:
+        seen = [*shown.traces.values(), shown.ends, shown.random_ends]
+        if agent.world is not None:
+            seen.append(agent.world.rows())
+        plane = plane_for(agent.feature, np.concatenate(seen), list(shown.traces.values()))
     run.picture("trajectories", trajectories(plane, shown))
     run.picture("ends", end_maps(plane, shown))
     run.picture("ends_by_skill", ends_by_skill(plane, shown))
@@ -61,7 +67,8 @@ def end_maps(plane: Plane, rollouts: Rollouts) -> Figure:
     for axes, density, title in zip(panels, maps, ("the skills", "random walks"), strict=True):
         plane.dress(axes)
         shown = np.where(density > 0, density, np.nan)
-        image = axes.imshow(shown, norm=norm, extent=plane.extent, aspect=axes.get_aspect())
+        place: dict[str, Any] = {"extent": plane.extent, "aspect": axes.get_aspect()}
+        image = axes.imshow(shown, norm=norm, zorder=2, **place)
         axes.set_title(f"Where {title} end")
     figure.colorbar(image, ax=panels, label="probability", shrink=0.85)
     return figure
@@ -137,7 +144,9 @@ def _paths(plane: Plane, rollouts: Rollouts) -> Floats:
     longest = max(map(len, traces))
     paths = np.array([np.pad(path, ((0, longest - len(path)), (0, 0)), "edge") for path in traces])
     lanes = np.random.default_rng(0).uniform(-0.3, 0.3, (len(paths), 1, 2))
-    return paths if plane.floor is None else paths + lanes
+    if plane.graph:
+        lanes /= 2
+    return paths if plane.floor is None and not plane.graph else paths + lanes
 
 
 def _colours(paths: Floats) -> Floats:

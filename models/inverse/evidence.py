@@ -1,7 +1,7 @@
 """What experience supports: which outcomes are confirmed, and how much doubt the others leave."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -16,6 +16,8 @@ INFERRED = (
     "the data's actions come from a model, so they confirm nothing; allow some `steps` in the env, "
     "or add `data` with recorded actions"
 )
+FAULTY_STATES = 0.5
+"""The doubt of states that an encoder is known to get wrong. How wrong, nothing can tell."""
 _MOST_CONFIGURATIONS = 4
 """Two far doors have this many, so a move that needs both open gets its full tries."""
 _DOUBT_OF_HISTORY = 0.5
@@ -33,6 +35,12 @@ class Confidence:
     """Why more steps would not remove the doubt, and what would, if that is known."""
     histories_tested: bool = True
     """False if a search for hidden ways was cut short, so that nothing is known unreachable."""
+    state_doubt: float = 0.0
+    """The probability that an observation is not in the state that an encoder gives it."""
+
+    def doubting_states(self, state_doubt: float) -> "Confidence":
+        """Over states that are this doubtful, no outcome is confirmed."""
+        return replace(self, doubt=np.maximum(self.doubt, state_doubt), state_doubt=state_doubt)
 
 
 @dataclass(frozen=True)

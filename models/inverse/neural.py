@@ -5,7 +5,7 @@ from dataclasses import replace
 from ...contracts.arrays import Floats
 from ...contracts.errors import InvmdpError
 from .counts import count_labelled
-from .generalising import checked_network, posterior, train
+from .generalising import checked_network, posterior, train_classifier
 from .pairs import PairCounts, normalised
 from .protocol import FitContext, InverseTable
 from .unlabelled import can_share_out, looks_stochastic, one_outcome_each, share_out
@@ -20,10 +20,10 @@ def fit_neural(pairs: PairCounts, context: FitContext) -> InverseTable:
     """Train a network on the labels. The table counts them, and those that it gives the rest."""
     if not pairs.labelled.any():
         raise InvmdpError("no transition has a known action; label at least a few")
-    learner = train(pairs, context, "inverse", support=True)
+    trained = train_classifier(pairs, context, "inverse", support=True)
     if pairs.unlabelled.any():
-        pairs = _with_suggested_labels(pairs, posterior(pairs, learner), context)
-    return replace(count_labelled(pairs), network=checked_network(learner, context))
+        pairs = _with_suggested_labels(pairs, posterior(pairs, trained), context)
+    return replace(count_labelled(pairs), network=checked_network(trained, context))
 
 
 def _with_suggested_labels(pairs: PairCounts, suggested: Floats, context: FitContext) -> PairCounts:

@@ -19,10 +19,11 @@ from ...envs.source import Source
 from ...envs.spaces import discrete_actions
 from ...envs.transitions import Transitions
 from ...envs.uniform import Uniform
+from ...models.abstraction.exbmdp.candidate import Candidate, Reading
+from ...models.abstraction.exbmdp.check import needs_probe
 from ...models.abstraction.exbmdp.coarsening import drop_clock
-from ...models.abstraction.exbmdp.encoders import TableEncoder
 from ...models.abstraction.exbmdp.frames import FrameTransitions, number_frames
-from ...models.abstraction.exbmdp.learner import Candidate, StateLearner
+from ...models.abstraction.exbmdp.learner import StateLearner
 from ...models.abstraction.exbmdp.scores import has_collapsed_state
 from ...models.abstraction.exbmdp.whitening import MAX_WIDTH
 from ...models.abstraction.identity import Identity
@@ -115,29 +116,33 @@ class LatentExplorer:
         wide = prod(recorder.frames.shape[1:]) > 2 * MAX_WIDTH
         first_round = _FIRST_WIDE_ROUND if wide else _FIRST_ROUND
         yield from self._uniform(first_round - recorder.frames_given).actions(situation)
-        most_states, stalls, reviewed = 1, 0, False
+        most_states, stalls = 1, 0
         while True:
             frames, numbered = recorder.frames, recorder.numbered()
             steps = FrameTransitions.of(numbered, recorder.n_actions)
             candidate = learner.propose(frames, steps, self.candidate)
-            stalls = 0 if candidate.labels.max() >= most_states else stalls + 1
+            stalls = 0 if candidate.reading.labels.max() >= most_states else stalls + 1
             due = situation.budget > situation.steps >= situation.budget / 3
-            if stalls >= 2 and due and not reviewed:
+            if stalls >= 2 and due:
                 # If a network is needed, it has to come while there are still steps to steer.
-                candidate, reviewed = learner.check_and_improve(frames, steps, candidate)[0], True
+                candidate = learner.mend(frames, steps, candidate)
             self.candidate = candidate
-            most_states = max(most_states, n_states := int(candidate.labels.max()) + 1)
+            most_states = max(most_states, n_states := int(candidate.reading.labels.max()) + 1)
             learner.monitor.progress("explore", situation.steps, situation.budget)
             learner.monitor.log({"explore/env_steps": situation.steps, "explore/states": n_states})
             spent = situation.steps >= situation.budget
-            if spent or (stalls and _settled(candidate, steps, self._whole_budget)):
+            settled = stalls and _settled(candidate.reading, steps, self._whole_budget)
+            if spent or (settled and not needs_probe(candidate.reading, steps)):
                 return
-            if _is_undistracted(candidate, steps):
+            if _is_undistracted(candidate.reading, steps):
                 self.candidate = None
                 yield from self._plain_explorer().actions(situation)
                 return
             growth = _LONG_ROUND if stalls or wide else _SHORT_ROUND
             last_step = situation.steps + max(_SHORTEST_ROUND, int(len(steps) * growth))
+            if settled:
+                # Nothing is left to steer, but the check is the sharper the more steps it has.
+                last_step = situation.budget
             yield from self._round(situation, candidate, numbered, min(last_step, situation.budget))
 
     def _uniform(self, steps: int) -> Uniform:
@@ -148,16 +153,18 @@ class LatentExplorer:
     ) -> Iterator[Action | Command]:
         """Head for the least tried actions, with random spells that reach past what is known."""
         recorder, since = self._recorder, situation.steps
-        n_states, k = int(candidate.labels.max()) + 1, recorder.n_actions
+        n_states, k = int(candidate.reading.labels.max()) + 1, recorder.n_actions
         if n_states == 1:
             yield from self._uniform(last_step - since).actions(situation)
             return
-        counts = FrameTransitions.of(numbered, k).counts(candidate.labels)
+        counts = FrameTransitions.of(numbered, k).counts(candidate.reading.labels)
         usual = np.where(np.diff(counts.indptr), counts.argmax(axis=1), -1).reshape(n_states, k)
         # An observation that a table does not list gets one further state, with all actions alike.
         usual = np.pad(usual, ((0, 1), (0, 0)))
         recorder.read_with(lambda rows: candidate.encoder(rows) % (n_states + 1))
-        known = TransitionCounts.of(numbered.encoded(candidate.labels.__getitem__), n_states + 1, k)
+        known = TransitionCounts.of(
+            numbered.encoded(candidate.reading.labels.__getitem__), n_states + 1, k
+        )
         while situation.steps < last_step:
             recent = TransitionCounts.of(recorder.transitions(since), n_states + 1, k)
             so_far = known + replace(recent, starts=np.zeros(1))
@@ -198,27 +205,22 @@ class LatentExplorer:
         return PlannedExplorer(running, learner.monitor, self._whole_budget, aim)
 
 
-def _settled(candidate: Candidate, steps: FrameTransitions, whole_budget: bool) -> bool:
+def _settled(reading: Reading, steps: FrameTransitions, whole_budget: bool) -> bool:
     """Whether every action has been tried so often that nothing can be hiding behind it."""
-    if (
-        isinstance(candidate.encoder, TableEncoder)
-        and (np.bincount(candidate.representation) == 1).any()
-    ):
+    if reading.categories is not None and (np.bincount(reading.categories) == 1).any():
         # While some observations were seen once, others were missed, and those have no state.
         return False
-    tries = steps.counts(candidate.labels).sum(axis=1).reshape(-1, steps.n_actions)
-    least = tries[tries.any(axis=1)].min()
-    if steps.is_deterministic(candidate.labels):
-        return bool(candidate.labels.any() and least >= CONFIRMING_TRIES)
-    return bool(
-        not whole_budget
-        and least >= _ENOUGH_NOISY_TRIES
-        and not has_collapsed_state(candidate.labels, steps)
-    )
-
-
-def _is_undistracted(candidate: Candidate, steps: FrameTransitions) -> bool:
-    """Whether every distinct observation is a controlled state of its own."""
-    if not (isinstance(candidate.encoder, TableEncoder) and candidate.labels.any()):
+    if has_collapsed_state(reading.states, steps) and reading.categories is None:
         return False
-    return bool(drop_clock(steps.counts(candidate.labels)).max() == candidate.representation.max())
+    tries = steps.counts(reading.states).sum(axis=1).reshape(-1, steps.n_actions)
+    least = tries[tries.any(axis=1)].min()
+    if steps.is_deterministic(reading.states):
+        return bool(reading.states.any() and least >= CONFIRMING_TRIES)
+    return bool(not whole_budget and reading.states.any() and least >= _ENOUGH_NOISY_TRIES)
+
+
+def _is_undistracted(reading: Reading, steps: FrameTransitions) -> bool:
+    """Whether every distinct observation is a controlled state of its own."""
+    if reading.categories is None or not reading.labels.any():
+        return False
+    return bool(drop_clock(steps.counts(reading.labels)).max() == reading.categories.max())

@@ -46,4 +46,5 @@ class TableHorizon(HorizonQuery):
         return depth >= 0 and self._target.routes.reaches(starts, states, depth)
 
     def _probability(self, actions: Ints, path: Ints, arrival: float) -> float:
+        arrival = min(arrival, self._world.most_probability)
         return arrival if self.horizon <= (self._world.step_limit or self.horizon) else 0.0

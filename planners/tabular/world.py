@@ -11,7 +11,7 @@ from ...contracts.errors import InvmdpError, NotExploredError
 from ...envs.grid_formats import observed
 from ...models.abstraction.protocol import UNSEEN, Abstraction
 from ...models.inference.dynamics import TabularDynamics
-from ...models.inverse.evidence import Confidence, doubt
+from ...models.inverse.evidence import FAULTY_STATES, Confidence, doubt
 from ...models.inverse.network import InverseNetwork
 from ...models.inverse.terminations import Terminations
 from ...models.inverse.transition_counts import TransitionCounts
@@ -65,6 +65,12 @@ class World:
     def unknown_successors(self) -> int:
         """How many of the data's terminations lack their final observation."""
         return int(self.report.get("unknown_successors", 0))
+
+    @property
+    def most_probability(self) -> float:
+        """What any plan may claim. Even an empty one fails if its states are misread."""
+        confidence = self.dynamics.confidence
+        return 1 - confidence.state_doubt if confidence else 1.0
 
     def rows(self) -> Array:
         """`[d, *shape]`: a `Codec` row that shows each state."""
@@ -159,4 +165,6 @@ class World:
             return world
         # The first release saved none, but it did save the counts.
         confidence = Confidence(world.terminations.per_state(doubt(world.counts)))
+        if failure := world.report.get("failure"):
+            confidence = replace(confidence, obstacle=failure).doubting_states(FAULTY_STATES)
         return replace(world, dynamics=replace(world.dynamics, confidence=confidence))

@@ -1,9 +1,11 @@
 """`invmdp plan`: explore, learn, infer, then play episodes towards the goal."""
 
 from collections import Counter
+from copy import deepcopy
 from dataclasses import dataclass, field
 
 import numpy as np
+from gymnasium.wrappers import TransformObservation
 
 from ....agents.episodes import MAX_FRAMES, Episode, evaluation_seeds, play
 from ....agents.planner.agent import PlannerAgent, train_planner
@@ -114,18 +116,42 @@ def _report(episodes: list[Episode], run: Run) -> None:
 
 
 def _draw(agent: PlannerAgent, options: Options, seeds: list[int], run: Run) -> None:
-    if (env := options.make_rendering_env()) is not None:
+    from ...pictures.maps import distance_map
+    from ...pictures.state_graph import StateGraph
+
+    graph = StateGraph.of(world := agent.world)
+    if graph and (env := options.make_env()) is not None:
+        run.film("episode", graph.film(graph.abstraction.codec.rows(_seen(agent, env, seeds[0]))))
+    elif (env := options.make_rendering_env()) is not None:
         frames: list[Array] = []
         for seed in seeds:
             if len(frames) < MAX_FRAMES // 2:
                 frames += _filmed(agent, env, seed)
         run.film("episode", frames)
-    if (world := agent.world) is not None:
-        from ...pictures.maps import distance_map
-
+    if world is not None:
         target = TabularGoal(world, GoalParser(world.abstraction.codec.space)(agent.goal))
         to_goal = GoalPolicy(target.routes, target.states).expected_cost[: world.dynamics.n_states]
-        run.picture("distance", distance_map(world.abstraction.codec, world.rows(), to_goal))
+        if graph:
+            # A termination may look like a state, and then stands in its place.
+            by_state = np.full(world.abstraction.n_states, np.inf)
+            np.minimum.at(by_state, world.terminations.shows, to_goal)
+            figure = graph.heat_map(by_state, "expected steps", "Distance to the goal")
+        else:
+            figure = distance_map(world.abstraction.codec, world.rows(), to_goal)
+        run.picture("distance", figure)
+
+
+def _seen(agent: PlannerAgent, env: Env, seed: int) -> list[Observation]:
+    """The first observations of an episode."""
+    seen: list[Observation] = []
+
+    def keep(observation: Observation) -> Observation:
+        if len(seen) < MAX_FRAMES:
+            seen.append(deepcopy(observation))
+        return observation
+
+    play(agent, TransformObservation(env, keep, None), seed)
+    return seen
 
 
 def _filmed(agent: PlannerAgent, env: Env, seed: int) -> list[Array]:

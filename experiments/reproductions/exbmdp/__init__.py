@@ -3,7 +3,7 @@
 from functools import partial
 
 from ...cases import Case
-from . import benchmarks, controls
+from . import benchmarks, controls, verdicts
 
 CASES: dict[str, Case] = {
     "tables": benchmarks.tables,
@@ -16,4 +16,10 @@ CASES: dict[str, Case] = {
     "slip": partial(benchmarks.plans, "NineMazes", 50_000, slip=0.1),
     "controls": controls.rivals,
     "minigrid": benchmarks.minigrid,
+    "shaky": partial(benchmarks.nonlinear, "ShakyMaze"),
+    "lamp": partial(benchmarks.nonlinear, "HiddenLamp", start=0),
+    "orbit": partial(benchmarks.nonlinear, "Orbit"),
+    "beacons": partial(benchmarks.nonlinear, "Beacons"),
+    "cut": verdicts.cut_budgets,
+    "no-control": verdicts.no_control,
 }

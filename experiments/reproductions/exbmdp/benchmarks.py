@@ -12,7 +12,7 @@ from ....envs.factory import make
 from ....envs.spaces import Env
 from ...cases import Row, Seeds
 from ...runs.run import Run
-from .scoring import closed_loop_success, is_exact, open_loop_success
+from .scoring import agreement, closed_loop_success, is_exact, open_loop_success
 
 TABLE_STEPS = {"Control": 3_200, "Periodic": 3_200, "SingleLoop": 6_400, "DoubleLoop": 32_000}
 _EPISODES = 200
@@ -29,6 +29,11 @@ def learn(env: Env, seed: int, **settings: Any) -> tuple[PlannerAgent, dict[str,
 
 def exact(agent: PlannerAgent, env: Env) -> bool:
     return agent.world is not None and is_exact(agent.world.abstraction, env)
+
+
+def agreed(agent: PlannerAgent, env: Env) -> float:
+    assert agent.world is not None
+    return agreement(agent.world.abstraction, env)
 
 
 def blind_success(agent: PlannerAgent, env: Env) -> float:
@@ -58,6 +63,15 @@ def plans(name: str, steps: int, _run: Run, seeds: Seeds, slip: float = 0.0) -> 
         anywhere = make(f"invmdp/{name}-v0", start=None, **world)
         success = (closed_loop_success if slip else blind_success)(agent, anywhere)
         yield row | {"exact": exact(agent, anywhere), "success": success}
+
+
+def nonlinear(name: str, _run: Run, seeds: Seeds, **task: Any) -> Iterator[Row]:
+    """A world that no linear map reads, with every setting at its default."""
+    for seed in seeds(5):
+        agent, row = learn(make(f"invmdp/{name}-v0", **task), seed)
+        anywhere = make(f"invmdp/{name}-v0", **task | {"start": None})
+        success = closed_loop_success(agent, anywhere)
+        yield row | {"agreement": agreed(agent, anywhere), "success": success}
 
 
 def minigrid(_run: Run, seeds: Seeds) -> Iterator[Row]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 
 import numpy as np
 from scipy import sparse
+from scipy.optimize import linear_sum_assignment
 from scipy.sparse.csgraph import shortest_path
 
 from ....agents.planner.agent import PlannerAgent
@@ -12,7 +13,8 @@ from ....contracts.arrays import Action, Observation
 from ....contracts.errors import NotExploredError, UnreachableError
 from ....envs.playing import play_policy
 from ....envs.spaces import Env
-from ....models.abstraction.protocol import Abstraction
+from ....models.abstraction.labels import count_pairs
+from ....models.abstraction.protocol import UNSEEN, Abstraction
 
 TRIALS = 1000
 _FIRST_SEED = 1_000_000
@@ -21,15 +23,21 @@ _FIRST_SEED = 1_000_000
 
 def is_exact(abstraction: Abstraction, env: Env) -> bool:
     """Whether fresh observations of every state show a one-to-one match with the true states."""
+    return agreement(abstraction, env) == 1 and abstraction.n_states == true_states(env)
+
+
+def true_states(env: Env) -> int:
+    return int(env.get_wrapper_attr("table").shape[1])
+
+
+def agreement(abstraction: Abstraction, env: Env) -> float:
+    """The share of fresh observations that the best one-to-one match of states gets right."""
     resets = [env.reset(seed=_FIRST_SEED + trial) for trial in range(2 * TRIALS)]
     states = abstraction.encode(abstraction.codec.rows([seen for seen, _ in resets]))
-    pairs = {
-        (state, info["state"]) for state, (_, info) in zip(states.tolist(), resets, strict=True)
-    }
-    n_true = env.get_wrapper_attr("table").shape[1]
-    return bool(
-        states.min() >= 0 and len(pairs) == len(set(states)) == abstraction.n_states == n_true
-    )
+    true, known = np.array([info["state"] for _, info in resets]), states != UNSEEN
+    shape = (true_states(env), abstraction.n_states)
+    matches = count_pairs(true[known], states[known], shape).toarray()
+    return float(matches[linear_sum_assignment(matches, maximize=True)].sum() / len(resets))
 
 
 def open_loop_success(

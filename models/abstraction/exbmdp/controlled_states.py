@@ -44,9 +44,12 @@ class ControlledStates(Abstraction):
         encoder: TableEncoder | NearestCentreEncoder,
         check: EncoderCheck,
         summary: FrameSummary,
+        method: str | None,
     ) -> None:
         super().__init__(*spaces)
         self.encoder, self.check, self.summary = encoder, check, summary
+        self.method = method
+        """What found the states; `None` in a model that the first release saved."""
 
     @property
     def n_states(self) -> int:
@@ -59,13 +62,12 @@ class ControlledStates(Abstraction):
         return self.summary.examples
 
     def to_tree(self) -> Tree:
-        own = {"reader": self.encoder.to_tree(), "check": asdict(self.check)}
+        own = {"reader": self.encoder.to_tree(), "check": asdict(self.check), "method": self.method}
         return super().to_tree() | own | {"portrait": dict(vars(self.summary))}
 
     @classmethod
     def from_tree(cls, tree: Tree) -> "ControlledStates":
         seen, acted = (space_from_tree(tree[f"{part}_space"]) for part in ("observation", "action"))
         encoder = encoder_from_tree(tree["reader"], seen)
-        return cls(
-            (seen, acted), encoder, EncoderCheck(**tree["check"]), FrameSummary(**tree["portrait"])
-        )
+        check, summary = EncoderCheck(**tree["check"]), FrameSummary(**tree["portrait"])
+        return cls((seen, acted), encoder, check, summary, tree.get("method"))

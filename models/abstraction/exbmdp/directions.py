@@ -11,27 +11,25 @@ from scipy import linalg, sparse
 from ....contracts.arrays import Floats, Ints
 from ..labels import class_means, renumbered
 from .frames import FrameTransitions
-from .scores import fold_of
+from .scores import JEFFREYS_PRIOR, SIGNIFICANT, fold_of, is_gain, lagged_pairs, log_evidence
 from .whitening import BLOCK_FRAMES, RANK_TOLERANCE
 
 _SEED_DIRECTIONS = 8
 """Singular vectors in a dense seed. It need only separate a few states, which later rounds grow."""
 _SEED_PAIRS = 6
 """The most pairs of columns in a sparse seed, for the same reason."""
+_SLOW_DIRECTIONS = 24
+"""Directions in which a switch is looked for. Slow distractors take up some of them."""
+_RIDGE = 1e-2
+"""A share of the unit variance of whitened points."""
 _MAX_DIRECTIONS = 400
 """One direction a state is enough, and the learner is meant for a few hundred states."""
 _RARE_CONTEXTS = 16
 """The most contexts that get a direction of their own in one round, which bounds the work."""
-_RARE_SCORE = 4.5
-"""The z-score that such a context needs. It is high because thousands are tested."""
-_CONTROL_SCORE = 4.5
-"""The z-score that counts as unexplained control: about 3 false alarms in a million."""
 _OUTLIER_WEIGHT = 4
 """Keeps a pair of columns that one or two large steps dominate from looking significant."""
 _SEED_SHARE = 0.5
 """A pair of columns joins a seed if it scores this share of the best. Weaker ones add noise."""
-_LEAST_CONTROL = 1e-3
-"""A score below this much a step is rounding, however significant it is."""
 _NOISE_MARGIN = 1.05
 """Power iteration underestimates the noise level, so a direction must beat it by this factor."""
 _POWER_ITERATIONS = 20
@@ -64,6 +62,27 @@ def sparse_seed(columns: Floats, labels: Ints, steps: FrameTransitions) -> Float
     return columns[:, chosen[chosen < columns.shape[1]]]
 
 
+def hidden_switch(points: Floats, labels: Ints, steps: FrameTransitions) -> Ints:
+    """The bit of each frame that adds most to what the labels say of the first action.
+
+    Such a switch may change seldom, and show only at longer lags. It is looked for in the sign of
+    the directions that change least within a state, and of those of `dense_seed`.
+    """
+    rest = points - class_means(labels, points)[labels]
+    moves = rest[steps.targets] - rest[steps.sources]
+    spread = (rest.T @ rest).astype(float) + _RIDGE * len(rest) * np.eye(rest.shape[1])
+    # Directions that the labels explain have no spread, and the ridge keeps them from looking slow.
+    speed = (moves.T @ moves).astype(float) + 2 * _RIDGE * len(rest) * np.eye(rest.shape[1])
+    slow = linalg.eigh(speed, spread)[1][:, :_SLOW_DIRECTIONS].astype(np.float32)
+    bits = (np.hstack([rest @ slow, dense_seed(rest, labels, steps)]) > 0).T.astype(np.int64)
+    gains = np.zeros(len(bits))
+    for first, last, actions in lagged_pairs(steps):
+        cells = renumbered(labels[first], labels[last])
+        for i, bit in enumerate(bits):
+            gains[i] += log_evidence(2 * cells + (bit[first] ^ bit[last]), actions, JEFFREYS_PRIOR)
+    return np.asarray(bits[gains.argmax()])
+
+
 def unexplained_control(points: Floats, labels: Ints, steps: FrameTransitions, given: Ints) -> bool:
     """Whether actions move something that the labels do not show.
 
@@ -85,7 +104,7 @@ def unexplained_control(points: Floats, labels: Ints, steps: FrameTransitions, g
     taken = np.eye(steps.n_actions, dtype=np.float32)[steps.actions[~train]]
     expected = class_means(given[~train], taken)[given[~train]]
     terms = (by_action * (taken - expected)).sum(axis=1, dtype=float)
-    return bool(terms.sum() > _CONTROL_SCORE * np.sqrt(terms @ terms) + _LEAST_CONTROL * len(terms))
+    return is_gain(terms.sum(), np.sqrt(terms @ terms), len(terms))
 
 
 def _changes(points: Floats, labels: Ints, steps: FrameTransitions) -> tuple[Floats, Floats]:
@@ -157,7 +176,7 @@ def _rare_contexts(contexts: sparse.csr_array, points: Floats, axes: Floats) -> 
     freedom = max(points.shape[1] - axes.shape[1], 1)
     scores = across / (np.sqrt(2 / freedom) * np.maximum(within, contexts.sum(axis=1)))
     best = np.argsort(scores)[-_RARE_CONTEXTS:]
-    best = best[scores[best] > _RARE_SCORE]
+    best = best[scores[best] > SIGNIFICANT]
     columns = np.zeros((len(scores), len(best)), np.float32)
     columns[best, np.arange(len(best))] = np.sqrt(across[best]) / contexts.sum(axis=1)[best]
     return columns

@@ -41,6 +41,12 @@ class FrameTransitions:
     def targets(self) -> Ints:
         return self.sources + 1
 
+    def frame_actions(self) -> Ints:
+        """The action taken at each frame; −1 where no step begins."""
+        actions = np.full(self.n_frames, -1)
+        actions[self.sources] = self.actions
+        return actions
+
     def spans(self, lag: int) -> Ints:
         """The steps that begin a run of `lag` steps in one episode."""
         firsts = self.sources[: max(len(self) - lag + 1, 0)]

@@ -10,28 +10,29 @@ from dataclasses import dataclass
 import numpy as np
 
 from ....contracts.arrays import Floats, Ints
-from ..kmeans import add_centres, kmeans
+from ..kmeans import add_centres, kmeans, nearest
 from ..labels import class_means, renumbered
 from .directions import dense_seed, predictable_part, sparse_seed, unexplained_control
 from .drift import drift_remover
 from .frames import FrameTransitions
 from .reduction import reduce_clusters
-from .scores import JEFFREYS_PRIOR, log_evidence, predictive_information, shows_control
-from .spurious import merge_duplicate_states, remove_spurious_states
+from .scores import forward_entropy, predictive_information, refines_control, shows_control
+from .settings import MAX_STATES
+from .smoothing import smoothed
 from .whitening import Whitened
 
-MAX_CLUSTERS = 1500
-"""Merging compares clusters in pairs, so its work grows with the square of this."""
 _SPARE_CLUSTERS = 18
 """Clusters beyond twice the known states, so that there is room for new ones from the start."""
 _MAX_ROUNDS = 100
 """A backstop: growth usually stalls long before."""
 _PATIENCE = 4
 """Rounds without progress before growth stops. Clustering is random, so one may just be unlucky."""
-_RESEEDS = 2
-"""How often growth may start from new seeds."""
 _PROGRESS = 3.0
 """The gain in nats for which a round counts as progress: odds of 20 to 1."""
+_LESS_CERTAIN = 0.05
+"""A rise in H(s' | s, a), in nats a step, that a few misread frames do not explain."""
+_SHARPENINGS = 2
+"""Smoothing is surer the second time, when fewer frames are misread."""
 _KMEANS_ROUNDS = 3
 """The clusters need only be pure, not converged: merging follows."""
 
@@ -54,7 +55,7 @@ def find_partition(
 ) -> Partition:
     """The best partition of the frames into controlled states that is found.
 
-    It grows from the labels `start`, if any, and then from new seeds while actions still move
+    It grows from the labels `start`, if any, and then from new seeds if actions still move
     something that the states omit.
     """
     width = whitened.points.shape[1]
@@ -66,19 +67,32 @@ def find_partition(
         return best
     if start is not None and start.min() < start.max():
         best = _grow(whitened, steps, renumbered(start), best, rng)
-    for _ in range(_RESEEDS):
-        known = best
-        if known.states.any() and not _seems_incomplete(whitened, known.labels, steps):
-            break
+    known = best.labels
+    if not best.states.any() or unexplained_control(
+        whitened.points, known, steps, known[steps.sources]
+    ):
         for seed, points in ((sparse_seed, whitened.standardised), (dense_seed, whitened.points)):
-            clusters = _overcluster(
-                seed(points, known.labels, steps), one_state, _SPARE_CLUSTERS, rng
-            )
+            clusters = _overcluster(seed(points, known, steps), one_state, _SPARE_CLUSTERS, rng)
             if (states := reduce_clusters(clusters, steps)).any():
                 best = _grow(whitened, steps, renumbered(best.labels, states[clusters]), best, rng)
-        if best.score <= known.score + _PROGRESS:
+    return _sharpened(whitened, steps, best)
+
+
+def _sharpened(whitened: Whitened, steps: FrameTransitions, found: Partition) -> Partition:
+    """A classifier of the smoothed states, where it misreads fewer frames than the clusters do."""
+    for _ in range(_SHARPENINGS):
+        states = smoothed(found.labels, steps)
+        if (states == found.labels).all():
             break
-    return best
+        states = renumbered(states)
+        codes = np.eye(states.max() + 1, dtype=np.float32)[states]
+        weights, embedded = whitened.regress(codes - codes.mean(axis=0))
+        centres = class_means(states, embedded)
+        kept, labels = np.unique(nearest(embedded, centres), return_inverse=True)
+        if (score := predictive_information(labels, steps)) <= found.score:
+            break
+        found = Partition(weights, centres[kept], np.arange(len(kept)), labels, score)
+    return found
 
 
 def _overcluster(points: Floats, labels: Ints, extra: int, rng: np.random.Generator) -> Ints:
@@ -86,10 +100,6 @@ def _overcluster(points: Floats, labels: Ints, extra: int, rng: np.random.Genera
     return kmeans(
         points, add_centres(points, class_means(labels, points), extra, rng), _KMEANS_ROUNDS
     )
-
-
-def _seems_incomplete(whitened: Whitened, labels: Ints, steps: FrameTransitions) -> bool:
-    return unexplained_control(whitened.points, labels, steps, labels[steps.sources])
 
 
 def _grow(
@@ -118,21 +128,18 @@ def _grow(
 def _improves(found: Partition, best: Partition, steps: FrameTransitions) -> bool:
     """Whether `found` should replace `best`.
 
-    The higher score wins, except that a deterministic partition beats a stochastic one that
-    explains the actions no better.
+    The higher score wins. But splitting states by a slow distractor raises the score too, so the
+    one with much less certain moves loses, unless it says more about the actions.
     """
-    exact = [bool(p.states.any()) and steps.is_deterministic(p.labels) for p in (found, best)]
-    if exact[0] != exact[1] and best.states.any():
-        deterministic, other = (found, best) if exact[0] else (best, found)
-        if _inverse_evidence(deterministic.labels, steps) >= _inverse_evidence(other.labels, steps):
-            return exact[0]
+    if best.states.any() and found.states.any():
+        gap = forward_entropy(found.labels, steps) - forward_entropy(best.labels, steps)
+        surer, other = (best, found) if gap > 0 else (found, best)
+        everywhere = np.ones(steps.n_frames, bool)
+        if abs(gap) > _LESS_CERTAIN and not refines_control(
+            surer.labels, other.labels, steps, everywhere, z=2
+        ):
+            return surer is found
     return found.score > best.score and shows_control(found.labels, steps)
-
-
-def _inverse_evidence(labels: Ints, steps: FrameTransitions) -> float:
-    """log p(a | s, s') over all steps, as a marginal likelihood."""
-    moves = renumbered(labels[steps.sources], labels[steps.targets])
-    return log_evidence(moves, steps.actions, JEFFREYS_PRIOR)
 
 
 def _regroup(
@@ -141,17 +148,13 @@ def _regroup(
     """One round: regress, cluster, merge and split. `None` if nothing is predictable."""
     targets = predictable_part(whitened.points, labels, steps)
     n_states = int(labels.max()) + 1
-    if not targets.shape[1] or n_states >= MAX_CLUSTERS:
+    if not targets.shape[1] or n_states >= MAX_STATES:
         return None
     weights, embedded = whitened.regress(targets)
     steady = drift_remover(embedded, labels, steps)
     weights, embedded = weights @ steady, embedded @ steady
-    spare = min(max(targets.shape[1], n_states) + _SPARE_CLUSTERS, MAX_CLUSTERS - n_states)
+    spare = min(max(targets.shape[1], n_states) + _SPARE_CLUSTERS, MAX_STATES - n_states)
     clusters = _overcluster(embedded, labels, spare, rng)
     states = reduce_clusters(clusters, steps, labels)
-    states = merge_duplicate_states(states[clusters], embedded, steps)[states]
-    clusters = remove_spurious_states(clusters, states, embedded, steps)
-    kept, clusters = np.unique(clusters, return_inverse=True)
-    states = renumbered(states[kept])
     score = predictive_information(states[clusters], steps)
     return Partition(weights, class_means(clusters, embedded), states, states[clusters], score)

@@ -1,9 +1,8 @@
 """From frames to an encoder: a table where they repeat, else a linear map, else a network."""
 
 from collections.abc import Mapping
-from copy import deepcopy
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from gymnasium import spaces
@@ -12,25 +11,32 @@ from ....contracts.arrays import Array, Ints, all_finite
 from ....contracts.errors import InvmdpError
 from ....contracts.monitor import Monitor
 from ....envs.codec import Codec
-from ....envs.spaces import Space
+from ....envs.spaces import Space, is_image
 from ..identity import Identity
-from .check import FAULTY_SHARE, EncoderCheck, check_labels, merged_share
+from .candidate import Candidate, Reading
+from .check import EncoderCheck, check_counts, concluded, merged_share, needs_probe
 from .coarsening import coarsen, drop_clock
 from .controlled_states import ControlledStates, FrameSummary
+from .directions import hidden_switch
 from .encoders import NearestCentreEncoder, TableEncoder
 from .features import Features, PlainFeatures
 from .frames import MAX_DISTINCT_SHARE, FrameTransitions
 from .growth import find_partition
 from .reduction import reduce_clusters
 from .scores import (
-    action_losses,
+    FAULTY_SHARE,
+    PROBE_LAG,
     has_collapsed_state,
-    has_duplicate_actions,
     predictive_information,
+    refines_control,
     shows_control,
 )
-from .settings import ExbmdpSettings
+from .settings import MAX_STATES, ExbmdpSettings
 from .whitening import Whitened
+
+if TYPE_CHECKING:
+    from .check import Probe
+    from .training import Networks
 
 MIN_STEPS = 100
 """Fewer steps make too few blocks of time to hold any out."""
@@ -39,25 +45,18 @@ _PLAIN_NOVELTY, _DISTRACTED_NOVELTY = 0.005, 0.0005
 
 A table cannot encode a known state under new distractors, so it must have seen nearly all.
 """
-_NEURAL_STAGES = 3
+UPDATES, IMAGE_UPDATES = 1500, 900
+"""For a network that checks states. They take some ten and twenty seconds on one core."""
+_NEURAL_STAGES = 5
 """The most networks trained in turn, each on the states that the one before it found."""
-_NEURAL_UPDATES = 4000
-"""A ceiling for one network. Early stopping usually comes first."""
-_CHEAP_NUMBERS = 4096
-"""A larger frame takes minutes of convolution, which a mere suspicion does not justify."""
+_PROGRESS = 1.05
+"""States that still fail get another network only if their score rose by this factor."""
+_FEW_MISREAD = 0.002
+"""An encoder that misreads more gives way to one that reads the same states better."""
+_METHODS = {"table": "counts", "linear": "action-moments", "neural": "residual-inverse"}
+"""What finds the states with each kind of encoder, unless a published objective trains one."""
 _REPEAT_SAMPLE = 4000
 """Frames among which repeats are looked for: few enough to hash at once."""
-
-
-@dataclass(frozen=True)
-class Candidate:
-    """A fitted encoder that is not yet checked."""
-
-    encoder: TableEncoder | NearestCentreEncoder
-    labels: Ints
-    """Each frame's state; held out, unless the encoder is a table."""
-    representation: Array
-    """The frames as `check_labels` takes them."""
 
 
 @dataclass
@@ -76,80 +75,142 @@ class StateLearner:
         self, frames: Array, steps: FrameTransitions, earlier: Candidate | None = None
     ) -> Candidate:
         """Fit a table or a linear map. No network is trained, but that of `earlier` is kept."""
-        if not all_finite(frames):
-            raise InvmdpError("an observation holds NaN or infinity; replace those values")
-        if (
-            earlier
-            and isinstance(earlier.encoder, NearestCentreEncoder)
-            and earlier.encoder.kind == "neural"
-        ):
-            return self._cluster(earlier.encoder.features, frames, steps, earlier)
-        if self.settings.encoder == "auto" and (table := self._tabulate(frames, steps)):
+        _require_finite(frames)
+        encoder, start = None, None
+        if earlier:
+            encoder, known = earlier.encoder, earlier.reading.labels
+            start = 1 + np.r_[known, encoder(frames[len(known) :])]
+        if isinstance(encoder, NearestCentreEncoder) and encoder.kind == "neural":
+            return self._cluster(encoder.features, frames, steps, start)
+        if table := self._table_if_wanted(frames, steps):
             return table
         plain = PlainFeatures.of(Codec(self.observation_space), frames)
-        return self._cluster(plain, frames, steps, earlier)
+        return self._cluster(plain, frames, steps, start)
 
-    def check_and_improve(
-        self, frames: Array, steps: FrameTransitions, candidate: Candidate
-    ) -> tuple[Candidate, EncoderCheck]:
-        """Check the candidate and, while it falls short, train networks for a better one.
-
-        A network is tried if the candidate is collapsed or finds no control, if it may show only
-        part of the state, or if the settings ask for one.
-        """
-        check = check_labels(candidate.labels, steps, candidate.representation)
-        asked, kind = self.settings.encoder, candidate.encoder.kind
-        forced = asked == "neural" and kind != "neural"
-        if kind == "table" or asked == "linear" or not (forced or len(candidate.representation.T)):
-            return candidate, check
-        for stage in range(_NEURAL_STAGES):
-            sound = check.verdict == "consistent" and not has_collapsed_state(
-                candidate.labels, steps
-            )
-            optional = not (forced and stage == 0)
-            suspect = sound and stage == 0 and _may_be_partial(frames, steps, candidate)
-            if optional and not suspect and (sound or check.verdict == "shattered"):
-                break
-            features = self._train(frames, steps, candidate, f"encoder-{len(steps)}-{stage}")
-            found = self._cluster(features, frames, steps, candidate)
-            if optional and _score(found, steps) <= _score(candidate, steps):
-                break
-            new_check = check_labels(found.labels, steps, found.representation)
-            if (
-                optional
-                and sound
-                and (new_check.failed or not _adds_control(found, candidate, steps))
-            ):
-                break
-            candidate, check = found, new_check
-        return candidate, check
+    def mend(self, frames: Array, steps: FrameTransitions, candidate: Candidate) -> Candidate:
+        """One network's try at better states, if counts show that these fall short."""
+        reading = candidate.reading
+        if not self._may_replace(candidate) or _is_sound(
+            reading, check_counts(reading, steps), steps
+        ):
+            return candidate
+        _, found = self._probe(frames, steps, reading, stage=0, sound=False)
+        return found if _score(found, steps) > _score(candidate, steps) else candidate
 
     def finish(
-        self, frames: Array, steps: FrameTransitions, candidate: Candidate
-    ) -> ControlledStates:
-        """Check the candidate, then merge its states as far as the objective allows."""
-        candidate, check = self.check_and_improve(frames, steps, candidate)
-        counts, settings = steps.counts(candidate.labels), self.settings
-        if settings.coarsens:
-            merged = coarsen(counts, settings.longest_lag, forward=settings.objective == "acdf")
+        self, frames: Array, steps: FrameTransitions, candidate: Candidate | None
+    ) -> tuple[ControlledStates, Ints]:
+        """The checked encoder that the settings ask for, and each frame's likeliest state."""
+        _require_finite(frames)
+        if self.settings.has_bottleneck and not self._table_if_wanted(frames, steps):
+            method: str = self.settings.objective
+            candidate = self._networks(frames, steps).through_bottleneck(self.settings)
+            check = self._check(frames, steps, candidate.reading)
         else:
-            merged = drop_clock(counts)
-        encoder = replace(candidate.encoder, states=merged[candidate.encoder.states])
+            candidate = candidate or self.propose(frames, steps)
+            candidate, check = self._merged(
+                frames, steps, *self._improved(frames, steps, candidate)
+            )
+            method = _METHODS[candidate.encoder.kind]
+        encoder, reading = candidate.encoder, candidate.reading
         if isinstance(encoder, NearestCentreEncoder):
             encoder = encoder.bounded_by(frames)
-        labels = merged[candidate.labels]
-        if settings.coarsens:
-            check = check_labels(labels, steps, candidate.representation)
         both = (self.observation_space, self.action_space)
-        return ControlledStates(both, encoder, check, FrameSummary.of(encoder, frames, labels))
+        summary = FrameSummary.of(encoder, frames, reading.labels)
+        return ControlledStates(both, encoder, check, summary, method), reading.states
 
     def check_states(self, frames: Array, steps: FrameTransitions, labels: Ints) -> EncoderCheck:
         """Check the states that some other encoder gives the frames."""
+        _require_finite(frames)
         if table := self._tabulate(frames, steps):
-            return check_labels(labels, steps, table.representation)
+            return self._check(frames, steps, Reading.of(labels, steps, table.reading.view))
         features = PlainFeatures.of(Codec(self.observation_space), frames)(frames)
         whitened = Whitened(features, np.random.default_rng(self.seed))
-        return check_labels(labels, steps, whitened.points)
+        return self._check(frames, steps, Reading.of(labels, steps, whitened.points))
+
+    def _check(self, frames: Array, steps: FrameTransitions, reading: Reading) -> EncoderCheck:
+        check, probe = check_counts(reading, steps), None
+        if not check.failed and needs_probe(reading, steps):
+            sound = _is_sound(reading, check, steps)
+            probe, _ = self._probe(frames, steps, reading, _NEURAL_STAGES, sound)
+        return concluded(check, reading, steps, probe)
+
+    def _improved(
+        self, frames: Array, steps: FrameTransitions, candidate: Candidate
+    ) -> tuple[Candidate, EncoderCheck]:
+        """Probe the states with a network and, while its features show better ones, take those."""
+        if not self._may_replace(candidate):
+            return candidate, self._check(frames, steps, candidate.reading)
+        check = check_counts(candidate.reading, steps)
+        for stage in range(_NEURAL_STAGES):
+            old, sound = candidate.reading, _is_sound(candidate.reading, check, steps)
+            probe, found = self._probe(frames, steps, old, stage, sound)
+            new, new_check = found.reading, check_counts(found.reading, steps)
+            forced = self.settings.encoder == "neural" and candidate.encoder.kind != "neural"
+            mended = check.failed and not new_check.failed and new.labels.any()
+            if _same_states(old, new) and not (probe.finds_control or new_check.failed):
+                # The probe speaks for these states, whichever of the two encoders reads them.
+                if forced or mended or old.misread > max(_FEW_MISREAD, new.misread):
+                    candidate, check = found, new_check
+                break
+            before, after = _score(candidate, steps), _score(found, steps)
+            better = mended or after > before
+            if not (forced or (better and (probe.finds_control or not sound))):
+                break
+            candidate, check = found, new_check
+            if check.failed and not probe.finds_control and after < _PROGRESS * before:
+                break
+        else:
+            return candidate, self._check(frames, steps, candidate.reading)
+        return candidate, concluded(check, candidate.reading, steps, probe)
+
+    def _probe(
+        self, frames: Array, steps: FrameTransitions, reading: Reading, stage: int, sound: bool
+    ) -> tuple["Probe", Candidate]:
+        """A network's word on the states, and the states that its features show.
+
+        Counts over those can prove a gain from far fewer steps than the network's own head.
+        """
+        lag = max(self.settings.lag or 0, PROBE_LAG)
+        probe, features = self._networks(frames, steps).probe(
+            reading, lag, stage, thorough=not sound
+        )
+        found = self._cluster(features, frames, steps, reading.states, switch=True)
+        if refines_control(reading.states, found.reading.labels, steps, found.reading.fresh):
+            probe = replace(probe, finds_control=True)
+        return probe, found
+
+    def _merged(
+        self, frames: Array, steps: FrameTransitions, candidate: Candidate, check: EncoderCheck
+    ) -> tuple[Candidate, EncoderCheck]:
+        """The candidate with its states merged as far as the objective allows."""
+        old, settings = candidate.reading, self.settings
+        counts = steps.counts(old.labels)
+        if settings.coarsens:
+            merged = coarsen(counts, settings.longest_lag, forward=settings.keeps_dynamics)
+        else:
+            merged = drop_clock(counts)
+        encoder = replace(candidate.encoder, states=merged[candidate.encoder.states])
+        reading = replace(old, labels=merged[old.labels], states=merged[old.states])
+        if settings.coarsens and merged.max() < old.labels.max():
+            check = self._check(frames, steps, reading)
+        return Candidate(encoder, reading), check
+
+    def _may_replace(self, candidate: Candidate) -> bool:
+        """Whether a network may take the candidate's place."""
+        few = candidate.reading.labels.max() < MAX_STATES
+        return bool(few and candidate.encoder.kind != "table" and self.settings.encoder != "linear")
+
+    def _networks(self, frames: Array, steps: FrameTransitions) -> "Networks":
+        from .training import Networks
+
+        space = self.observation_space
+        images = any(is_image(leaf.space) for leaf in Codec(space).leaves)
+        updates = IMAGE_UPDATES if images else UPDATES
+        return Networks(space, frames, steps, updates, self.seed, self.monitor, self.trainer)
+
+    def _table_if_wanted(self, frames: Array, steps: FrameTransitions) -> Candidate | None:
+        return self._tabulate(frames, steps) if self.settings.encoder == "auto" else None
 
     def _tabulate(self, frames: Array, steps: FrameTransitions) -> Candidate | None:
         """A table of the distinct frames; `None` if they do not repeat enough for one."""
@@ -170,66 +231,54 @@ class StateLearner:
             states = np.arange(len(states))
         elif novelty > _DISTRACTED_NOVELTY:
             return None
-        return Candidate(TableEncoder(observations, states), states[numbers], numbers)
+        return Candidate(
+            TableEncoder(observations, states), Reading.of(states[numbers], steps, numbers)
+        )
 
     def _cluster(
-        self, features: Features, frames: Array, steps: FrameTransitions, earlier: Candidate | None
+        self,
+        features: Features,
+        frames: Array,
+        steps: FrameTransitions,
+        start: Ints | None,
+        switch: bool = False,
     ) -> Candidate:
-        """A linear map of the features with nearest centres, grown from the states of `earlier`."""
+        """A linear map of the features with nearest centres, grown from the states `start`."""
         rng = np.random.default_rng([self.seed, len(steps)])
         whitened = Whitened(features(frames), rng)
-        start = None
-        if earlier:
-            start = np.r_[earlier.labels, earlier.encoder(frames[len(earlier.labels) :])]
-        found = find_partition(whitened, steps, None if start is None else start + 1, rng)
+        if switch and start is not None and whitened.points.shape[1]:
+            bit = hidden_switch(whitened.points, start, steps)
+            if refines_control(start, bit, steps, np.ones(len(bit), bool)):
+                start = 2 * start + bit
+        found = find_partition(whitened, steps, start, rng)
         weights, columns = whitened.on_features(found.weights), whitened.columns
         origin = whitened.centre[columns]
         encoder = NearestCentreEncoder(
             features, columns, origin, weights, found.centres, found.states
         )
-        return Candidate(encoder, found.labels, whitened.points)
+        view = whitened.points if features.kind == "linear" else None
+        return Candidate(encoder, Reading.of(found.labels, steps, view))
 
-    def _train(
-        self, frames: Array, steps: FrameTransitions, candidate: Candidate, name: str
-    ) -> Features:
-        """Train a network on the frames and on the states that the candidate gives them."""
-        from ...networks.learner import seeded
-        from ...networks.training import fit
-        from .network import FeatureLearner, NeuralFeatures
 
-        earlier = (
-            candidate.encoder.features
-            if isinstance(candidate.encoder, NearestCentreEncoder)
-            else None
-        )
-        if isinstance(earlier, NeuralFeatures):
-            features = deepcopy(earlier)
-        else:
-            features = NeuralFeatures.untrained(self.observation_space, frames, self.seed)
-        labels = candidate.labels if self.settings.objective == "acdf" else 0 * candidate.labels
-        with seeded(self.seed):
-            learner = FeatureLearner(
-                features.network, features.inputs(frames), steps, labels, self.settings.longest_lag
-            )
-            fit(learner, _NEURAL_UPDATES, name, self.monitor, self.trainer)
-        learner.keep_best()
-        return features
+def _require_finite(frames: Array) -> None:
+    if not all_finite(frames):
+        raise InvmdpError("an observation holds NaN or infinity; replace those values")
+
+
+def _is_sound(reading: Reading, check: EncoderCheck, steps: FrameTransitions) -> bool:
+    """Whether counts give no reason to look for other states. A lone state is such a reason."""
+    return not (check.failed or has_collapsed_state(reading.labels, steps))
+
+
+def _same_states(first: Reading, second: Reading) -> bool:
+    """Whether the two differ only in a few frames."""
+    pair = first.states, second.states
+    as_many = len(np.unique(pair[0])) == len(np.unique(pair[1]))
+    return as_many and max(merged_share(*pair), merged_share(*pair[::-1])) <= FAULTY_SHARE
 
 
 def _score(candidate: Candidate, steps: FrameTransitions) -> float:
-    return predictive_information(candidate.labels, steps)
-
-
-def _may_be_partial(frames: Array, steps: FrameTransitions, candidate: Candidate) -> bool:
-    """Whether two actions look alike: they may move something that no linear map shows."""
-    cheap = candidate.encoder.kind == "linear" and frames[0].size <= _CHEAP_NUMBERS
-    return cheap and has_duplicate_actions(candidate.labels, steps)
-
-
-def _adds_control(found: Candidate, candidate: Candidate, steps: FrameTransitions) -> bool:
-    """Whether `found` has the lower held-out inverse loss."""
-    inverse_losses = [action_losses(each.labels, steps)[1].mean() for each in (found, candidate)]
-    return bool(inverse_losses[0] < inverse_losses[1])
+    return predictive_information(candidate.reading.labels, steps)
 
 
 def _may_repeat(frames: Array) -> bool:

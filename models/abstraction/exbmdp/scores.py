@@ -1,11 +1,11 @@
 """Scores of a labelling of the frames, computed from counts. All are in nats."""
 
-from itertools import combinations
+from collections.abc import Iterator
 
 import numpy as np
-from scipy.special import gammaln
+from scipy.special import gammaln, xlogy
 
-from ....contracts.arrays import Array, Bools, Floats, Ints
+from ....contracts.arrays import Bools, Floats, Ints
 from ..labels import renumbered
 from .frames import FrameTransitions
 from .whitening import BLOCK_FRAMES
@@ -16,13 +16,21 @@ JEFFREYS_PRIOR = 0.5
 """The usual uninformative Dirichlet prior, for distributions over a few outcomes."""
 _CONTROL_EVIDENCE = 8.0
 """The gain that counts as control: odds of 3,000 to 1. Testing n states adds log n."""
-_COLLAPSED_SHARE, _COLLAPSED_STAYS = 0.25, 0.8
-"""A collapsed state holds this share of all steps, and this share of its own stay in it."""
+SIGNIFICANT = 4.5
+"""The z-score that counts as an effect: about 3 false alarms in a million."""
+LEAST_GAIN = 1e-3
+"""A gain below this much a step is rounding, however significant it is."""
+PROBE_LAG = 4
+"""The longest lag at which the check asks for the first action. Longer ones say little of it."""
+_NETWORK_FOLDS = 6
+"""One block of time in this many is held out from networks."""
+FAULTY_SHARE = 0.02
+"""A fault counts once it touches more of the steps than this."""
+_COLLAPSED_STAYS = 0.8
+"""A collapsed state keeps this share of each action's tries."""
 
 
-def log_evidence(
-    conditions: Ints, outcomes: Ints, prior: float, weights: Array | None = None
-) -> float:
+def log_evidence(conditions: Ints, outcomes: Ints, prior: float) -> float:
     """The Dirichlet-multinomial marginal likelihood, log p(outcomes | conditions).
 
     With m outcomes and the prior α, it is the sum over conditions c of log Γ(mα) − log Γ(mα + N_c)
@@ -30,8 +38,7 @@ def log_evidence(
     """
     n_outcomes = outcomes.max() + 1
     totals, cells = (
-        sums_by(conditions, weights),
-        sums_by(conditions * n_outcomes + outcomes, weights),
+        np.unique_counts(keys).counts for keys in (conditions, conditions * n_outcomes + outcomes)
     )
     per_total = gammaln(prior * n_outcomes) - gammaln(prior * n_outcomes + totals)
     return float(per_total.sum() + (gammaln(prior + cells) - gammaln(prior)).sum())
@@ -47,11 +54,6 @@ def predictive_information(labels: Ints, steps: FrameTransitions) -> float:
     return log_evidence(pairs, after, 1 / (after.max() + 1)) - log_evidence(
         0 * pairs, after, JEFFREYS_PRIOR
     )
-
-
-def sums_by(keys: Ints, weights: Array | None) -> Array:
-    """The total weight, or the count, of each distinct key."""
-    return np.bincount(np.unique(keys, return_inverse=True)[1], weights)
 
 
 def fold_of(rows: Ints, folds: int) -> Ints:
@@ -97,23 +99,58 @@ def shows_control(labels: Ints, steps: FrameTransitions) -> bool:
 
 
 def has_collapsed_state(labels: Ints, steps: FrameTransitions) -> bool:
-    """Whether one state holds many steps and is seldom left.
+    """Whether a state that holds many steps is seldom left, whatever the action.
 
     That is how it looks when everything that the encoder cannot yet tell apart shares a label.
     """
-    before = labels[steps.sources]
-    largest = np.bincount(before).argmax()
-    stays = labels[steps.targets[before == largest]] == largest
-    return bool(len(stays) > _COLLAPSED_SHARE * len(steps) and stays.mean() > _COLLAPSED_STAYS)
+    counts, k = steps.counts(labels), steps.n_actions
+    rows = np.arange(counts.shape[0])
+    tries, stays = counts.sum(axis=1).reshape(-1, k), counts[rows, rows // k].reshape(-1, k)
+    stuck = (stays >= _COLLAPSED_STAYS * tries).all(axis=1)
+    return bool((tries[stuck].sum(axis=1) > FAULTY_SHARE * len(steps)).any())
 
 
-def has_duplicate_actions(labels: Ints, steps: FrameTransitions) -> bool:
-    """Whether two actions usually lead to the same state, wherever both were tried."""
-    counts = steps.counts(labels)
-    usual = counts.argmax(axis=1).reshape(-1, steps.n_actions)
-    tried = (np.diff(counts.indptr) > 0).reshape(usual.shape)
-    for first, second in combinations(range(steps.n_actions), 2):
-        both = tried[:, first] & tried[:, second]
-        if both.any() and (usual[both, first] == usual[both, second]).all():
+def is_held_out(frames: Ints) -> Bools:
+    """Whether these frames are kept from every network's training."""
+    return np.asarray(fold_of(frames, _NETWORK_FOLDS) == 1)
+
+
+def refines_control(
+    coarse: Ints, other: Ints, steps: FrameTransitions, scored: Bools, z: float = SIGNIFICANT
+) -> bool:
+    """Whether the labels `other` add to what `coarse` says of the first action, at any short lag.
+
+    Args:
+        scored: The frames whose actions count.
+        z: The z-score that the held-out gain needs.
+    """
+    fine = renumbered(coarse, other)
+    for first, last, actions in lagged_pairs(steps):
+        cells = [renumbered(labels[first], labels[last]) for labels in (coarse, fine)]
+        before, _ = held_out(cells[0], actions, first, 1 / steps.n_actions)
+        after, _ = held_out(cells[1], actions, first, before)
+        # The same counts a second time, so that sharpening them is not mistaken for a gain.
+        again, _ = held_out(cells[0], actions, first, before)
+        gains = min((np.log(after / rival)[scored[first]] for rival in (before, again)), key=np.sum)
+        if is_gain(gains.sum(), np.sqrt(gains @ gains), len(gains), z):
             return True
     return False
+
+
+def lagged_pairs(steps: FrameTransitions) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """For each lag up to `PROBE_LAG`: the first frames, the last frames and the first actions."""
+    for lag in range(1, PROBE_LAG + 1):
+        if len(now := steps.spans(lag)):
+            yield steps.sources[now], steps.sources[now] + lag, steps.actions[now]
+
+
+def forward_entropy(labels: Ints, steps: FrameTransitions) -> float:
+    """H(s' | s, a), a step."""
+    counts = steps.counts(labels)
+    totals = counts.sum(axis=1)
+    return float(xlogy(totals, totals).sum() - xlogy(counts.data, counts.data).sum()) / len(steps)
+
+
+def is_gain(total: float, error: float, samples: int = 1, z: float = SIGNIFICANT) -> bool:
+    """Whether a held-out gain in nats, with this standard error, is more than noise."""
+    return bool(total > max(z * error, LEAST_GAIN * samples))

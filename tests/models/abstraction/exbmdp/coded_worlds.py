@@ -34,21 +34,11 @@ class Drifting:
         fresh = np.sqrt(1 - self.memory**2) * rng.normal(size=self.count)
         self.noise = self.memory * self.noise + fresh
 
-    def code(self, state):
-        return self.codes[state]
-
     def show(self, state):
-        clean = np.r_[self.code(state), self.noise]
+        clean = np.r_[self.codes[state], self.noise]
         return ((clean + 0.02 * self.rng.normal(size=len(clean))) @ self.rotation).astype("f4")
 
 
-class SignFlipped(Drifting):
-    """The code is negated at random, so every linear function of it has mean zero."""
-
-    def code(self, state):
-        return self.codes[state] * self.rng.choice((-1, 1))
-
-
-def coded(table, codes=None, scenery=Drifting, slip=0.0, **distractors):
+def coded(table, codes=None, slip=0.0, **distractors):
     codes = np.eye(table.shape[1]) if codes is None else codes
-    return HiddenTableEnv(table, scenery(codes, **distractors), slip=slip)
+    return HiddenTableEnv(table, Drifting(codes, **distractors), slip=slip)

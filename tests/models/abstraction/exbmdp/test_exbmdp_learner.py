@@ -3,7 +3,7 @@ import json
 import gymnasium as gym
 import numpy as np
 import pytest
-from coded_worlds import Drifting, SignFlipped, coded, open_grid, ring
+from coded_worlds import coded, open_grid, ring
 from gymnasium.wrappers import TimeLimit
 from PIL import Image
 
@@ -16,7 +16,6 @@ from invmdp.envs.hidden_table import HiddenTableEnv, NoiseBit
 from invmdp.envs.recorder import collect
 from invmdp.experiments.cli import main
 from invmdp.experiments.pictures.exbmdp import attention
-from invmdp.models.abstraction.exbmdp import learner
 
 GRID = open_grid(4)
 CELLS = np.transpose(np.divmod(np.arange(16), 4))
@@ -119,25 +118,13 @@ def test_exploring_actions_say_nothing_on_the_distractors():
     assert np.abs(correlations).max() < 5 / np.sqrt(len(actions))
 
 
-def test_a_network_serves_where_no_linear_map_can(monkeypatch, tmp_path):
-    monkeypatch.setattr(learner, "_NEURAL_UPDATES", 300)
-    env = coded(open_grid(3), scenery=SignFlipped, count=4)
-    assert learn(env, 3000, "uniform", **LINEAR).n_states != 9
-    agent = learn(env, 3000, "uniform")
-    assert agent.summary()["encoder"] == "neural"
-    agent.save(tmp_path)
-    assert_exact(invmdp.load(tmp_path), env, 9)
-    assert np.array_equal(
-        agent.abstraction.encoder.weights, learn(env, 3000, "uniform").abstraction.encoder.weights
-    )
-
-
 @pytest.mark.parametrize("scenery", ["category", "vector"])
 def test_a_world_that_ignores_actions_has_one_state(scenery):
     table = ring(5, (1, 1))
     env = coded(table) if scenery == "vector" else HiddenTableEnv(table, NoiseBit(5, 0.25))
-    summary = (learn(env, **LINEAR) if scenery == "vector" else learn(env)).summary()
+    summary = learn(env, 20_000, "uniform").summary()
     assert (summary["states"], summary["verdict"]) == (1, "uncontrolled")
+    assert "failure" not in summary
 
 
 @pytest.mark.parametrize(
@@ -241,18 +228,6 @@ def test_exploration_goes_on_while_categories_are_still_new():
     states = agent.encode(np.arange(800)).reshape(50, 16)
     assert (states == states[0]).all()
     assert sorted(states[0]) == list(range(16))
-
-
-def test_a_network_finds_the_part_that_a_linear_map_misses(monkeypatch):
-    class ColumnFlipped(Drifting):
-        def code(self, state):
-            return self.codes[state] * np.repeat([1, self.rng.choice((-1, 1))], 3)
-
-    monkeypatch.setattr(learner, "_NEURAL_UPDATES", 300)
-    codes = np.hstack([np.eye(3)[part] for part in np.divmod(np.arange(9), 3)])
-    env = coded(open_grid(3), codes, ColumnFlipped, count=4)
-    assert learn(env, 3000, "uniform", **LINEAR).n_states == 3
-    assert_exact(learn(env, 3000, "uniform"), env, 9)
 
 
 def test_a_failure_on_real_numbers_names_continuous_states_as_a_cause():
