@@ -77,15 +77,16 @@ class Fitter:
         layouts = [set(frames[n].ravel().tolist()) - set(looks) for n in walk.starts]
         bits = np.isin(symbols.patches, (0, 1)).all()
         channels = cut.channel_names(example, "channel" if bits else "layer")
-        legend = Legend.fit(symbols, _floor(frames, track, walk), channels, layouts)
+        entered = _entered(frames, track, walk)
+        floor = int(np.bincount(entered[entered != ABSENT]).argmax())
+        legend = Legend.fit(symbols, floor, channels, layouts)
         for symbol in range(len(symbols)):
             if symbol not in looks:
                 legend.add(symbol)
         motion, settled = Motion.fit(track, entries, walk, self._n_actions)
-        eventful = _eventful(frames, track, walk)
         pose = (motion.entry, *(track.position or ()))
         names = {n: name for n, name in enumerate(cut.entry_names(example)) if n not in pose}
-        inventory = Inventory.fit(legend, names, entries, walk, eventful)
+        inventory = Inventory.fit(legend, names, entries, walk, entered == floor)
         follower = Follower(legend, motion, inventory, track.position)
         # The looks whose headings no move has shown get theirs as they are followed.
         headings = dict(motion.headings) if motion.entry is None else {}
@@ -94,7 +95,9 @@ class Fitter:
                 follower.looks.headings[look] = headings.get(look, UP)
         follower.looks.walked.update(follower.looks.headings)
         _follow(follower, list(map(Sight, frames, map(tuple, entries.tolist()))), track, walk)
-        return Fit(ArrayGrid(self._space, follower), settled, _layouts_differ(frames, track, walk))
+        return Fit(
+            ArrayGrid(self._space, follower), settled, _layouts_differ(frames, track, walk, floor)
+        )
 
 
 def _sight(cut: Cut, walk: Walk) -> _Sighting | None:
@@ -134,12 +137,12 @@ def _is_fragment(frames: Sequence[Ints], track: Track, walk: Walk) -> bool:
     return bool(np.gcd.reduce(moves[moved]).max() > 1 or np.mean(accompanied) > _ACCOMPANIED)
 
 
-def _floor(frames: Sequence[Ints], track: Track, walk: Walk) -> int:
-    """The symbol onto which the agent most often moves."""
-    shown, moves = track.moves(walk)
-    steps = np.c_[walk.before, walk.after][shown][moves.any(axis=1)]
-    entered = [frames[before][tuple(track.places[after])] for before, after in steps]
-    return int(np.bincount(entered).argmax())
+def _entered(frames: Sequence[Ints], track: Track, walk: Walk) -> Ints:
+    """`[step]`: the symbol onto which the agent moved, or `ABSENT`."""
+    (shown, moves), entered = track.moves(walk), np.full(len(walk.steps), ABSENT)
+    for step in np.flatnonzero(shown)[moves.any(axis=1)]:
+        entered[step] = frames[walk.before[step]][tuple(track.places[walk.after[step]])]
+    return entered
 
 
 def _differences(frames: Sequence[Ints], track: Track, one: int, other: int) -> Bools:
@@ -148,17 +151,10 @@ def _differences(frames: Sequence[Ints], track: Track, one: int, other: int) -> 
     return np.asarray((old != new) & (old != track.looks[one]) & (new != track.looks[other]))
 
 
-def _eventful(frames: Sequence[Ints], track: Track, walk: Walk) -> Bools:
-    """`[step]`: whether a cell changed in which the agent is not drawn."""
-    steps = zip(walk.before.tolist(), walk.after.tolist(), strict=True)
-    return np.array([_differences(frames, track, *step).any() for step in steps])
-
-
-def _layouts_differ(frames: Sequence[Ints], track: Track, walk: Walk) -> bool:
+def _layouts_differ(frames: Sequence[Ints], track: Track, walk: Walk, floor: int) -> bool:
     """Where no starts are known, any frames will do, but for the symbols that steps change."""
     starts, changing = walk.starts or range(len(frames)), set[int]()
     if not walk.starts:
-        floor = _floor(frames, track, walk)
         for before, after in zip(walk.before.tolist(), walk.after.tolist(), strict=True):
             changed = _differences(frames, track, before, after)
             changing.update(frames[before][changed].tolist(), frames[after][changed].tolist())

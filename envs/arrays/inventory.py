@@ -3,6 +3,8 @@
 from collections import Counter
 from typing import NamedTuple, Self, TypeAlias
 
+import numpy as np
+
 from ...contracts.arrays import Bools, Floats, Tree
 from ...contracts.cells import Cell
 from .legend import Legend
@@ -12,8 +14,8 @@ from .walk import Walk
 
 Values: TypeAlias = tuple[float, ...]
 
-_RESTLESS = 0.1
-"""An entry that changes in so many of the steps that change no cell is a clock or a pose."""
+_RESTLESS = 0.2
+"""An entry that changes in so many steps, or moves over the floor, is a clock or a position."""
 _SIGHTINGS = 3
 """So often must a thing be put down again to show that things are carried unseen."""
 
@@ -56,15 +58,16 @@ class Inventory:
 
     @classmethod
     def fit(
-        cls, legend: Legend, names: dict[int, str], entries: Floats, walk: Walk, eventful: Bools
+        cls, legend: Legend, names: dict[int, str], entries: Floats, walk: Walk, strolling: Bools
     ) -> Self:
-        """Of the named entries, those that change only as cells do.
+        """Of the named entries, those that seldom change, and the way that the agent faces.
 
         Args:
-            eventful: `[step]`: whether a cell changed, apart from the agent's coming and going.
+            strolling: `[step]`: whether the agent moved onto the floor.
         """
         changes = entries[walk.before] != entries[walk.after]
-        restless = changes[~eventful].sum(axis=0) > _RESTLESS * (~eventful).sum()
+        shares = [changes[steps].mean(axis=0) for steps in (strolling, slice(None))]
+        restless = (np.max(shares, axis=0) > _RESTLESS) & ~_facing(entries, walk, strolling)
         # What differs between episodes and never within one, such as a level's number, is not held.
         fixed = ~changes.any(axis=0) & (entries != entries[:1]).any(axis=0)
         kept = {n: name for n, name in names.items() if not (restless[n] or fixed[n])}
@@ -140,3 +143,13 @@ class Inventory:
         inventory._portable, inventory._taking = map(set, tree["sets"])
         inventory._remembered = tree["remembered"]
         return inventory
+
+
+def _facing(entries: Floats, walk: Walk, strolling: Bools) -> Bools:
+    """`[entry]`: whether each move sets it to a value of its own, which other actions leave."""
+    actions, after = walk.steps.actions, entries[walk.after]
+    moves = np.unique(actions[strolling])
+    others = ~np.isin(actions, moves)
+    set_by_moves = [np.ptp(after[strolling & (actions == move)], axis=0) == 0 for move in moves]
+    left = (after == entries[walk.before])[others].all(axis=0)
+    return np.asarray(np.all(set_by_moves, axis=0) & left & others.any())
