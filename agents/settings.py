@@ -24,7 +24,7 @@ class LearningSettings(Settings):
 class WorldSettings(LearningSettings):
     model: str | None = None
     """The inverse model: counts, neural or, for planning on grids, local. By default it is local
-    where each reset draws a new MiniGrid layout, and counts elsewhere."""
+    where the observation is a grid that changes between resets, and counts elsewhere."""
     model_settings: dict[str, Any] = field(default_factory=dict)
     """The local model's own settings, such as radius."""
     abstraction: str | None = None

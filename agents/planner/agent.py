@@ -241,8 +241,9 @@ def train_planner(
         request = replace(request, demonstrations=shown)
         # A table knows its states only as wholes, so its goal is to end where one of them did.
         goal = None if kind in MODEL_NAVIGATORS else [episode[-1] for episode in shown]
-    if goal is not None:
-        parser = GoalParser(source.observation_space, None if kind == TABLE else found.grid)
+    local = kind == _MODEL_FOR_NEW_LAYOUTS
+    if goal is not None and (found.grid or not local):
+        parser = GoalParser(source.observation_space, found.grid if local else None)
         request = replace(request, is_goal=parser.test(goal))
     navigator = navigator_kind(kind).train(request)
     return PlannerAgent(kind, navigator, KeptGoal.of(goal, source.observation_space))

@@ -14,7 +14,7 @@ import numpy as np
 from gymnasium import spaces
 
 from ...contracts.arrays import Array, Observation
-from ..codec import Codec, Leaf
+from ..codec import Codec, Leaf, require_whole_entries
 from ..spaces import Space
 
 Path: TypeAlias = tuple[str | int, ...]
@@ -63,7 +63,10 @@ class Cut:
 
     def apart(self, observation: Observation) -> tuple[Array, tuple[float, ...]]:
         """The patches, as `tiles` gives them, and the value of each entry."""
-        image = self.image(observation).astype(self.dtype, copy=bool(self.planes))
+        if (image := self.image(observation)).dtype != self.dtype or self.planes:
+            if np.dtype(self.dtype).kind != "f":
+                require_whole_entries(image)
+            image = image.astype(self.dtype)
         values = [v for path in self.entries for v in np.ravel(at(observation, path)).tolist()]
         for channel, usual in self.planes:
             plane = image[..., channel]

@@ -28,8 +28,9 @@ _ACCOMPANIED = 0.7
 """Things that the agent pushes, or that move by themselves, are beside it less often than this."""
 _AGAINST_COMPACTNESS = 3 * LEAST_EVIDENCE
 """A cut that is not the most compact needs this much, which gives that one time to show it."""
-_NEARLY = 0.8
-"""The most compact cut is taken, of those that show the agent nearly as well as any."""
+_NEARLY, _FEW_SLIDES = 0.8, 5
+"""The most compact cut is taken, of those in which the agent keeps its look on nearly as many
+moves as in any."""
 
 
 class Fit(NamedTuple):
@@ -65,8 +66,11 @@ class Fitter:
             for rank, cut in enumerate(self.cuts)
             if (each := _sight(cut, walk)) and not (rank and each.evidence < _AGAINST_COMPACTNESS)
         ]
-        enough = _NEARLY * max((each.evidence for each in sightings), default=0)
-        return next((self._fit(each, walk) for each in sightings if each.evidence >= enough), None)
+        # Under tiles that are too large, the agent's look changes with its place within one.
+        slides = [int(each.track.slides(walk).sum()) for each in sightings]
+        enough = _NEARLY * max(slides, default=0) - _FEW_SLIDES
+        chosen = (each for each, n in zip(sightings, slides, strict=True) if n >= enough)
+        return next((self._fit(each, walk) for each in chosen), None)
 
     def _fit(self, sighting: _Sighting, walk: Walk) -> Fit:
         symbols, frames, entries, track, _ = sighting
@@ -74,15 +78,17 @@ class Fitter:
         looks = Counter(track.looks[walk.starts or slice(None)].tolist())
         looks.update(dict.fromkeys(track.looks.tolist(), 0))
         del looks[ABSENT]
-        layouts = [set(frames[n].ravel().tolist()) - set(looks) for n in walk.starts]
+        # A frame in which the agent was not found may hold a look that the track lacks.
+        located = np.flatnonzero(track.places[:, 0] != ABSENT).tolist()
+        things = {n: set(frames[n].ravel().tolist()) - set(looks) for n in located}
+        layouts = [things[n] for n in walk.starts if n in things]
         bits = np.isin(symbols.patches, (0, 1)).all()
         channels = cut.channel_names(example, "channel" if bits else "layer")
         entered = _entered(frames, track, walk)
         floor = int(np.bincount(entered[entered != ABSENT]).argmax())
         legend = Legend.fit(symbols, floor, channels, layouts)
-        for symbol in range(len(symbols)):
-            if symbol not in looks:
-                legend.add(symbol)
+        for symbol in sorted(set().union(*things.values())):
+            legend.add(symbol)
         motion, settled = Motion.fit(track, entries, walk, self._n_actions)
         pose = (motion.entry, *(track.position or ()))
         names = {n: name for n, name in enumerate(cut.entry_names(example)) if n not in pose}
@@ -93,7 +99,7 @@ class Fitter:
         for look, _ in looks.most_common():
             if look in headings or not headings:
                 follower.looks.headings[look] = headings.get(look, UP)
-        follower.looks.walked.update(follower.looks.headings)
+        follower.looks.walked.update(follower.looks.headings if settled else ())
         _follow(follower, list(map(Sight, frames, map(tuple, entries.tolist()))), track, walk)
         return Fit(
             ArrayGrid(self._space, follower), settled, _layouts_differ(frames, track, walk, floor)
@@ -128,8 +134,8 @@ def _is_fragment(frames: Sequence[Ints], track: Track, walk: Walk) -> bool:
     shown, moves = track.moves(walk)
     steps, moved = np.c_[walk.before, walk.after][shown], moves.any(axis=1)
     # As a sprite turns, one of its parts may be taken for another.
-    if (alike := moved & (track.looks[steps[:, 0]] == track.looks[steps[:, 1]])).any():
-        moved = alike
+    if (slides := track.slides(walk)).any():
+        moved = slides
     accompanied = []
     for before, after in steps[moved]:
         changed = np.argwhere(_differences(frames, track, before, after))

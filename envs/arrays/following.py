@@ -59,9 +59,7 @@ class Follower:
     def _first(self, sight: Sight) -> Reading:
         strangers = self.locate.strangers(sight.symbols)
         place, look = self.locate.first(sight, strangers)
-        known = look == ABSENT or look in self.looks.headings
-        # If the look is a guess, another of the new symbols may yet turn out to be the agent.
-        cells = self._cells(sight.symbols, strangers, look, lasting=known)
+        cells = self._cells(sight.symbols, strangers, look)
         trace = Trace(sight, Stand(look, None), self.looks.held(look) or self._floor)
         return self._reading(trace, cells, (*place, self._heading(sight, look, None)), None)
 
@@ -125,8 +123,10 @@ class Follower:
         held = inventory.cell(trace.held, inventory.shown(trace.sight.entries), carried, gained)
         return Reading(GridState(cells, pose, held), trace, tuple(assumptions))
 
-    def _cells(self, symbols: Ints, strangers: Strangers, look: int, lasting: bool = True) -> Ints:
+    def _cells(self, symbols: Ints, strangers: Strangers, look: int) -> Ints:
         """What is not the agent is a cell, even if it was once taken for a look."""
+        # While the look is a guess, another of the new symbols may yet turn out to be the agent.
+        lasting = bool(self.locate.position) or look in self.looks.headings
         for symbol in sorted(set(strangers.values()) - {look}):
             self.legend.add(symbol, lasting)
             self.looks.headings.pop(symbol, None)

@@ -7,15 +7,15 @@ import numpy as np
 
 from ...contracts.arrays import Array, Floats, Ints
 from ...contracts.cells import HEADINGS
-from .tracks import LEAST_EVIDENCE, Track, log_evidence
+from .tracks import LEAST_EVIDENCE, Track, joint_counts, log_evidence
 from .walk import Walk
 
 Place: TypeAlias = tuple[int, int]
 
 UP = 3
 """The heading of an agent whose moves do not depend on the way that it faces."""
-_CONSISTENT = 0.9
-"""An action that moves the same way so often is not relative to a heading."""
+_CONSISTENT, _ERRATIC = 0.9, 0.75
+"""Shares of an action's moves that go its usual way: enough to need no heading, and too few."""
 
 
 class Motion(NamedTuple):
@@ -56,8 +56,12 @@ class Motion(NamedTuple):
         gains = {n: log_evidence(*given, tag[before][moved]) for n, tag in tags.items()}
         entry = max(gains, key=gains.__getitem__)
         gain, tag = gains[entry] - log_evidence(*given), tags[entry]
-        relative = gain >= LEAST_EVIDENCE / 2
+        absolute, tagged = _consistency(*given), _consistency(*given, tag[before][moved])
+        relative = gain >= LEAST_EVIDENCE / 2 or (gain > 0 and absolute < _ERRATIC and tagged == 1)
         told = _headings(tag[before], tag[after], actions, moves) if relative else {}
+        n_shown = len(set(told.values()))
+        if relative and len({heading % 2 for heading in told.values()}) == 1:
+            told = _across_corridor(tag[before][~moved], tag[after][~moved], actions[~moved], told)
         facing = np.array([told.get(value, -1) if relative else UP for value in tag.tolist()])
         steps = [Counter[tuple[int, int]]() for _ in range(n_actions)]
         turns = [Counter[int]() for _ in range(n_actions)]
@@ -76,18 +80,35 @@ class Motion(NamedTuple):
             entry if relative else None,
         )
         if relative:
-            return motion, len(set(told.values())) == len(HEADINGS) and all(turns)
-        usual = sum(max(each.values(), default=0) for each in steps)
+            return motion, n_shown == len(HEADINGS) and all(turns)
         ways = {move for each in motion.moves for move in each[:1]}
-        consistent = usual >= _CONSISTENT * moved.sum() and len(ways) > 1
-        return motion, consistent or (gain <= 0 and len(ways) > 1)
+        return motion, len(ways) > 1 and (absolute >= _CONSISTENT or gain <= 0)
+
+
+def _consistency(moves: Ints, *causes: Array) -> float:
+    """The share of moves that are the commonest under their causes."""
+    counts = joint_counts(moves, *causes)
+    return float(counts.max(axis=1).sum() / counts.sum())
 
 
 def _headings(old: Array, new: Array, actions: Ints, moves: Ints) -> dict[float, int]:
     """Forward is the action that most often moves the agent one cell and leaves its tag alone."""
     single = np.abs(moves).sum(axis=1) == 1
-    forward = np.bincount(actions[single & (old == new)], minlength=1).argmax()
+    forward = np.bincount(actions[single], (old == new)[single] + 1 / len(old), 1).argmax()
     votes, taken = defaultdict[float, Counter[int]](Counter), single & (actions == forward)
     for tag, move in zip(old[taken].tolist(), moves[taken].tolist(), strict=True):
         votes[tag][HEADINGS.index(tuple(move))] += 1
     return {tag: counts.most_common(1)[0][0] for tag, counts in votes.items()}
+
+
+def _across_corridor(
+    old: Array, new: Array, actions: Ints, told: dict[float, int]
+) -> dict[float, int]:
+    """Moves along one line cannot tell left from right, so the first turning action is left."""
+    turning = np.isin(old, list(told)) & ~np.isin(new, list(told))
+    if not turning.any():
+        return told
+    counts = np.bincount(actions[turning])
+    left = turning & (actions == (2 * counts >= counts.max()).argmax())
+    pairs = zip(old[left].tolist(), new[left].tolist(), strict=True)
+    return {turned: (told[tag] - 1) % 4 for tag, turned in pairs} | told

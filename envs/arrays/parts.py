@@ -37,7 +37,10 @@ class Splitter(Protocol):
 
 
 class ChannelSplitter:
-    """Codes, in which the `colour` channels may be a colour. The floor's values go unsaid."""
+    """Codes, in which the `colour` channels may be a colour.
+
+    They are named by the bits that are set, or by the layers that differ from the floor's.
+    """
 
     def __init__(self, symbols: Symbols, floor: int, names: Sequence[str], colour: range) -> None:
         self._symbols, self._floor, self._names, self._colour = symbols, floor, names, colour
@@ -45,7 +48,7 @@ class ChannelSplitter:
     def __call__(self, symbol: int) -> Parts:
         channels = range(len(self._names))
         shape = [channel for channel in channels if channel not in self._colour]
-        whole = self._words(symbol, channels) or "floor"
+        whole = self._words(symbol, channels) or ("floor" if symbol == self._floor else "blank")
         if not self._colour:
             return Parts(whole, whole, "")
         return Parts(
@@ -56,10 +59,10 @@ class ChannelSplitter:
         values, floor = (self._symbols.patches[n].ravel().tolist() for n in (symbol, self._floor))
         if len(values) == 1:
             return f"code {_number(values[0])}"
+        if {*values, *floor} <= {0, 1}:
+            return " + ".join(self._names[n] for n in channels if values[n])
         differing = [n for n in channels if values[n] != floor[n]]
-        if not {*values, *floor} <= {0, 1}:
-            return " + ".join(f"{self._names[n]} = {_number(values[n])}" for n in differing)
-        return " + ".join("no " * (not values[n]) + self._names[n] for n in differing)
+        return " + ".join(f"{self._names[n]} = {_number(values[n])}" for n in differing)
 
 
 class TileSplitter:

@@ -40,6 +40,12 @@ class Track(NamedTuple):
         shown = (old[:, 0] != ABSENT) & (new[:, 0] != ABSENT)
         return shown, (new - old)[shown]
 
+    def slides(self, walk: Walk) -> Bools:
+        """Of the steps that show it, those in which it moves and keeps its look."""
+        shown, moves = self.moves(walk)
+        same = self.looks[walk.before] == self.looks[walk.after]
+        return np.asarray(moves.any(axis=1) & same[shown])
+
     def tags(self, entries: Floats) -> dict[int | None, Array]:
         """`[frame]`: what may tell its heading: an entry with four values, or else its look."""
         few = [n for n, values in enumerate(entries.T) if 1 < len(np.unique(values)) <= 4]
@@ -62,12 +68,18 @@ def find_agent(frames: Sequence[Ints], entries: Floats, walk: Walk) -> tuple[Tra
 
 def log_evidence(outcomes: Array, *causes: Array) -> float:
     """log p(outcomes | causes), with a Dirichlet prior for each combination of causes."""
-    outcome, cause = _numbered(outcomes), _numbered(np.column_stack([0 * outcomes[:, 0], *causes]))
-    counts = np.zeros((cause.max() + 1, outcome.max() + 1))
-    np.add.at(counts, (cause, outcome), 1)
+    counts = joint_counts(outcomes, *causes)
     weight = _PRIOR * counts.shape[1]
     totals = gammaln(weight) - gammaln(weight + counts.sum(axis=1))
     return float(totals.sum() + (gammaln(_PRIOR + counts) - gammaln(_PRIOR)).sum())
+
+
+def joint_counts(outcomes: Array, *causes: Array) -> Floats:
+    """`[combination of causes, outcome]`. Each outcome is a row."""
+    outcome, cause = _numbered(outcomes), _numbered(np.column_stack([0 * outcomes[:, 0], *causes]))
+    counts = np.zeros((cause.max() + 1, outcome.max() + 1))
+    np.add.at(counts, (cause, outcome), 1)
+    return counts
 
 
 def _numbered(rows: Array) -> Ints:

@@ -15,8 +15,8 @@ from ..spaces import Env, Space
 from ..transitions import Transitions
 from ..uniform import Uniform
 
-_EPISODE = 25
-"""Short episodes show several layouts, and seldom stay stuck in one."""
+_EPISODE, _EPISODES = 25, 16
+"""Short episodes show several layouts. A walk that has to be long is split into this many."""
 _RESETS = 24
 """They tell what every layout has from what only some have."""
 _MOST_ROWS = 4000
@@ -97,7 +97,7 @@ class Walker:
             while self._may_go_on(until := min(steps, self._budget)):
                 recorder = next(self._turns)
                 recorder.reset()
-                length = min(_EPISODE, until - self.steps)
+                length = min(max(_EPISODE, until // _EPISODES), until - self.steps)
                 recorder.explore(Uniform(recorder.env.action_space, length))
             yield self.walk
             steps *= 2
