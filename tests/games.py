@@ -6,7 +6,7 @@ import gymnasium as gym
 import numpy as np
 
 FLOOR, WALL, EXIT, SHUT, GEM, PORTAL, LEVER, RED, RED_OPEN, BLUE, BLUE_OPEN, PAD = range(12)
-BOX, TARGET, PLACED, COIN, HOLE = range(12, 17)
+BOX, TARGET, PLACED, COIN, HOLE, AGENT = range(12, 18)
 MOVES = ((-1, 0), (0, 1), (1, 0), (0, -1))
 
 
@@ -177,3 +177,15 @@ def won(env, actions):
 def recording(env, seed):
     frames = [env.reset(seed=seed)[0]]
     return frames + [env.step(action)[0] for action in env.solution]
+
+
+class Drawn(gym.ObservationWrapper):
+    """One array, in which the agent hides the cell that it is on."""
+
+    def __init__(self, env):
+        super().__init__(env)
+        self.observation_space = gym.spaces.Box(0, AGENT, env.observation_space["grid"].shape, int)
+
+    def observation(self, observation):
+        observation["grid"][tuple(observation["position"])] = AGENT
+        return observation["grid"]

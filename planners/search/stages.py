@@ -63,7 +63,7 @@ _STAGES = (
 )
 """From cheap to dear. The first to find a route wins."""
 _REMOVAL_STAGES = (
-    _STAGES[0],
+    Stage(min_probability=USUAL, pruning=None, budget_share=0.2),
     Stage(min_probability=USUAL, pruning=None, budget_share=0.1, greedy=True),
     Stage(min_probability=UNLIKELY, pruning=None, budget_share=0.1, greedy=True),
     _STAGES[-1],
