@@ -1,15 +1,15 @@
 """Effects at a distance. They name a kind of cell, where local effects name a place."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from ...contracts.arrays import Ints
-from ...contracts.cells import HEADINGS, Cell
+from ...contracts.cells import HEADINGS
 from .cells import EMPTY, CellTable
-from .effects import Effect, effect_between, reach_between
+from .effects import START, Effect, effect_between, reach_between
 from .frame import INVENTORY, slot_offsets
 from .percept import Percept
 from .transitions import LocalTransition
@@ -19,12 +19,12 @@ _SAME_PLACE = 5
 
 
 class Reading(NamedTuple):
-    """A step, taken apart."""
+    """The distant parts of one step."""
 
-    after: Percept
-    """What would have followed but for the distant effects."""
-    conversions: tuple[tuple[Cell, Cell], ...] = ()
-    destination: Cell = ()
+    converted: Sequence[tuple[int, int]] = ()
+    """Pairs of ids."""
+    carried: tuple[int, int] | None = None
+    """The index from which the agent was carried off, and the id of its destination."""
 
 
 class DistantEffects:
@@ -32,7 +32,8 @@ class DistantEffects:
 
     A *conversion* turns every cell of one id into another, as a switch opens all red doors. A
     *destination* is a cell on which the agent lands however far away it is: the only one of its id,
-    or the partner of the one that the agent entered. Once known, they are recognised nearby too.
+    or the partner of the one that the agent entered; or else the place where the episode began.
+    Once known, they are recognised nearby too.
     """
 
     def __init__(self, cells: CellTable, radius: int) -> None:
@@ -41,16 +42,25 @@ class DistantEffects:
         self._destinations: set[int] = set()
         self._offsets: dict[tuple[int, int, int], Counter[int]] = defaultdict(Counter)
 
-    def effect(self, before: Percept, after: Percept) -> Effect:
-        local, conversions, destination = self._read(before, after)
-        effect = effect_between(before, local, self._cells)
-        if conversions or destination:
-            return effect._replace(conversions=conversions, destination=destination)
-        return effect
+    def __bool__(self) -> bool:
+        return bool(self._conversions or self._destinations)
+
+    def effect(self, before: Percept, after: Percept, expected: Iterable[Effect] = ()) -> Effect:
+        """What a step did.
+
+        Args:
+            expected: A distant effect can pass for a local one, or for none, as when the door that
+                a switch opens is open already. The first of these that fits is believed.
+        """
+        for each in expected:
+            reading = self._as_expected(before, after, each)
+            if reading and self._effect(before, after, reading) == each:
+                return each
+        return self._effect(before, after, self._read(before, after))
 
     def reach(self, before: Percept, after: Percept) -> tuple[int, int]:
         """As `reach_between`, of what no distant effect accounts for."""
-        return reach_between(before, self._read(before, after).after)
+        return reach_between(before, _undone(before, after, self._read(before, after)))
 
     def notice(self, effect: Effect) -> bool:
         """Take note of an effect. Returns whether some distant part of it was not known."""
@@ -67,7 +77,7 @@ class DistantEffects:
         """Whether a step was taken for a local one, before its distant effect was known."""
         effect, context = step.effect, step.context
         leaps = abs(effect.ahead) + abs(effect.right) > 1
-        if leaps and context[effect.landing(self._radius)] in self._destinations:
+        if leaps and self._destinations & {context[effect.landing(self._radius)], START}:
             return True
         written = effect.written(context, self._cells)
         offsets = {slot_offsets(self._radius)[slot]: slot for slot in written if slot != INVENTORY}
@@ -88,40 +98,57 @@ class DistantEffects:
                 return int(np.abs(places).max())
         return 0
 
+    def _effect(self, before: Percept, after: Percept, reading: Reading) -> Effect:
+        effect, cells = (
+            effect_between(before, _undone(before, after, reading), self._cells),
+            self._cells.cells,
+        )
+        if reading.converted:
+            pairs = sorted((cells[old], cells[new]) for old, new in reading.converted)
+            effect = effect._replace(conversions=tuple(pairs))
+        return effect._replace(destination=cells[reading.carried[1]]) if reading.carried else effect
+
     def _read(self, before: Percept, after: Percept) -> Reading:
         if before.egocentric:
-            return Reading(after)
-        cells, destination = self._cells.cells, tuple[int, ...]()
-        if (entered := self._entered(before, after)) is not None:
-            destination = cells[np.frombuffer(before.scene, np.int32)[after.pose >> 2]]
-            after = after._replace(pose=4 * entered + (after.pose & 3))
-        if not (converted := self._converted(before, after)):
-            return Reading(after, (), destination)
-        old, new = (
-            np.frombuffer(before.scene, np.int32),
-            np.frombuffer(after.scene, np.int32).copy(),
-        )
-        np.copyto(new[:-1], old[:-1], where=np.isin(old[:-1], [cell for cell, _ in converted]))
-        conversions = tuple(sorted((cells[cell], cells[result]) for cell, result in converted))
-        return Reading(after._replace(scene=new.tobytes()), conversions, destination)
+            return Reading()
+        return Reading(self._converted(before, after), self._carried(before, after))
 
-    def _entered(self, before: Percept, after: Percept) -> int | None:
-        """If the step ended on a destination, the index from which the agent was carried there."""
-        scene, here = np.frombuffer(before.scene, np.int32)[:-1], before.pose >> 2
-        cell = int(scene[there := after.pose >> 2])
-        if cell == EMPTY or there == here:
+    def _as_expected(self, before: Percept, after: Percept, effect: Effect) -> Reading | None:
+        """The reading with this effect's distant parts, if the step bears them out."""
+        number, there = self._cells.id, after.pose >> 2
+        converted = [(number(old), number(new)) for old, new in effect.conversions]
+        if not effect.distant or not all(_all_become(before, after, *pair) for pair in converted):
             return None
-        if cell not in self._destinations and reach_between(before, after)[0] <= self._radius:
+        if not effect.destination:
+            return Reading(converted) if self.reach(before, after)[0] <= self._radius else None
+        entered = (before.pose >> 2) + before.frame.offsets[
+            before.pose & 3, effect.landing(self._radius)
+        ]
+        if (cell := number(effect.destination)) == START:
+            lands = there == before.memory.start_pose >> 2
+        else:
+            lands = there != entered and np.frombuffer(before.scene, np.int32)[there] == cell
+        return Reading(converted, (int(entered), cell)) if lands else None
+
+    def _carried(self, before: Percept, after: Percept) -> tuple[int, int] | None:
+        """If the step ended on a destination: the index from which it was reached, and its id."""
+        here, there = before.pose >> 2, after.pose >> 2
+        scene, width = np.frombuffer(before.scene, np.int32)[:-1], before.frame.width
+        if there - here in (0, 1, -1, width, -width) and scene[there] not in self._destinations:
             return None
-        alike = np.flatnonzero(scene == cell)
-        steps = np.abs(self._relative(before, alike)).sum(axis=1)
-        if len(alike) == 1:
-            return here if steps[0] > 1 else None
-        partner = alike != there
-        if len(alike) > 2 or steps[partner][0] > 1:
-            return None
-        # From one of a pair, a step onto the other beside it is a plain move.
-        return None if steps.sum() == 1 else int(alike[partner][0])
+        distant, cell = reach_between(before, after)[0] > self._radius, int(scene[there])
+        if there != here and cell != EMPTY and (distant or cell in self._destinations):
+            alike = np.flatnonzero(scene == cell)
+            steps = np.abs(self._relative(before, alike)).sum(axis=1)
+            # From one of a pair, a step onto the other beside it is a plain move.
+            if steps.sum() <= 1:
+                return None
+            if len(alike) == 1:
+                return here, cell
+            if len(alike) == 2 and steps[partner := alike != there][0] <= 1:
+                return int(alike[partner][0]), cell
+        back = there == before.memory.start_pose >> 2 != here
+        return (here, START) if back and (distant or START in self._destinations) else None
 
     def _converted(self, before: Percept, after: Percept) -> list[tuple[int, int]]:
         """The ids of which every cell changed alike, one at least out of the agent's touch."""
@@ -136,7 +163,7 @@ class DistantEffects:
             pair = int(old[at]), int(new[at])
             known = pair in self._conversions and not _within_touch(offset, motion, len(changed))
             distant = max(map(abs, offset)) > self._radius
-            if (known or distant) and pair not in found and (new[old == pair[0]] == pair[1]).all():
+            if (known or distant) and pair not in found and _all_become(before, after, *pair):
                 found.append(pair)
         return found
 
@@ -146,6 +173,23 @@ class DistantEffects:
         width, heading = percept.frame.width, percept.pose & 3
         steps = np.subtract(np.divmod(indices, width), np.c_[[*divmod(percept.pose >> 2, width)]])
         return np.asarray(steps.T @ np.transpose([HEADINGS[heading], HEADINGS[(heading + 1) % 4]]))
+
+
+def _undone(before: Percept, after: Percept, reading: Reading) -> Percept:
+    """What would have followed but for the distant parts."""
+    if reading.carried:
+        after = after._replace(pose=4 * reading.carried[0] + (after.pose & 3))
+    if not reading.converted:
+        return after
+    old, new = np.frombuffer(before.scene, np.int32), np.frombuffer(after.scene, np.int32).copy()
+    np.copyto(new[:-1], old[:-1], where=np.isin(old[:-1], [cell for cell, _ in reading.converted]))
+    return after._replace(scene=new.tobytes())
+
+
+def _all_become(before: Percept, after: Percept, cell: int, result: int) -> bool:
+    """The agent may hide what becomes of the cell that it is on."""
+    old, new = (np.frombuffer(each.scene, np.int32)[:-1] for each in (before, after))
+    return np.flatnonzero((old == cell) & (new != result)).tolist() in ([], [after.pose >> 2])
 
 
 def _within_touch(offset: Sequence[int], motion: Sequence[int], n_changed: int) -> bool:

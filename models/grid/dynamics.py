@@ -14,6 +14,7 @@ from ..inference.dynamics import Successors, TabularDynamics
 from ..inference.tabulation import tabulate
 from . import states as stored
 from .census import NO_CENSUS
+from .effects import START
 from .frame import AHEAD, CENSUS, INVENTORY, UNDERFOOT, slot_offsets
 from .history import marked_scene
 from .outcome_arrays import CHANGED
@@ -94,6 +95,8 @@ class LocalDynamics:
                 after[:, :-1][before[:, :-1] == cells.id(old)] = cells.id(new)
             if effect.destination:
                 ends = before[:, :-1] == cells.id(effect.destination)
+                if cells.id(effect.destination) == START:
+                    ends[:, self.percept.memory.start_pose >> 2] = True
                 ends[np.arange(len(ends)), poses >> 2] = False
                 poses = np.where(ends.any(axis=1), 4 * ends.argmax(axis=1) + (poses & 3), poses)
             found.state[edges] = self._number(after, poses, self.statuses(reached))

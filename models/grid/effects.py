@@ -12,6 +12,9 @@ from .census import census_after, count_of
 from .frame import CENSUS, INVENTORY, Context, slots_by_offset
 from .percept import Percept
 
+START = UNKNOWN
+"""The id of the destination that is the place where the episode began, which nothing marks."""
+
 
 class Write(NamedTuple):
     """`slot` takes the object that was in `source`."""

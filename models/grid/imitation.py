@@ -53,7 +53,7 @@ def _sequel(model: LocalInverseModel, before: Percept, frame: Observation) -> Pe
         if max(moved, changed * model.closed) > model.radius:
             continue
         expected = (model.effects[index] for index in model.counts(earlier.context(), action))
-        if model.distant.effect(earlier, after) in expected:
+        if model.effect_of(earlier, action, after) in expected:
             return after
         possible = possible or after
     return possible

@@ -154,7 +154,7 @@ class LocalInverseModel:
         """A step in the model's terms."""
         before = step.observation.since(before)
         context, mission = before.context(), before.mission
-        effect = self.distant.effect(before, step.observation)
+        effect = self.effect_of(before, action, step.observation)
         completes = effect.brings_about(mission.sought, context, self.cells, self.radius)
         context = step.observation.as_known_before(context, effect.touched(self.radius))
         met = None if mission.goal is None else False
@@ -165,6 +165,14 @@ class LocalInverseModel:
             context, action, effect, self.episode, mission.task, completes, met,
             step.terminated, step.success, reward, sequential=mission.sequential,
         )  # fmt: skip
+
+    def effect_of(self, before: Percept, action: int, after: Percept) -> Effect:
+        """What a step did. `before` must be in the frame of `after`."""
+        counts = (
+            self.pooled_counts(before.context(), action) if self.distant and action >= 0 else {}
+        )
+        usual = [self.effects[n] for n, count in counts.items() if count == max(counts.values())]
+        return self.distant.effect(before, after, usual)
 
     def state_of(self, percept: Percept) -> Aftermath:
         """What a learned goal reads of a percept."""

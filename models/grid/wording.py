@@ -5,7 +5,7 @@ from math import isqrt
 
 from ...contracts.cells import Cell
 from .cells import EMPTY, KIND, CellTable
-from .effects import Effect, Write
+from .effects import START, Effect, Write
 from .frame import offset_name, slot_name
 from .learned_goal import LearnedGoal
 from .model import NO_EFFECT, LocalInverseModel
@@ -78,7 +78,9 @@ def _effect(effect: Effect, cells: CellTable, radius: int) -> str:
     parts = [motion and f"move {motion}", _TURNS[effect.turn]]
     parts += [_write(write, cells, radius) for write in effect.writes]
     parts += [f"every {_cell(old, cells)} ← {_cell(new, cells)}" for old, new in effect.conversions]
-    if effect.destination:
+    if effect.destination == cells.cells[START]:
+        parts.append("go back to the start")
+    elif effect.destination:
         parts.append(f"jump to the {'other ' * bool(motion)}{_cell(effect.destination, cells)}")
     return ", ".join(filter(None, parts))
 

@@ -74,7 +74,7 @@ class OnlineLearner:
             return False
         expected = [model.effects[index] for index in model.counts(before.context(), choice.action)]
         near = not now.memory.corrected and max(model.distant.reach(before, now)) <= model.radius
-        return near and model.distant.effect(before, now) in expected
+        return near and model.effect_of(before, choice.action, now) in expected
 
     def _believable(self, choice: Choice, now: Percept, ended: bool) -> bool:
         model, before, action = self._model, choice.percept, choice.action
@@ -86,7 +86,7 @@ class OnlineLearner:
             return False
         context, outcomes = before.context(), self._predictor.under(before.mission)
         prediction = outcomes.predict(context)[action]
-        effect = model.distant.effect(before, now)
+        effect = model.effect_of(before, action, now)
         expected = [model.effects[index] for index in model.counts(context, action)]
         may_end = prediction.termination_probability > 0 and not ended
         if changed > model.radius and (may_end or effect not in expected):

@@ -91,14 +91,14 @@ class DeleteRelaxation:
         lost = self._allowed[operator, column] & fitting & ~fitting[self._results]
         return bool(fitting[self._firsts].any() and lost[column == source].any())
 
-    def takings(self, pattern: CellPattern, start: int) -> tuple[Ints, float]:
+    def takings(self, pattern: CellPattern, starts: list[int]) -> tuple[Ints, float]:
         """The ways in which a step may take a cell that fits the pattern from its place.
 
         Returns:
             `[3, way]`: the pose, the index of the place, and the index to which the cell is sure to
             move, or −1. Then the most such cells that one step takes.
         """
-        fitting, reachable = self._fitting(pattern), self._reachable(start)
+        fitting, reachable = self._fitting(pattern), self._reachable(starts)
         ways, operators = [np.zeros((3, 0), int)], []
         for (operator, column, source), result in zip(self._writes, self._results, strict=True):
             allowed, lost = self._allowed[operator].copy(), ~fitting[result]
@@ -128,14 +128,14 @@ class DeleteRelaxation:
                 return int(column)
         return None
 
-    def _reachable(self, start: int) -> Bools:
+    def _reachable(self, starts: list[int]) -> Bools:
         """`[pose]`."""
         poses, motions = np.nonzero(self._earlier != np.arange(len(self._earlier))[:, None])
         later = np.arange(len(self._earlier))[:, None].repeat(self._earlier.shape[1], axis=1)
         later[self._earlier[poses, motions], motions] = poses
         arrived_at = self._futures[:, self._destinations].any(axis=1)
-        starts = np.append(self._poses[arrived_at[self._rows[self._poses >> 2]]], start)
-        return np.asarray(_spread(later, np.zeros(len(later)), starts) < np.inf)
+        firsts = np.append(self._poses[arrived_at[self._rows[self._poses >> 2]]], starts)
+        return np.asarray(_spread(later, np.zeros(len(later)), firsts) < np.inf)
 
     def _fitting(self, pattern: CellPattern) -> Bools:
         return self._cells.fitting(pattern)[: self._futures.shape[1]]

@@ -29,7 +29,8 @@ class RemovalBound:
         self._dynamics, self._relaxed, self._pattern = dynamics, relaxed, pattern
         scene = dynamics.arrays.first_scene[:-1]
         self._firsts = np.flatnonzero(dynamics.model.cells.fitting(pattern)[scene])
-        takings, at_once = relaxed.takings(pattern, dynamics.percept.pose)
+        percept = dynamics.percept
+        takings, at_once = relaxed.takings(pattern, [percept.pose, percept.memory.start_pose])
         self._poses, self._places, lands = takings
         # The last entry stands for a cell that is gone.
         costs = np.append(np.full(len(scene), np.inf), 0)
