@@ -1,6 +1,6 @@
 """The planner for layouts never seen before: a local inverse model, and search."""
 
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from typing import Annotated, Any
 
 import numpy as np
@@ -192,7 +192,7 @@ class LocalNavigator:
             "fitted_format": self.model.perceive.grid.to_tree(),
             "observed": self._observed,
             "first_action": self.actions.start,
-            "cap": asdict(self.policy.cap),
+            "cap": {"states": self.policy.cap.states, "seconds": self.policy.cap.seconds},
             "seed": self._seed,
             "env_steps": self._env_steps,
             "ceiling": self._ceiling,
@@ -267,7 +267,7 @@ def _taught(
         if source.data is not None:
             exploration.model.observe_all(source.data, Codec(source.observation_space))
         if planned := settings.exploration == "planned":
-            exploration.discover(seek_goal=not request.demonstrations)
+            exploration.discover(cap, seek_goal=not request.demonstrations)
         else:
             exploration.uniform()
         if request.demonstrations:

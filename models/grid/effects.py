@@ -112,6 +112,8 @@ class Effect(NamedTuple):
 
 
 NOTHING = Effect()
+NO_EFFECT = 0
+"""Its index among a model's effects."""
 
 
 class Aftermath(NamedTuple):

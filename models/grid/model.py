@@ -20,9 +20,10 @@ from .cells import OUTSIDE
 from .demonstrations import Demonstrations
 from .distant import DistantEffects
 from .drift import Drift
-from .effects import NOTHING, Aftermath, Effect
+from .effects import NO_EFFECT, NOTHING, Aftermath, Effect
 from .frame import AHEAD, INVENTORY, UNDERFOOT, Context, slot_offsets
 from .misreadings import Misreadings
+from .noisy_outcomes import SharedRates
 from .online_tree import OnlineTree
 from .percept import Percept
 from .perception import Perception
@@ -42,8 +43,6 @@ MAX_RADIUS = 6
 """A context then has 169 cells, each of which adds questions to every induction."""
 MAX_ACTIONS = 256
 """Each needs its own rule, and its own tries in every context."""
-NO_EFFECT = 0
-"""The index of the effect that changes nothing."""
 _MOST_REFINEMENTS = 3
 """Rounds of sharing out unlabelled steps and inducing rules. Stock levels need one."""
 
@@ -133,14 +132,26 @@ class LocalInverseModel:
         in place of a rarer one, nothing happens.
         """
         pooled = self.pooled_counts(context, action)
+        if (shared := self._shared_rates(action).counts(context, pooled)) is not None:
+            return shared
         counts: dict[int, int] = {}
         for index, count in pooled.items():
-            if index != NO_EFFECT and not self._support.holds(index, self._touched[index], context):
+            if index != NO_EFFECT and not self._allows(index, context):
                 if 2 * count > sum(pooled.values()):
                     return {}
                 index = NO_EFFECT
             counts[index] = counts.get(index, 0) + count
         return counts
+
+    def _allows(self, index: int, context: Context) -> bool:
+        return self._support.holds(index, self._touched[index], context)
+
+    def _shared_rates(self, action: int) -> SharedRates:
+        """They are fitted when first asked for, and again for each new rule."""
+        tree, (rule, rates) = self._causes[action], self._rates.get(action, (None, None))
+        if rates is None or rule is not tree.rule:
+            self._rates[action] = tree.rule, (rates := SharedRates(tree, self._allows))
+        return rates
 
     def shapes_touched(self, index: int) -> dict[int, set[int]]:
         """For each slot that an effect touches, the shapes on which it has been seen."""
@@ -323,6 +334,7 @@ class LocalInverseModel:
         if not self.saved.episode:
             self.new_visit_counts = self.visit_counts
         self._causes = [OnlineTree(costs, self.cells) for _ in actions]
+        self._rates: dict[int, tuple[Rule, SharedRates]] = {}
         self._indices: dict[Effect, int] = {NOTHING: NO_EFFECT}
         self._run: tuple[object, int] = None, 0
         """The latest step, and how often in a row it has been taken."""

@@ -25,7 +25,7 @@ class OnlineTree:
     def __init__(self, costs: dict[Question, float], cells: CellTable) -> None:
         self.rule = Rule()
         self._costs, self._cells = costs, cells
-        self._samples: dict[tuple[Context, int], int] = {}
+        self.samples: dict[tuple[Context, int], int] = {}
         self._surprise, self.stale = 0.0, False
         self.n_doublings = 0
         """How often a stochastic leaf's samples have doubled, which dates its probabilities."""
@@ -35,7 +35,7 @@ class OnlineTree:
         return self.rule.leaf(context, self._cells).counts
 
     def add(self, context: Context, outcome: int) -> None:
-        self._samples[context, outcome] = self._samples.get((context, outcome), 0) + 1
+        self.samples[context, outcome] = self.samples.get((context, outcome), 0) + 1
         if self._surprise == inf or outcome not in (counts := self.counts(context)):
             self._surprise, self.stale = inf, True
             return
@@ -43,10 +43,10 @@ class OnlineTree:
             self._surprise += _SURPRISE_PER_SAMPLE + log(sum(counts.values()) / counts[outcome])
         counts[outcome] += 1
         self.n_doublings += len(counts) > 1 and sum(counts.values()).bit_count() == 1
-        self.stale = self._surprise >= max(_SURPRISE_LIMIT, _LIMIT_GROWTH * len(self._samples))
+        self.stale = self._surprise >= max(_SURPRISE_LIMIT, _LIMIT_GROWTH * len(self.samples))
 
     def revise(self) -> bool:
         """Induce the rule again. Returns whether more than its probabilities changed."""
-        old, self.rule = self.rule, induce(self._samples, self._costs, self._cells)
+        old, self.rule = self.rule, induce(self.samples, self._costs, self._cells)
         self._surprise, self.stale = 0.0, False
         return not old.counts or old.outline() != self.rule.outline()

@@ -96,7 +96,9 @@ class LocalOutcomes:
     def _slots_of(self, rule: Rule, with_facing: bool) -> set[int]:
         """Those on which one action's predictions depend."""
         model, radius = self.model, self.model.radius
-        effects = [model.effects[index] for index in rule.outcomes()]
+        effects = [
+            model.effects[index] for index in set().union(*(n.counts for n in rule.leaves()))
+        ]
         slots = rule.slots().union((INVENTORY, UNDERFOOT), *(e.touched(radius) for e in effects))
         slots.update(e.facing(radius) or UNDERFOOT for e in (*effects, NOTHING) if with_facing)
         for (effect, *_), tree in model.terminations.trees.items():

@@ -93,9 +93,10 @@ class Rule:
             return len(self.counts) == 1
         return any(branch._has_deterministic_leaf() for branch in self.branches.values())
 
-    def outcomes(self) -> set[int]:
-        """Those that some leaf has counted."""
-        return set(self.counts).union(*(branch.outcomes() for branch in self.branches.values()))
+    def leaves(self) -> list["Rule"]:
+        if self.question is None:
+            return [self]
+        return [leaf for branch in self.branches.values() for leaf in branch.leaves()]
 
     def usual_outcomes(self) -> set[int]:
         """The outcomes that have most of the counts in some leaf."""

@@ -5,10 +5,10 @@ from math import isqrt
 
 from ...contracts.cells import Cell
 from .cells import EMPTY, KIND, CellTable
-from .effects import START, Effect, Write
+from .effects import NO_EFFECT, START, Effect, Write
 from .frame import offset_name, slot_name
 from .learned_goal import LearnedGoal
-from .model import NO_EFFECT, LocalInverseModel
+from .model import LocalInverseModel
 from .rules import Question, Rule, Test
 from .sorts import Sort
 

@@ -96,11 +96,19 @@ class ContextExplorer:
 
     If a map has none, it looks further. After trying everything once more it looks at everything
     again, since an action may have changed something out of sight.
+
+    Args:
+        pruned: By novelty, which can miss a context that takes several objects to arrange.
     """
 
     def __init__(
-        self, shortfalls: Shortfalls, standards: Sequence[Standard], rng: np.random.Generator
+        self,
+        shortfalls: Shortfalls,
+        standards: Sequence[Standard],
+        rng: np.random.Generator,
+        pruned: bool = True,
     ) -> None:
+        self._pruned = pruned
         self._predictor, self._model = shortfalls.predictor, shortfalls.predictor.model
         self._untried, self._standards, self._rng = shortfalls.of, standards, rng
         self._itinerary, self._latest = Itinerary(), -1
@@ -159,7 +167,9 @@ class ContextExplorer:
             dynamics = LocalDynamics(self._predictor, percept)
             search = LayoutSearch(dynamics, Cap.for_exploring(percept.frame))
             found = search.nearest(
-                lambda c: bool(self._untried(outcomes, c, standard)), skip=skipped
+                lambda c: bool(self._untried(outcomes, c, standard)),
+                skip=skipped,
+                pruned=self._pruned,
             )
             if found.route is None:
                 return None

@@ -5,7 +5,7 @@ Exploration, and Planning" (2021).
 """
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from itertools import islice
 
 import numpy as np
@@ -36,8 +36,9 @@ _SURPRISES = 100
 class GoalTrials:
     """The explorer of the first part of an episode. It is kept from one episode to the next."""
 
-    def __init__(self, predictor: Predictor) -> None:
-        self._predictor, self._model = predictor, predictor.model
+    def __init__(self, predictor: Predictor, cap: Cap) -> None:
+        self._predictor, self._model, self._cap = predictor, predictor.model, cap
+        self._failures: Counter[Hashable] = Counter()
         self._attempts: Counter[Conjunction] = Counter()
         self._interactions = 0
         self.n_tried = 0
@@ -46,6 +47,7 @@ class GoalTrials:
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
         if self._interactions != self._model.n_interactions:
             self._interactions, self._attempts = self._model.n_interactions, Counter()
+            self._failures.clear()
         for hypothesis in self._hypotheses(situation.current)[:_AN_EPISODE]:
             self._attempts[hypothesis] += 1
             goal = Matching(tuple(each.pattern(self._model.cells) for each in hypothesis))
@@ -85,6 +87,10 @@ class GoalTrials:
         return {sort: cost for sort, cost in costs.items() if np.isfinite(cost)}
 
     def _towards(self, percept: Percept, goal: Matching) -> Itinerary:
-        dynamics = LocalDynamics(self._predictor, percept)
-        route = LayoutSearch(dynamics, Cap.for_exploring(percept.frame)).greedy(goal)
-        return Itinerary(dynamics.percepts(route.states), route.actions) if route else Itinerary()
+        """A layout that comes again may be the only one, so its second search is a long one."""
+        dynamics, failures = LocalDynamics(self._predictor, percept), self._failures[percept, goal]
+        cap = self._cap if failures else Cap.for_exploring(percept.frame)
+        if failures < 2 and (route := LayoutSearch(dynamics, cap).greedy(goal)):
+            return Itinerary(dynamics.percepts(route.states), route.actions)
+        self._failures[percept, goal] += 1
+        return Itinerary()

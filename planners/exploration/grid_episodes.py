@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from typing import TypeAlias, cast
 
 from ...contracts.arrays import Action
@@ -45,7 +46,7 @@ class Discovery:
 
     Args:
         thorough: If the model rules the mission out, try everything in every place, and go on
-            for long enough to see if time opens a way.
+            for long enough to see if time opens a way. If no goal is known, search without pruning.
         trials: They come first, before exploration can spoil the layout.
     """
 
@@ -64,7 +65,9 @@ class Discovery:
             )
         self.ruled_out = mission_ruled_out(self._predictor, situation.current.start)
         standards = (*DISCOVERY, ONCE_MORE) if self.ruled_out else DISCOVERY
-        explorer = ContextExplorer(self._shortfalls, standards, situation.rng)
+        mission, goals = situation.current.mission, self._predictor.model.terminations.goals
+        stuck = self._thorough and not (mission.goal or goals[mission.task].n_successes)
+        explorer = ContextExplorer(self._shortfalls, standards, situation.rng, pruned=not stuck)
         if thorough := self.ruled_out and self._thorough:
             yield from BlockedMoves(self._predictor, every_action=True).actions(situation)
         for _ in range(LONG_EPISODE if thorough else _WANDER):
@@ -76,7 +79,7 @@ class Rehearsal:
     """Takes the task's plan open-loop, as a user would, once enough has been seen to have one."""
 
     def __init__(self, predictor: Predictor, cap: Cap) -> None:
-        self._predictor, self._cap = predictor, cap
+        self._predictor, self._cap = predictor, replace(cap, proves=False)
         self.predicted: tuple[float, int] | None = None
         """The plan's probability under the model, and its length."""
         self._latest: tuple[Situation[Percept], Percept, int]

@@ -96,10 +96,10 @@ class LocalExploration:
         for recorder in self._turns():
             self._episode(recorder, Uniform(recorder.env.action_space, LONG_EPISODE))
 
-    def discover(self, seek_goal: bool) -> None:
+    def discover(self, cap: Cap, seek_goal: bool) -> None:
         """Find the rules, and with `seek_goal` try hypotheses about what the env rewards."""
         self._calibrate_odometry()
-        trials = GoalTrials(self._predictor)
+        trials = GoalTrials(self._predictor, cap)
         quiet, n_thorough, interactions, last_news = 0.0, 0, 0, 0
         for turn, recorder in enumerate(self._turns()):
             known = self.model.discoveries + trials.n_tried

@@ -8,7 +8,8 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Floats, Ints
 from ...models.grid.cells import KIND, OUTSIDE, UNKNOWN
-from ...models.grid.model import NO_EFFECT, LocalInverseModel
+from ...models.grid.effects import NO_EFFECT
+from ...models.grid.model import LocalInverseModel
 from ...models.grid.rules import SEVERAL, Question, Rule, Test
 
 _CACHED_MODELS = 8

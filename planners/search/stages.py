@@ -35,6 +35,8 @@ class Cap:
     """Of processor time, so that a busy machine finds the same plans."""
     min_probability: float = 0.0
     """No route counts on a rarer outcome."""
+    proves: bool = True
+    """Whether to search long for a better route, where a greedy search has found one."""
 
     @classmethod
     def for_exploring(cls, frame: Frame) -> "Cap":
@@ -62,13 +64,15 @@ _STAGES = (
     Stage(min_probability=0.0, pruning=None, budget_share=1.0),
 )
 """From cheap to dear. The first to find a route wins."""
-_REMOVAL_STAGES = (
-    Stage(min_probability=USUAL, pruning=None, budget_share=0.2),
-    Stage(min_probability=USUAL, pruning=None, budget_share=0.1, greedy=True),
-    Stage(min_probability=UNLIKELY, pruning=None, budget_share=0.1, greedy=True),
+_GREEDY = (
+    Stage(min_probability=USUAL, pruning=None, budget_share=1.0, greedy=True),
+    Stage(min_probability=UNLIKELY, pruning=None, budget_share=0.2, greedy=True),
     _STAGES[-1],
 )
 """For a goal that cells be gone. That takes many changes together, which novelty would prune."""
+_FEW_TO_REMOVE = 10
+"""The orders in which to remove more cells are too many to search, unless the layout is narrow."""
+_THOROUGH = Stage(min_probability=USUAL, pruning=None, budget_share=0.2)
 _HANDS_OFF = Stage(UNLIKELY, lambda dynamics: lambda states, _: dynamics.unchanged(states), 1.0)
 _PROOF = Stage(min_probability=USUAL, pruning=None, budget_share=1.0)
 
@@ -88,21 +92,31 @@ class LayoutSearch:
         """A route to the goal. It counts on luck, such as a box's contents, only if it must."""
         heuristic = cache(partial(GoalHeuristic, self.dynamics, goal))
         hopeless, found, self.by_legs = 1.0, Found(None, False), False
-        removes = any(each.place == "nowhere" for each in goal.asks())
-        for stage in _REMOVAL_STAGES if removes else _STAGES:
+        stages, provable = self._stages(goal)
+        for stage in stages:
             if not self._cap.min_probability <= (least := stage.min_probability) < hopeless:
                 continue
             found = self._run(stage, heuristic(least, stage.greedy), progress)
             found = Found(found.route, False) if stage.greedy and found.route else found
-            if found.route and least == USUAL and not found.exact:
+            if found.route and least == USUAL and provable and not found.exact:
                 return self.bettered(found.route, heuristic(least, False), progress)
             if found.route:
                 return found
             hopeless = least if found.exact else hopeless
-            if stage is _STAGES[0] and not found.exact and (route := self._by_legs(goal, progress)):
+            if stage is stages[0] and not found.exact and (route := self._by_legs(goal, progress)):
                 self.by_legs = True
                 return Found(route, False)
         return found
+
+    def _stages(self, goal: Goal) -> tuple[tuple[Stage, ...], bool]:
+        """Those that suit a goal, and whether to try to better a route that they find."""
+        gone = [each for each in goal.asks() if each.place == "nowhere"]
+        if not gone:
+            return _STAGES, True
+        cells, scene = self.dynamics.model.cells, self.dynamics.arrays.first_scene
+        few = sum(cells.fitting(each)[scene].sum() for each in gone) <= _FEW_TO_REMOVE
+        thorough = few and self._cap.proves
+        return (_THOROUGH if thorough else _STAGES[0], *_GREEDY), bool(thorough)
 
     def greedy(self, goal: Goal) -> Route | None:
         """Any route to a goal that cells be gone."""
@@ -150,10 +164,11 @@ class LayoutSearch:
         below: float = inf,
         skip: Collection[int] = (),
         min_probability: float = UNLIKELY,
+        pruned: bool = True,
     ) -> Found:
         """A route to the nearest context that passes the test, at a pose not in `skip`."""
         return self._run(
-            Stage(min_probability, _novel_changes, 1.0),
+            Stage(min_probability, _novel_changes if pruned else None, 1.0),
             ContextHeuristic(self.dynamics, wanted, skip),
             0,
             below,
