@@ -1,9 +1,12 @@
 """Small games with a new layout at each reset, and a brute-force search that is given the rules."""
 
 from collections import deque
+from functools import cache
 
 import gymnasium as gym
 import numpy as np
+
+import invmdp
 
 FLOOR, WALL, EXIT, SHUT, GEM, PORTAL, LEVER, RED, RED_OPEN, BLUE, BLUE_OPEN, PAD = range(12)
 BOX, TARGET, PLACED, COIN, HOLE, AGENT = range(12, 18)
@@ -189,3 +192,54 @@ class Drawn(gym.ObservationWrapper):
     def observation(self, observation):
         observation["grid"][tuple(observation["position"])] = AGENT
         return observation["grid"]
+
+
+class Respawn(Game):
+    """A hole sends the agent back to where it began."""
+
+    size, things = 9, (*[HOLE] * 8, EXIT)
+
+    def shortest(self):
+        self.home = self.player
+        return super().shortest()
+
+    def enter(self, cells, place, step):
+        return self.home if cells[place] == HOLE else place
+
+
+class TwoExits(Game):
+    things = (EXIT, PAD, HOLE, HOLE, WALL, WALL)
+
+    def outcome(self, cells, player):
+        return True if cells[player] == PAD else super().outcome(cells, player)
+
+
+class Pellets(Game):
+    """Too many gems for an exact search."""
+
+    size, things, limit = 10, (GEM,) * 30, 400
+
+    def shortest(self):
+        return "not known"
+
+    def enter(self, cells, place, step):
+        cells[place] = FLOOR
+        return place
+
+    def outcome(self, cells, player):
+        return None if (cells == GEM).any() else True
+
+
+@cache
+def trained(game, drawn=False):
+    """Tests share it, so they only plan with it."""
+    if drawn:
+        return invmdp.train_planner(Drawn(game()))
+    return invmdp.train_planner(game(), model="local")
+
+
+def assert_plans_are_shortest(agent, game, seeds=range(25), shown=lambda env: env):
+    for seed in seeds:
+        plan = agent.plan(shown(env := game()).reset(seed=seed)[0])
+        assert won(env, plan.actions)
+        assert len(plan) == len(env.solution)
