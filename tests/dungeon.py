@@ -99,6 +99,10 @@ def sinking(env):
     return env.cells.copy() if env.cells[env.place] in (HOLE, EXIT) else opaque(env)
 
 
+def closing_screen(env):
+    return np.full(env.shape, 99) if env.cells[env.place] in (HOLE, EXIT) else opaque(env)
+
+
 def key_in_hand(env):
     return env.drawn(N_KINDS + _heading(env) + 4 * env.has_key).astype(np.uint8)
 
@@ -182,6 +186,7 @@ def pixel_a_cell(env):
 SHOWING_KEY = (key_in_hand, channels_first, in_dict)
 ENCODINGS = (
     *SHOWING_KEY,
+    closing_screen,
     *(opaque, odd_codes, sinking, facing_sprite, layers, one_hot, three_channels, undrawn, sheets),
     *(textured, flat_colours, framed, torch_lit, pixel_a_cell),
 )

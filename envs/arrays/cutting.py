@@ -156,9 +156,16 @@ def plain_cuts(space: Space) -> list[Cut]:
     return list(dict.fromkeys(cuts))
 
 
-def likely_cuts(space: Space, frames: Sequence[Observation]) -> list[Cut]:
-    """Those under which the frames are made of few patches, the most compact first."""
-    plain, sample = plain_cuts(space), frames[:_SAMPLE]
+def shared_cuts(spaces: Sequence[Space]) -> list[Cut]:
+    """The plain cuts that give the cells of all these spaces the same channels."""
+    first, *others = spaces
+    shapes = {cut: cut.apart(_blank(first))[0].shape[2:] for cut in plain_cuts(first)}
+    return [cut for cut, shape in shapes.items() if all(cut.fits(each, shape) for each in others)]
+
+
+def likely_cuts(plain: Sequence[Cut], frames: Sequence[Observation]) -> list[Cut]:
+    """Of these and their tilings, those that make the frames of few patches, the best first."""
+    sample = frames[:_SAMPLE]
     pictures = {cut.sheets[0][0]: cut for cut in plain if in_colour(cut.image(sample[0]))}
     plain = [cut for cut in plain if pictures.get(cut.sheets[0][0], cut) == cut]
     tiled = [

@@ -6,12 +6,13 @@ import numpy as np
 from gymnasium.spaces import Discrete
 
 from ...contracts.arrays import Observation
+from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid
 from ..codec import Codec
 from ..grid_formats import grid_of
 from ..source import Source
 from ..spaces import Env, describe
-from .cutting import plain_cuts
+from .cutting import likely_cuts, plain_cuts, shared_cuts
 from .fitting import Fit, Fitter
 from .walk import Walk, Walker
 
@@ -56,26 +57,30 @@ def find_format(source: Source, seed: int, steps: int, needed: bool) -> Found:
 def _find(source: Source, seed: int, steps: int, needed: bool) -> Found:
     space, actions = source.observation_space, source.action_space
     if grid := _registered(source):
-        return Found(grid, needed or any(_beyond_tables(grid, env, seed) for env in source.envs))
+        return Found(grid, needed or any(_beyond_tables(env, seed) for env in source.envs))
     found = Found(missing=_NO_GRID.format(space=describe(space)))
-    if not (isinstance(actions, Discrete) and plain_cuts(space)):
+    spaces = [space, *(env.observation_space for env in source.envs)]
+    if not (isinstance(actions, Discrete) and all(map(plain_cuts, spaces))):
         return found
-    if not all(plain_cuts(env.observation_space) for env in source.envs):
-        return found
-    if source.data is not None and len((walk := Walk.of(source.data, space)).steps):
-        fitter = Fitter(space, int(actions.n), walk.frames)
-        found = _outcome(source, fitter(walk), walk, 0) if fitter.cuts else found
-    if found.grid or not (source.envs and steps):
-        return found
+    if not (plain := shared_cuts(spaces)):
+        raise InvmdpError("the envs' cells have different attributes; learn a model for each")
+    if source.data is not None:
+        walk = Walk.of(source.data, space)
+        if len(walk.steps) and (cuts := likely_cuts(plain, walk.frames)):
+            found = _outcome(source, Fitter(space, int(actions.n), cuts)(walk), walk, 0)
+        if found.grid or not steps:
+            return found
     walker = Walker(source.envs, seed, min(int(_WALKING_SHARE * steps), _LONGEST_WALK))
     if not (needed or walker.resets_differ):
         return Found()
-    fitter = Fitter(space, int(actions.n), [walker.walk.frames[n] for n in walker.walk.starts])
-    for walk in walker.longer_walks(_FIRST_WALK * int(actions.n)) if fitter.cuts else ():
-        found = _outcome(source, fit := fitter(walk), walk, walker.steps)
-        if fit and (fit.settled or not (needed or fit.layouts_differ)):
+    walk, fit = walker.walk, None
+    if not (cuts := likely_cuts(plain, [walk.frames[n] for n in walk.starts])):
+        return found
+    fitter = Fitter(space, int(actions.n), cuts)
+    for walk in walker.longer_walks(_FIRST_WALK * int(actions.n)):
+        if (fit := fitter(walk)) and (fit.settled or not (needed or fit.layouts_differ)):
             break
-    return found
+    return _outcome(source, fit, walk, walker.steps)
 
 
 def _outcome(source: Source, fit: Fit | None, walk: Walk, spent: int) -> Found:
@@ -98,7 +103,9 @@ def _registered(source: Source) -> Grid | None:
     return grid if grid.recognises(example) else None
 
 
-def _beyond_tables(grid: Grid, env: Env, seed: int) -> bool:
+def _beyond_tables(env: Env, seed: int) -> bool:
+    if (grid := grid_of(env.observation_space)) is None:
+        return False
     if grid.draws_new_layouts(env) or grid.needs_map(env):
         return True
     first, *others = map(grid.read, Walker([env], seed, 0).walk.frames)

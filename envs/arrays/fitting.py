@@ -8,11 +8,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ...contracts.arrays import Bools, Floats, Ints, Observation
+from ...contracts.arrays import Bools, Floats, Ints
 from ...contracts.errors import InvmdpError
 from ...contracts.grid import Reading
 from ..spaces import Space
-from .cutting import Cut, in_colour, likely_cuts, with_planes
+from .cutting import Cut, in_colour, with_planes
 from .following import Follower
 from .grid import ArrayGrid
 from .inventory import Inventory
@@ -52,18 +52,16 @@ class _Sighting(NamedTuple):
 
 
 class Fitter:
-    """Fits ever longer walks that begin with the same frames."""
+    """Fits walks under one of the cuts, of which the most compact comes first."""
 
-    def __init__(self, space: Space, n_actions: int, first_frames: Sequence[Observation]) -> None:
-        self._space, self._n_actions = space, n_actions
-        self.cuts = likely_cuts(space, first_frames)
-        """There are none if the frames are made of too many different patches to be a grid."""
+    def __init__(self, space: Space, n_actions: int, cuts: Sequence[Cut]) -> None:
+        self._space, self._n_actions, self._cuts = space, n_actions, cuts
 
     def __call__(self, walk: Walk) -> Fit | None:
         """`None` if no thing's motion tells the action."""
         sightings = [
             each
-            for rank, cut in enumerate(self.cuts)
+            for rank, cut in enumerate(self._cuts)
             if (each := _sight(cut, walk)) and not (rank and each.evidence < _AGAINST_COMPACTNESS)
         ]
         # Under tiles that are too large, the agent's look changes with its place within one.

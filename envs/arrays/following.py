@@ -17,7 +17,8 @@ from .trees import frozen
 from .underfoot import Stand, Underfoot
 
 _FEW_CELLS, _MOST_CHANGED = 8, 0.3
-"""A step changes no more cells than this, or than this share. More make a new layout."""
+"""A step changes no more cells than this, or than this share. More make a new layout, unless
+the agent has moved as it usually does."""
 
 
 class Trace(NamedTuple):
@@ -49,12 +50,19 @@ class Follower:
 
     def __call__(self, before: Reading | None, action: int, sight: Sight) -> Reading:
         symbols = sight.symbols
-        if before is not None and (earlier := before.trace.sight.symbols).shape == symbols.shape:
-            changed = np.flatnonzero(earlier != symbols).tolist()
-            if len(changed) <= max(_FEW_CELLS, _MOST_CHANGED * symbols.size):
-                places = {divmod(index, symbols.shape[1]) for index in changed}
-                return self._next(before, action, sight, places)
-        return self._first(sight)
+        if before is None or before.trace.sight.symbols.shape != symbols.shape:
+            return self._first(sight)
+        state, earlier = before.state, before.trace.sight.symbols
+        changed = np.flatnonzero(earlier != symbols).tolist()
+        if len(changed) > max(_FEW_CELLS, _MOST_CHANGED * symbols.size):
+            if (place := self.locate.surely(sight)) is None:
+                # A closing screen says nothing of the cells, so only the agent is taken away.
+                symbols, changed = earlier.copy(), []
+                symbols[state.pose[:2]] = self.legend.symbol(cell_at(state.cells, state.pose[:2]))
+                sight = Sight(symbols, sight.entries)
+            elif place not in (state.pose[:2], *self.motion.landings(state.pose, action)):
+                return self._first(sight)
+        return self._next(before, action, sight, {divmod(n, symbols.shape[1]) for n in changed})
 
     def _first(self, sight: Sight) -> Reading:
         strangers = self.locate.strangers(sight.symbols)
@@ -65,15 +73,12 @@ class Follower:
 
     def _next(self, before: Reading, action: int, sight: Sight, changed: set[Place]) -> Reading:
         last: Trace = before.trace
-        state, strangers, shown = (
-            before.state,
-            self.locate.strangers(sight.symbols),
-            self.inventory.shown,
-        )
+        state, strangers = before.state, self.locate.strangers(sight.symbols)
         if last.stand.look != ABSENT:
             self.looks.headings.setdefault(last.stand.look, state.pose[2])
         place, look = self.locate.next(state, last.stand, action, sight, strangers)
         cells = self._cells(sight.symbols, strangers, look)
+        shown = self.inventory.shown
         traded, sure = shown(sight.entries) != shown(last.sight.entries), True
         if moved := place != state.pose[:2]:
             stand = Stand(look, cell_at(state.cells, place), traded)
@@ -101,13 +106,8 @@ class Follower:
     def _reading(
         self, trace: Trace, cells: Ints, pose: tuple[int, int, int], gained: Cell | None
     ) -> Reading:
-        stand, inventory, looks, carried, assumptions = (
-            trace.stand,
-            self.inventory,
-            self.looks,
-            None,
-            [],
-        )
+        stand, inventory, looks = trace.stand, self.inventory, self.looks
+        carried, assumptions = None, []
         if stand.look != ABSENT:
             cells[pose[:2]] = underfoot = self._underfoot(stand)
             looks.seen_over(stand.look, pose[2], trace.held, underfoot)

@@ -44,6 +44,12 @@ class Locator:
         indices = np.flatnonzero(~self._legend.known[flat]).tolist()
         return {divmod(index, width): int(flat[index]) for index in indices}
 
+    def surely(self, sight: Sight) -> Place | None:
+        """Its place, if that takes no guess."""
+        if self.position:
+            return self._told(sight, self.position)[0]
+        return next((at for at, _ in self._known(self.strangers(sight.symbols))), None)
+
     def first(self, sight: Sight, strangers: Strangers) -> tuple[Place, int]:
         """In a frame by itself: a known look, or else the new symbol that is most like one."""
         if self.position:

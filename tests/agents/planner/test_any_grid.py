@@ -163,3 +163,22 @@ def test_noise_gets_one_line_that_says_what_was_looked_for(levels, missing):
     env = Dungeon(lambda env: env.np_random.integers(levels, size=(8, 8), dtype=np.uint8))
     with pytest.raises(InvmdpError, match=f"^{missing} was found in .*looked .*never repeat.*$"):
         invmdp.train_planner(env, steps=5000)
+
+
+def test_a_dict_of_grid_and_position_gets_the_local_model_if_it_changes():
+    def encode(env):
+        return {"grid": env.cells.copy(), "position": np.array(env.place)}
+
+    check_shortest(invmdp.train_planner(env := Dungeon(encode, things=SIMPLE), steps=2000), env)
+
+
+def test_envs_of_several_sizes_teach_one_model_but_other_encodings_do_not():
+    envs = [Dungeon(dungeon.layers, shape=shape, things=SIMPLE) for shape in [(5, 5), (6, 9)]]
+    check_shortest(invmdp.train_planner(envs, steps=2000), Dungeon(dungeon.layers, things=SIMPLE))
+    for other in (
+        dungeon.opaque,
+        dungeon.three_channels,
+        lambda env: dungeon.layers(env)[..., [0, 1, 1]],
+    ):
+        with pytest.raises(InvmdpError, match="different attributes"):
+            invmdp.train_planner([envs[0], Dungeon(other)], steps=2000)
