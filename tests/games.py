@@ -28,16 +28,19 @@ class Game(gym.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.solution, self.steps = None, 0
-        while not self.solution:
-            self.cells = np.full((self.size, self.size), WALL)
-            self.cells[1:-1, 1:-1] = FLOOR
-            self.build()
-            free = self.np_random.permutation(np.argwhere(self.cells == FLOOR))
-            self.cells[tuple(free[1 : 1 + len(self.things)].T)] = self.things
-            self.player = tuple(free[0].tolist())
-            self.solution = self.shortest()
+        # Brute force is slow, so learning draws from a few layouts, none of which a test plans on.
+        number = seed if seed is not None and seed < 1000 else 1000 + self.np_random.integers(60)
+        cells, self.player, self.solution = layout(type(self), number)
+        self.cells, self.home, self.steps = cells.copy(), self.player, 0
         return self.observe(), {}
+
+    def lay_out(self):
+        self.cells = np.full((self.size, self.size), WALL)
+        self.cells[1:-1, 1:-1] = FLOOR
+        self.build()
+        free = self.np_random.permutation(np.argwhere(self.cells == FLOOR))
+        self.cells[tuple(free[1 : 1 + len(self.things)].T)] = self.things
+        self.player = self.home = tuple(free[0].tolist())
 
     def build(self):
         pass
@@ -82,6 +85,16 @@ class Game(gym.Env):
                     seen.add(key)
                     queue.append((after, place, [*actions, action]))
         return None
+
+
+@cache
+def layout(game, number):
+    """One that can be won, with its shortest solution."""
+    (env := game()).np_random = np.random.default_rng(number)
+    while True:
+        env.lay_out()
+        if solution := env.shortest():
+            return env.cells, env.player, solution
 
 
 class Gems(Game):
@@ -153,7 +166,10 @@ class Lever(Game):
 class Boxes(Game):
     """Sokoban with two boxes."""
 
-    things = (BOX, BOX, TARGET, TARGET, WALL, WALL)
+    things = (TARGET, TARGET, WALL, WALL)
+
+    def build(self):
+        self.cells[2:-2, 2:-2].flat = self.np_random.permutation([BOX] * 2 + [FLOOR] * 7)
 
     def enter(self, cells, place, step):
         if cells[place] in (BOX, PLACED):
@@ -198,10 +214,6 @@ class Respawn(Game):
     """A hole sends the agent back to where it began."""
 
     size, things = 9, (*[HOLE] * 8, EXIT)
-
-    def shortest(self):
-        self.home = self.player
-        return super().shortest()
 
     def enter(self, cells, place, step):
         return self.home if cells[place] == HOLE else place

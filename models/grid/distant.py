@@ -1,8 +1,8 @@
 """Effects at a distance. They name a kind of cell, where local effects name a place."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -15,14 +15,15 @@ from .percept import Percept
 from .transitions import LocalTransition
 
 _SAME_PLACE = 5
-"""An action that has converted a cell this often at one offset may just have a long reach."""
+"""An action that has converted a cell at one offset on so many layouts may have a long reach."""
+Pair: TypeAlias = tuple[int, int]
+"""The id of some cells, and the id that they get."""
 
 
-class Reading(NamedTuple):
-    """The distant parts of one step."""
+class DistantParts(NamedTuple):
+    """Of one step."""
 
-    converted: Sequence[tuple[int, int]] = ()
-    """Pairs of ids."""
+    converted: Sequence[Pair] = ()
     carried: tuple[int, int] | None = None
     """The index from which the agent was carried off, and the id of its destination."""
 
@@ -38,9 +39,9 @@ class DistantEffects:
 
     def __init__(self, cells: CellTable, radius: int) -> None:
         self._cells, self._radius = cells, radius
-        self._conversions: set[tuple[int, int]] = set()
+        self._conversions: set[Pair] = set()
         self._destinations: set[int] = set()
-        self._offsets: dict[tuple[int, int, int], Counter[int]] = defaultdict(Counter)
+        self._offsets: dict[tuple[int, int, int], dict[int, set[bytes]]] = defaultdict(dict)
 
     def __bool__(self) -> bool:
         return bool(self._conversions or self._destinations)
@@ -53,14 +54,16 @@ class DistantEffects:
                 a switch opens is open already. The first of these that fits is believed.
         """
         for each in expected:
-            reading = self._as_expected(before, after, each)
-            if reading and self._effect(before, after, reading) == each:
+            parts = self._as_expected(before, after, each)
+            if parts is None or max(_reach(before, after, parts)) > self._radius:
+                continue
+            if self._effect(before, after, parts) == each:
                 return each
         return self._effect(before, after, self._read(before, after))
 
     def reach(self, before: Percept, after: Percept) -> tuple[int, int]:
         """As `reach_between`, of what no distant effect accounts for."""
-        return reach_between(before, _undone(before, after, self._read(before, after)))
+        return _reach(before, after, self._read(before, after))
 
     def notice(self, effect: Effect) -> bool:
         """Take note of an effect. Returns whether some distant part of it was not known."""
@@ -83,7 +86,7 @@ class DistantEffects:
         offsets = {slot_offsets(self._radius)[slot]: slot for slot in written if slot != INVENTORY}
         return any(
             (context[slot], written[slot]) in self._conversions
-            and not _within_touch(offset, effect[:2], len(offsets))
+            and (effect.conversions or not _within_touch(offset, effect[:2], len(offsets)))
             for offset, slot in offsets.items()
         )
 
@@ -92,43 +95,43 @@ class DistantEffects:
         old = np.frombuffer(before.scene, np.int32)
         for cell, result in self._converted(before, after):
             offsets = self._offsets[action, cell, result]
+            if len(offsets) > 1:
+                continue
             places = self._relative(before, np.flatnonzero(old[:-1] == cell))
-            offsets.update((places @ (before.frame.n_cells, 1)).tolist())
-            if len(offsets) == 1 and offsets.total() >= _SAME_PLACE:
+            for offset in (places @ (before.frame.n_cells, 1)).tolist():
+                offsets.setdefault(offset, set()).add(before.memory.start_scene)
+            if [len(layouts) for layouts in offsets.values()] == [_SAME_PLACE]:
                 return int(np.abs(places).max())
         return 0
 
-    def _effect(self, before: Percept, after: Percept, reading: Reading) -> Effect:
-        effect, cells = (
-            effect_between(before, _undone(before, after, reading), self._cells),
-            self._cells.cells,
-        )
-        if reading.converted:
-            pairs = sorted((cells[old], cells[new]) for old, new in reading.converted)
+    def _effect(self, before: Percept, after: Percept, parts: DistantParts) -> Effect:
+        effect = effect_between(before, _undone(before, after, parts), self._cells)
+        cells = self._cells.cells
+        if parts.converted:
+            pairs = sorted((cells[old], cells[new]) for old, new in parts.converted)
             effect = effect._replace(conversions=tuple(pairs))
-        return effect._replace(destination=cells[reading.carried[1]]) if reading.carried else effect
+        return effect._replace(destination=cells[parts.carried[1]]) if parts.carried else effect
 
-    def _read(self, before: Percept, after: Percept) -> Reading:
+    def _read(self, before: Percept, after: Percept) -> DistantParts:
         if before.egocentric:
-            return Reading()
-        return Reading(self._converted(before, after), self._carried(before, after))
+            return DistantParts()
+        return DistantParts(self._converted(before, after), self._carried(before, after))
 
-    def _as_expected(self, before: Percept, after: Percept, effect: Effect) -> Reading | None:
-        """The reading with this effect's distant parts, if the step bears them out."""
+    def _as_expected(self, before: Percept, after: Percept, effect: Effect) -> DistantParts | None:
+        """This effect's distant parts, if the step bears them out."""
         number, there = self._cells.id, after.pose >> 2
         converted = [(number(old), number(new)) for old, new in effect.conversions]
         if not effect.distant or not all(_all_become(before, after, *pair) for pair in converted):
             return None
         if not effect.destination:
-            return Reading(converted) if self.reach(before, after)[0] <= self._radius else None
-        entered = (before.pose >> 2) + before.frame.offsets[
-            before.pose & 3, effect.landing(self._radius)
-        ]
+            return DistantParts(converted)
+        offsets = before.frame.offsets[before.pose & 3]
+        entered = (before.pose >> 2) + offsets[effect.landing(self._radius)]
         if (cell := number(effect.destination)) == START:
             lands = there == before.memory.start_pose >> 2
         else:
             lands = there != entered and np.frombuffer(before.scene, np.int32)[there] == cell
-        return Reading(converted, (int(entered), cell)) if lands else None
+        return DistantParts(converted, (int(entered), cell)) if lands else None
 
     def _carried(self, before: Percept, after: Percept) -> tuple[int, int] | None:
         """If the step ended on a destination: the index from which it was reached, and its id."""
@@ -150,22 +153,22 @@ class DistantEffects:
         back = there == before.memory.start_pose >> 2 != here
         return (here, START) if back and (distant or START in self._destinations) else None
 
-    def _converted(self, before: Percept, after: Percept) -> list[tuple[int, int]]:
+    def _converted(self, before: Percept, after: Percept) -> list[Pair]:
         """The ids of which every cell changed alike, one at least out of the agent's touch."""
         if before.scene == after.scene:
             return []
         old, new = (np.frombuffer(each.scene, np.int32)[:-1] for each in (before, after))
-        changed, found = np.flatnonzero(old != new), []
         if not self._conversions and reach_between(before, after)[1] <= self._radius:
             return []
+        changed, found, touched = np.flatnonzero(old != new), set[Pair](), set[Pair]()
         motion, *offsets = self._relative(before, np.r_[after.pose >> 2, changed]).tolist()
         for at, offset in zip(changed.tolist(), offsets, strict=True):
             pair = int(old[at]), int(new[at])
-            known = pair in self._conversions and not _within_touch(offset, motion, len(changed))
-            distant = max(map(abs, offset)) > self._radius
-            if (known or distant) and pair not in found and _all_become(before, after, *pair):
-                found.append(pair)
-        return found
+            if pair in self._conversions or max(map(abs, offset)) > self._radius:
+                (touched if _within_touch(offset, motion, len(changed)) else found).add(pair)
+        found = {pair for pair in found if _all_become(before, after, *pair)}
+        found |= {pair for pair in touched if found and _all_become(before, after, *pair)}
+        return sorted(found)
 
     @staticmethod
     def _relative(percept: Percept, indices: Ints) -> Ints:
@@ -175,15 +178,19 @@ class DistantEffects:
         return np.asarray(steps.T @ np.transpose([HEADINGS[heading], HEADINGS[(heading + 1) % 4]]))
 
 
-def _undone(before: Percept, after: Percept, reading: Reading) -> Percept:
+def _undone(before: Percept, after: Percept, parts: DistantParts) -> Percept:
     """What would have followed but for the distant parts."""
-    if reading.carried:
-        after = after._replace(pose=4 * reading.carried[0] + (after.pose & 3))
-    if not reading.converted:
+    if parts.carried:
+        after = after._replace(pose=4 * parts.carried[0] + (after.pose & 3))
+    if not parts.converted:
         return after
     old, new = np.frombuffer(before.scene, np.int32), np.frombuffer(after.scene, np.int32).copy()
-    np.copyto(new[:-1], old[:-1], where=np.isin(old[:-1], [cell for cell, _ in reading.converted]))
+    np.copyto(new[:-1], old[:-1], where=np.isin(old[:-1], [cell for cell, _ in parts.converted]))
     return after._replace(scene=new.tobytes())
+
+
+def _reach(before: Percept, after: Percept, parts: DistantParts) -> tuple[int, int]:
+    return reach_between(before, _undone(before, after, parts))
 
 
 def _all_become(before: Percept, after: Percept, cell: int, result: int) -> bool:

@@ -10,7 +10,7 @@ from invmdp.models.grid.penalties import LocalPenalties
 
 def test_a_slippery_lake_is_played_nearly_as_well_as_its_true_rules_allow():
     env = Watched(invmdp.make("invmdp/RandomLake-v0", size=5, is_slippery=True))
-    agent, lost = invmdp.train_planner(env, steps=6000), []
+    agent, lost = invmdp.train_planner(env, steps=3000), []
     for seed in range(40):
         invmdp.play(agent, env, seed)
         states = [int((each == AGENT).argmax()) for each in env.observations]
