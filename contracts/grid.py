@@ -54,7 +54,8 @@ class Reading(NamedTuple):
     assumptions: tuple[Assumption, ...] = ()
     """What was learned from this reading is forgotten if one of them falls."""
     sure: bool = True
-    """Whether the step that led here is read well enough to learn from."""
+    """Whether the step that led here is read well enough to learn from. With no step before it,
+    whether the frame shows all that the agent may hold."""
 
 
 class Grid(ABC):

@@ -69,7 +69,8 @@ class Follower:
         place, look = self.locate.first(sight, strangers)
         cells = self._cells(sight.symbols, strangers, look)
         trace = Trace(sight, Stand(look, None), self.looks.held(look) or self._floor)
-        return self._reading(trace, cells, (*place, self._heading(sight, look, None)), None)
+        reading = self._reading(trace, cells, (*place, self._heading(sight, look, None)), None)
+        return reading._replace(sure=not self.inventory.remembered)
 
     def _next(self, before: Reading, action: int, sight: Sight, changed: set[Place]) -> Reading:
         last: Trace = before.trace
@@ -81,10 +82,12 @@ class Follower:
         shown = self.inventory.shown
         traded, sure = shown(sight.entries) != shown(last.sight.entries), True
         if moved := place != state.pose[:2]:
-            stand = Stand(look, cell_at(state.cells, place), traded)
+            beyond = 2 * place[0] - state.pose[0], 2 * place[1] - state.pose[1]
+            stand = Stand(look, cell_at(state.cells, place), traded or beyond in changed)
             sure = self._learn_from_leaving(state, last.stand, action, place, cells)
         else:
-            stand = Stand(look, last.stand.entered, last.stand.traded or traded)
+            entered = _with_its_like(last.stand.entered, state.cells, cells, changed, place)
+            stand = Stand(look, entered, last.stand.traded or traded)
         heading = self._next_heading(state, action, sight, stand, place)
         if look != ABSENT:
             cells[place] = self._underfoot(stand)
@@ -197,6 +200,18 @@ class Follower:
         follower.looks.load(tree["looks"])
         follower._underfoot.load(tree["underfoot"])
         return follower
+
+
+def _with_its_like(
+    cell: Cell | None, old: Ints, new: Ints, changed: set[Place], agent: Place
+) -> Cell | None:
+    """A hidden cell changes as all others like it do, as gates do at a switch."""
+    if cell is None or not changed - {agent}:
+        return cell
+    alike = (old == cell).all(axis=2)
+    alike[agent] = False
+    results = set(map(tuple, new[alike].tolist()))
+    return results.pop() if len(results) == 1 else cell
 
 
 def _swaps(old: Ints, new: Ints, places: set[Place], agent: Place) -> list[Swap]:

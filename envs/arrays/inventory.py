@@ -51,7 +51,7 @@ class Inventory:
         self._parts: dict[Cell, tuple[Cell, Values]] = {}
         self._put_down = Counter[int]()
         """How often each action brought back, in another place, what had vanished."""
-        self._remembered = False
+        self.remembered = False
         """Whether things are carried unseen: one action has put down most of what came back."""
         self._portable: set[int] = set()
         self._taking: set[int] = set()
@@ -99,7 +99,7 @@ class Inventory:
 
     def carries(self, thing: Cell, action: int) -> bool:
         """Whether a thing that vanishes by this action is then carried."""
-        return self._remembered and (thing[0] in self._portable or action in self._taking)
+        return self.remembered and (thing[0] in self._portable or action in self._taking)
 
     def taken_after(
         self, taken: Taken | None, action: int, swap: Swap, agent: Place
@@ -121,7 +121,7 @@ class Inventory:
             return None, False
         self._put_down[action] += 1
         most = max(self._put_down.values())
-        self._remembered |= most >= _SIGHTINGS and 2 * most > self._put_down.total()
+        self.remembered |= most >= _SIGHTINGS and 2 * most > self._put_down.total()
         self._portable.add(taken.thing[0])
         self._taking |= {taken.action} - {-1}
         return None, True
@@ -131,7 +131,7 @@ class Inventory:
         return {
             "tables": [list(table.items()) for table in tables],
             "usual": self._usual,
-            "remembered": self._remembered,
+            "remembered": self.remembered,
             "sets": [sorted(self._portable), sorted(self._taking)],
         }
 
@@ -141,7 +141,7 @@ class Inventory:
         inventory = cls(legend, names, tuple(tree["usual"]))
         inventory._listed, inventory._parts, inventory._put_down = listed, parts, Counter(put_down)
         inventory._portable, inventory._taking = map(set, tree["sets"])
-        inventory._remembered = tree["remembered"]
+        inventory.remembered = tree["remembered"]
         return inventory
 
 

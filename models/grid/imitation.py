@@ -52,7 +52,7 @@ def _sequel(model: LocalInverseModel, before: Percept, frame: Observation) -> Pe
         moved, changed = model.distant.reach(earlier := after.since(before), after)
         if max(moved, changed * model.closed) > model.radius:
             continue
-        expected = (model.effects[index] for index in model.counts(earlier.context(), action))
+        expected = model.actions.expected(earlier.context(), action)
         if model.effect_of(earlier, action, after) in expected:
             return after
         possible = possible or after

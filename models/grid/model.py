@@ -1,13 +1,13 @@
 """The local inverse model, B = p(a | context, effect), learned step by step."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from itertools import filterfalse
 from typing import Self
 
 import numpy as np
 
-from ...contracts.arrays import Bools, Tree
+from ...contracts.arrays import Tree
 from ...contracts.errors import InvmdpError
 from ...contracts.grid import Grid
 from ...contracts.step import Step
@@ -15,30 +15,26 @@ from ...envs.codec import Codec
 from ...envs.transitions import Transitions
 from ..inverse.evidence import CONFIRMING_TRIES
 from ..inverse.transition_counts import UNLABELLED
+from .action_rules import ActionRules
 from .calibration import Calibration
 from .cells import OUTSIDE
 from .demonstrations import Demonstrations
 from .distant import DistantEffects
 from .drift import Drift
-from .effects import NO_EFFECT, NOTHING, Aftermath, Effect
-from .frame import AHEAD, INVENTORY, UNDERFOOT, Context, slot_offsets
+from .effects import NOTHING, Aftermath, Effect
+from .frame import AHEAD, INVENTORY, UNDERFOOT, slot_offsets
 from .misreadings import Misreadings
-from .noisy_outcomes import SharedRates
 from .online_tree import OnlineTree
 from .percept import Percept
 from .perception import Perception
-from .questions import questions_within
 from .recordings import Row, rows_of
 from .rules import Rule
-from .saved_rules import Case, SavedRules
-from .support import Support
+from .saved_rules import SavedRules, cases_under
 from .termination import TerminationModel
 from .transitions import LocalTransition, transitions_from_tree, transitions_to_tree
 from .unlabelled import Inference, StepTable, result_of
 from .visits import Standard, VisitCounts
 
-MAX_EFFECTS = 256
-"""Stock levels have about a dozen. So many mean that the cells change in no regular way."""
 MAX_RADIUS = 6
 """A context then has 169 cells, each of which adds questions to every induction."""
 MAX_ACTIONS = 256
@@ -106,57 +102,13 @@ class LocalInverseModel:
         return self.n_beyond_radius + self.inference.n_unexplained
 
     @property
-    def n_interactions(self) -> int:
-        """How many different effects have been seen on how many different shapes."""
-        return len(self._support)
+    def effects(self) -> list[Effect]:
+        return self.actions.effects
 
     @property
     def rules(self) -> list[Rule]:
         """For each action, its rule over indices into `effects`."""
-        return [tree.rule for tree in self._causes]
-
-    def yielding(self) -> Bools:
-        """`[cell]`: whether some effect has moved into, or changed, a cell of its shape."""
-        seen = (self._support.shapes(index) for index in range(len(self.effects)))
-        return np.isin(self.cells.shapes, [s for each in seen for group in each for s in group])
-
-    def pooled_counts(self, context: Context, action: int) -> dict[int, int]:
-        """How often each effect followed `action` in the contexts that its rule pools with this."""
-        return self._causes[action].counts(context)
-
-    def counts(self, context: Context, action: int) -> dict[int, int]:
-        """The pooled counts of the effects that are predicted here.
-
-        A rule may pool too much, so an effect is not predicted on objects that it has never been
-        seen to touch. If that is the usual effect the action is unknown, and there are no counts;
-        in place of a rarer one, nothing happens.
-        """
-        pooled = self.pooled_counts(context, action)
-        if (shared := self._shared_rates(action).counts(context, pooled)) is not None:
-            return shared
-        counts: dict[int, int] = {}
-        for index, count in pooled.items():
-            if index != NO_EFFECT and not self._allows(index, context):
-                if 2 * count > sum(pooled.values()):
-                    return {}
-                index = NO_EFFECT
-            counts[index] = counts.get(index, 0) + count
-        return counts
-
-    def _allows(self, index: int, context: Context) -> bool:
-        return self._support.holds(index, self._touched[index], context)
-
-    def _shared_rates(self, action: int) -> SharedRates:
-        """They are fitted when first asked for, and again for each new rule."""
-        tree, (rule, rates) = self._causes[action], self._rates.get(action, (None, None))
-        if rates is None or rule is not tree.rule:
-            self._rates[action] = tree.rule, (rates := SharedRates(tree, self._allows))
-        return rates
-
-    def shapes_touched(self, index: int) -> dict[int, set[int]]:
-        """For each slot that an effect touches, the shapes on which it has been seen."""
-        seen = self._support.shapes(index)
-        return {slot: {each[n] for each in seen} for n, slot in enumerate(self._touched[index])}
+        return [tree.rule for tree in self.actions.trees]
 
     def begin_episode(self) -> None:
         self.episode += 1
@@ -179,10 +131,7 @@ class LocalInverseModel:
 
     def effect_of(self, before: Percept, action: int, after: Percept) -> Effect:
         """What a step did. `before` must be in the frame of `after`."""
-        counts = (
-            self.pooled_counts(before.context(), action) if self.distant and action >= 0 else {}
-        )
-        usual = [self.effects[n] for n, count in counts.items() if count == max(counts.values())]
+        usual = self.actions.usual(before.context(), action) if self.distant and action >= 0 else []
         return self.distant.effect(before, after, usual)
 
     def state_of(self, percept: Percept) -> Aftermath:
@@ -210,7 +159,7 @@ class LocalInverseModel:
         if self.distant.notice(transition.effect):
             self._learn_afresh(filterfalse(self.distant.misread, self.transitions))
         transition = self._without_drift(transition)
-        expected = [self.effects[index] for index in self.counts(context, action)]
+        expected = self.actions.expected(context, action)
         certain, counts = expected == [transition.effect], self.visit_counts[action]
         visits = counts.of(context, transition.effect, transition.completes, transition.task)
         self.discoveries += not expected or visits.short_of(Standard())
@@ -278,7 +227,7 @@ class LocalInverseModel:
                 id(leaf)
                 for each in self.inference.transitions
                 for leaf in (
-                    self.pooled_counts(each.context, each.action),
+                    self.actions.pooled_counts(each.context, each.action),
                     self.terminations.counts_of(each),
                 )
                 if leaf
@@ -323,35 +272,26 @@ class LocalInverseModel:
     def _learn_from(self, labelled: list[LocalTransition], inference: Inference) -> None:
         self.inference = inference
         """What was drawn from the unlabelled steps. It teaches the rules, but counts as no try."""
-        self.effects: list[Effect] = [NOTHING]
+        self.actions = ActionRules(self.n_actions, self.radius, self.cells)
         demonstrated = self.demonstrations.goal(self.cells)
         self.terminations = TerminationModel(self.radius, self.cells, demonstrated)
         self.transitions: list[LocalTransition] = []
-        actions, costs = range(self.n_actions), questions_within(self.radius, self.cells)
+        actions = range(self.n_actions)
         self.visit_counts = [VisitCounts(self.cells, self.radius) for _ in actions]
         self.new_visit_counts = [VisitCounts(self.cells, self.radius) for _ in actions]
         """Of the steps since the model was loaded."""
         if not self.saved.episode:
             self.new_visit_counts = self.visit_counts
-        self._causes = [OnlineTree(costs, self.cells) for _ in actions]
-        self._rates: dict[int, tuple[Rule, SharedRates]] = {}
-        self._indices: dict[Effect, int] = {NOTHING: NO_EFFECT}
         self._run: tuple[object, int] = None, 0
         """The latest step, and how often in a row it has been taken."""
-        self._touched: list[list[int]] = [[]]
-        self._support = Support(self.cells)
         self._teach(inference.transitions, inferred=True)
         self._add(labelled)
         self._revise(self._trees())
 
     def _teach(self, transitions: list[LocalTransition], inferred: bool = False) -> None:
         for each in transitions:
-            index = self._index_of(each.effect)
-            self._causes[each.action].add(each.context, index)
-            demonstrated = inferred and bool(each.effect.writes)
-            self.version += self._support.add(
-                index, self._touched[index], each.context, demonstrated
-            )
+            self.distant.notice(each.effect)
+            self.version += self.actions.add(each, inferred)
         self.terminations.extend(transitions)
 
     def _add(self, transitions: list[LocalTransition]) -> None:
@@ -365,53 +305,29 @@ class LocalInverseModel:
                 self.new_visit_counts[each.action].add(each, self._run[1])
         self.perceive.odometry.learn_from(transitions)
 
-    def _index_of(self, effect: Effect) -> int:
-        if effect not in self._indices:
-            if len(self.effects) == MAX_EFFECTS:
-                raise InvmdpError(
-                    f"the cells around the agent changed in more than {MAX_EFFECTS} ways, which is "
-                    "past what the local model describes; pin a `layout`"
-                )
-            self.distant.notice(effect)
-            self._indices[effect] = len(self.effects)
-            self.effects.append(effect)
-            self._touched.append(effect.touched(self.radius))
-        return self._indices[effect]
-
     def _trees(self) -> list[OnlineTree]:
-        return [*self._causes, *self.terminations.trees.values()]
+        return [*self.actions.trees, *self.terminations.trees.values()]
 
     def _revise(self, trees: list[OnlineTree]) -> None:
         self.discoveries += sum(tree.revise() for tree in trees)
         self.version += 1
         self._inferred_counts = None
-        shared: set[int] = set().union(*self._touched)
+        touched = self.actions.touched
+        shared: set[int] = set().union(*touched)
         self.counted = tuple(sorted(set().union(*(rule.counted() for rule in self.rules))))
         for action, rule in enumerate(self.rules):
             own = rule.slots(decisive=True)
-            own.update(*(self._touched[index] for index in rule.usual_outcomes()))
+            own.update(*(touched[index] for index in rule.usual_outcomes()))
             self.visit_counts[action].watch(own, shared, self.counted)
             self.new_visit_counts[action].watch(own, shared, self.counted)
         slots = shared.union({INVENTORY, UNDERFOOT, AHEAD}, *(rule.slots() for rule in self.rules))
         self.effect_slots = tuple(sorted(slots))
-        usual = (self._touched[index] for rule in self.rules for index in rule.usual_outcomes())
+        usual = (touched[index] for rule in self.rules for index in rule.usual_outcomes())
         written = {write.slot for effect in self.effects for write in effect.writes}
         # A cell out of the agent's touch, which no action reliably changes, changed by itself.
         self._unexplained_change = bool(written.difference({INVENTORY, UNDERFOOT, AHEAD}, *usual))
         slots.update(*(tree.rule.slots() for tree in self.terminations.trees.values()))
         self.slots = tuple(slot for slot in sorted(slots) if slot < self.n_slots)
-
-    def _cases_now(self) -> Callable[[LocalTransition, int], list[Case]]:
-        """How the rules, as they are now, group transitions by effect and by termination."""
-        rules, cells, radius = self.rules, self.cells, self.radius
-
-        def cases(each: LocalTransition, status: int) -> list[Case]:
-            touched = tuple(each.context[slot] for slot in each.effect.touched(radius))
-            held = cells.shapes[each.context[INVENTORY]]
-            step = (each.task, each.action, each.effect, each.completes, held, touched)
-            return [(rules[each.action].leaf(each.context, cells), each.effect), (step, status)]
-
-        return cases
 
     def to_tree(self) -> Tree:
         return {
@@ -449,5 +365,7 @@ class LocalInverseModel:
             model.demonstrations = Demonstrations.from_tree(tree["demonstrations"], ids)
         model._learn_afresh(transitions)
         statuses = model.terminations.statuses[len(model.inference.transitions) :]
-        model.saved = SavedRules(transitions, statuses, model._cases_now())
+        model.saved = SavedRules(
+            transitions, statuses, cases_under(model.rules, model.cells, model.radius)
+        )
         return model

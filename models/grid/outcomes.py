@@ -124,7 +124,9 @@ class LocalOutcomes:
         self.contexts += [(*map(plain, each[:CENSUS]), each[CENSUS]) for each in contexts]
 
     def _effects(self, context: Context) -> list[dict[int, float]]:
-        pooled = [self.model.counts(context, action) for action in range(self.model.n_actions)]
+        pooled = [
+            self.model.actions.counts(context, action) for action in range(self.model.n_actions)
+        ]
         # An action with one effect has the same B whatever its count.
         counts = (each if len(each) > 1 else dict.fromkeys(each, 1) for each in pooled)
         return _inferred(tuple(tuple(each.items()) for each in counts))
@@ -148,7 +150,7 @@ class LocalOutcomes:
                 ways.append(
                     Outcome(action, share, effect[:3], writes, status, index * effect.distant)
                 )
-        outcomes, effect_counts = _merged(ways), model.pooled_counts(context, action)
+        outcomes, effect_counts = _merged(ways), model.actions.pooled_counts(context, action)
         terminal = sum(each.probability for each in outcomes if each.status & TERMINAL)
         return Prediction(outcomes, *likeliest[:2], effect_counts, likeliest[2], terminal)
 

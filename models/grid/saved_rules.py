@@ -7,7 +7,10 @@ from typing import TypeAlias
 
 import numpy as np
 
+from .cells import CellTable
+from .frame import INVENTORY
 from .induction import log_evidence
+from .rules import Rule
 from .transitions import LocalTransition
 
 Case: TypeAlias = tuple[Hashable, Hashable]
@@ -62,6 +65,20 @@ class SavedRules:
             if self.overturned.isdisjoint(group for group, _ in self.cases(transition, status))
         ]
         return old + [each for each in transitions if each.episode >= self.episode]
+
+
+def cases_under(
+    rules: Sequence[Rule], cells: CellTable, radius: int
+) -> Callable[[LocalTransition, int], list[Case]]:
+    """How these rules group transitions by effect and by termination."""
+
+    def cases(each: LocalTransition, status: int) -> list[Case]:
+        touched = tuple(each.context[slot] for slot in each.effect.touched(radius))
+        held = cells.shapes[each.context[INVENTORY]]
+        step = (each.task, each.action, each.effect, each.completes, held, touched)
+        return [(rules[each.action].leaf(each.context, cells), each.effect), (step, status)]
+
+    return cases
 
 
 def _differ(old: Counter[Hashable], new: Counter[Hashable]) -> bool:

@@ -45,8 +45,8 @@ class GoalTrials:
         """The hypotheses for which a plan has been found and followed."""
 
     def actions(self, situation: Situation[Percept]) -> Iterator[int]:
-        if self._interactions != self._model.n_interactions:
-            self._interactions, self._attempts = self._model.n_interactions, Counter()
+        if self._interactions != self._model.actions.n_interactions:
+            self._interactions, self._attempts = self._model.actions.n_interactions, Counter()
             self._failures.clear()
         for hypothesis in self._hypotheses(situation.current)[:_AN_EPISODE]:
             self._attempts[hypothesis] += 1

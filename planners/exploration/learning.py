@@ -111,8 +111,8 @@ class LocalExploration:
             n_thorough += quiet > 0 and discovery.ruled_out
             weight = _RULED_OUT_WEIGHT if discovery.ruled_out else 1
             quiet = quiet + weight if self.model.discoveries + trials.n_tried == known else 0
-            if self.model.n_interactions > interactions:
-                interactions, last_news = self.model.n_interactions, self.steps
+            if self.model.actions.n_interactions > interactions:
+                interactions, last_news = self.model.actions.n_interactions, self.steps
             fruitless = self.steps - last_news > _FRUITLESS_STEPS * len(self._recorders)
             if fruitless or quiet >= _PATIENCE * len(self._recorders):
                 return

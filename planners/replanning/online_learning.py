@@ -72,7 +72,7 @@ class OnlineLearner:
         model, before = self._model, now.since(choice.percept)
         if self.must_end(choice) or not now.follows(choice.percept) or not now.memory.sound:
             return False
-        expected = [model.effects[index] for index in model.counts(before.context(), choice.action)]
+        expected = model.actions.expected(before.context(), choice.action)
         near = not now.memory.corrected and max(model.distant.reach(before, now)) <= model.radius
         return near and model.effect_of(before, choice.action, now) in expected
 
@@ -87,7 +87,7 @@ class OnlineLearner:
         context, outcomes = before.context(), self._predictor.under(before.mission)
         prediction = outcomes.predict(context)[action]
         effect = model.effect_of(before, action, now)
-        expected = [model.effects[index] for index in model.counts(context, action)]
+        expected = model.actions.expected(context, action)
         may_end = prediction.termination_probability > 0 and not ended
         if changed > model.radius and (may_end or effect not in expected):
             # A new layout, unannounced. A distant change leaves the agent's own step as expected.

@@ -89,7 +89,7 @@ class NextBestView:
         model, scene = self._predictor.model, np.frombuffer(percept.scene, np.int32)[:-1]
         slots = {AHEAD}.union(*(effect.touched(model.radius) for effect in model.effects))
         steps = percept.frame.offsets[:, list(slots - {INVENTORY})].ravel()
-        yielding = np.flatnonzero(model.yielding()[scene] & (scene != UNKNOWN))
+        yielding = np.flatnonzero(model.actions.yielding()[scene] & (scene != UNKNOWN))
         return bool(unknown[yielding[:, None] + steps].any())
 
 

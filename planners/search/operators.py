@@ -47,7 +47,7 @@ def _operators(model: LocalInverseModel, version: int, n_ids: int) -> Operators:
     anything = np.ones((len(model.effect_slots), n_ids), bool)
     supported = np.stack([anything] * len(model.effects))
     for index, allowed in enumerate(supported):
-        for slot, shapes in model.shapes_touched(index).items():
+        for slot, shapes in model.actions.shapes_touched(index).items():
             allowed[column(slot)] = [shape in shapes for shape in model.cells.shapes]
             allowed[column(slot), [OUTSIDE, UNKNOWN]] = False
     listed = [

@@ -175,6 +175,11 @@ class LayoutQuery:
                 f"states and {self._cap.seconds:g} s; raise search_states and search_seconds in "
                 "`model_settings`"
             )
+        if (reading := self.dynamics.percept.memory.reading) and not reading.sure:
+            return NotExploredError(
+                "no way to the goal is known if the agent's hands are empty, which one frame does "
+                "not show; use `act`, which follows the episode"
+            )
         if not self._model.closed:
             return NotExploredError(
                 "no way to the goal is known from here, but things in this world change far from "

@@ -105,7 +105,7 @@ def test_the_inverse_model_names_the_cause(learned, drawn):
     observation, _ = drawn("##### #>.G# #####").reset()
     counts = np.zeros((len(model.effects), 7))
     for action in range(7):
-        for effect, count in model.counts(context_of(model, observation), action).items():
+        for effect, count in model.actions.counts(context_of(model, observation), action).items():
             counts[effect, action] = count
     table = inverse_table(counts)
     by_effect = {
@@ -127,9 +127,9 @@ def test_an_effect_is_not_predicted_on_objects_that_it_never_touched(learned, dr
     # DoorKey has one key, so the rule for picking up has had no cause to ask about the inventory.
     model = learned(DOOR_KEY).navigator.model
     observation, _ = drawn("##### #>kG# #####", k=Key).reset()
-    assert model.counts(context_of(model, observation), PICK_UP)
+    assert model.actions.counts(context_of(model, observation), PICK_UP)
     laden = observation | {"carrying": np.array([5, 0, 0])}
-    assert not model.counts(context_of(model, laden), PICK_UP)
+    assert not model.actions.counts(context_of(model, laden), PICK_UP)
 
 
 def test_a_key_of_another_colour_is_unknown_if_none_was_ever_tried(learned, drawn):
@@ -138,7 +138,7 @@ def test_a_key_of_another_colour_is_unknown_if_none_was_ever_tried(learned, draw
     contexts = [
         context_of(model, observation | {"carrying": np.array([5, hue, 0])}) for hue in (0, 2)
     ]
-    assert [bool(model.counts(context, TOGGLE)) for context in contexts] == [True, False]
+    assert [bool(model.actions.counts(context, TOGGLE)) for context in contexts] == [True, False]
 
 
 def test_a_table_is_bounded(learned):
