@@ -191,6 +191,6 @@ def _hides_control(reading: Reading, steps: FrameTransitions) -> bool:
     if view is None:
         return False
     if view.ndim == 1:
-        return refines_control(labels, view, steps, np.ones(steps.n_frames, bool))
+        return refines_control(labels, view, steps)
     moves = renumbered(labels[steps.sources], labels[steps.targets])
     return unexplained_control(view, labels, steps, moves)

@@ -12,7 +12,13 @@ import numpy as np
 from ....contracts.arrays import Floats, Ints
 from ..kmeans import add_centres, kmeans, nearest
 from ..labels import class_means, renumbered
-from .directions import dense_seed, predictable_part, sparse_seed, unexplained_control
+from .directions import (
+    dense_seed,
+    hidden_switch,
+    predictable_part,
+    sparse_seed,
+    unexplained_control,
+)
 from .drift import drift_remover
 from .frames import FrameTransitions
 from .reduction import reduce_clusters
@@ -31,8 +37,8 @@ _PROGRESS = 3.0
 """The gain in nats for which a round counts as progress: odds of 20 to 1."""
 _LESS_CERTAIN = 0.05
 """A rise in H(s' | s, a), in nats a step, that a few misread frames do not explain."""
-_SHARPENINGS = 2
-"""Smoothing is surer the second time, when fewer frames are misread."""
+_LIKELY = 2.0
+"""The z-score at which new states get the benefit of the doubt."""
 _KMEANS_ROUNDS = 3
 """The clusters need only be pure, not converged: merging follows."""
 
@@ -78,21 +84,44 @@ def find_partition(
     return _sharpened(whitened, steps, best)
 
 
+def revise_partition(
+    whitened: Whitened,
+    steps: FrameTransitions,
+    states: Ints,
+    rng: np.random.Generator,
+    suspect: bool,
+) -> Partition:
+    """The known `states`, as new features show them.
+
+    They are grown further if they are `suspect`, or if the features show a switch that they omit.
+    """
+    if not whitened.points.shape[1]:
+        return find_partition(whitened, steps, None, rng)
+    bit = hidden_switch(whitened.points, states, steps)
+    if refines_control(states, bit, steps):
+        return find_partition(whitened, steps, 2 * states + bit, rng)
+    if suspect:
+        return find_partition(whitened, steps, states, rng)
+    return _classifier(whitened, steps, states)
+
+
+def _classifier(whitened: Whitened, steps: FrameTransitions, states: Ints) -> Partition:
+    """A regression on the states' one-hot codes, with one centre for each."""
+    states = renumbered(states)
+    codes = np.eye(states.max() + 1, dtype=np.float32)[states]
+    weights, embedded = whitened.regress(codes - codes.mean(axis=0))
+    centres = class_means(states, embedded)
+    kept, labels = np.unique(nearest(embedded, centres), return_inverse=True)
+    score = predictive_information(labels, steps)
+    return Partition(weights, centres[kept], np.arange(len(kept)), labels, score)
+
+
 def _sharpened(whitened: Whitened, steps: FrameTransitions, found: Partition) -> Partition:
-    """A classifier of the smoothed states, where it misreads fewer frames than the clusters do."""
-    for _ in range(_SHARPENINGS):
-        states = smoothed(found.labels, steps)
-        if (states == found.labels).all():
-            break
-        states = renumbered(states)
-        codes = np.eye(states.max() + 1, dtype=np.float32)[states]
-        weights, embedded = whitened.regress(codes - codes.mean(axis=0))
-        centres = class_means(states, embedded)
-        kept, labels = np.unique(nearest(embedded, centres), return_inverse=True)
-        if (score := predictive_information(labels, steps)) <= found.score:
-            break
-        found = Partition(weights, centres[kept], np.arange(len(kept)), labels, score)
-    return found
+    """A classifier of the smoothed states, if it misreads fewer frames than the clusters do."""
+    states = smoothed(found.labels, steps)
+    if (states == found.labels).all():
+        return found
+    return max(found, _classifier(whitened, steps, states), key=lambda each: each.score)
 
 
 def _overcluster(points: Floats, labels: Ints, extra: int, rng: np.random.Generator) -> Ints:
@@ -115,31 +144,30 @@ def _grow(
         found = _regroup(whitened, steps, labels, rng)
         if found is None:
             break
-        if _improves(found, best, steps):
+        distracted = _splits_by_distractors(found, best, steps)
+        if _splits_by_distractors(best, found, steps) or (
+            found.score > best.score and not distracted and shows_control(found.labels, steps)
+        ):
             best = found
-        waited = 0 if found.score > top_score + _PROGRESS else waited + 1
+        waited = 0 if found.score > top_score + _PROGRESS and not distracted else waited + 1
         unchanged = renumbered(labels, found.labels).max() == labels.max() == found.labels.max()
         if waited == _PATIENCE or (unchanged and waited):
             break
-        top_score, labels = max(top_score, found.score), found.labels
+        if not distracted:
+            # Growing on from such states would draw ever more of the distractors in.
+            top_score, labels = max(top_score, found.score), found.labels
     return best
 
 
-def _improves(found: Partition, best: Partition, steps: FrameTransitions) -> bool:
-    """Whether `found` should replace `best`.
+def _splits_by_distractors(found: Partition, other: Partition, steps: FrameTransitions) -> bool:
+    """Whether `found` has much less certain moves than `other`, yet says no more of the actions.
 
-    The higher score wins. But splitting states by a slow distractor raises the score too, so the
-    one with much less certain moves loses, unless it says more about the actions.
+    The score alone would not show it, as a split by a slow distractor raises that too.
     """
-    if best.states.any() and found.states.any():
-        gap = forward_entropy(found.labels, steps) - forward_entropy(best.labels, steps)
-        surer, other = (best, found) if gap > 0 else (found, best)
-        everywhere = np.ones(steps.n_frames, bool)
-        if abs(gap) > _LESS_CERTAIN and not refines_control(
-            surer.labels, other.labels, steps, everywhere, z=2
-        ):
-            return surer is found
-    return found.score > best.score and shows_control(found.labels, steps)
+    if not (found.states.any() and other.states.any()):
+        return False
+    gap = forward_entropy(found.labels, steps) - forward_entropy(other.labels, steps)
+    return gap > _LESS_CERTAIN and not refines_control(other.labels, found.labels, steps, z=_LIKELY)
 
 
 def _regroup(

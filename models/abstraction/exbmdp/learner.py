@@ -1,7 +1,8 @@
 """From frames to an encoder: a table where they repeat, else a linear map, else a network."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -17,11 +18,10 @@ from .candidate import Candidate, Reading
 from .check import EncoderCheck, check_counts, concluded, merged_share, needs_probe
 from .coarsening import coarsen, drop_clock
 from .controlled_states import ControlledStates, FrameSummary
-from .directions import hidden_switch
 from .encoders import NearestCentreEncoder, TableEncoder
 from .features import Features, PlainFeatures
 from .frames import MAX_DISTINCT_SHARE, FrameTransitions
-from .growth import find_partition
+from .growth import Partition, find_partition, revise_partition
 from .reduction import reduce_clusters
 from .scores import (
     FAULTY_SHARE,
@@ -175,7 +175,8 @@ class StateLearner:
         probe, features = self._networks(frames, steps).probe(
             reading, lag, stage, thorough=not sound
         )
-        found = self._cluster(features, frames, steps, reading.states, switch=True)
+        search = partial(revise_partition, suspect=probe.finds_control or not sound)
+        found = self._cluster(features, frames, steps, reading.states, search)
         if refines_control(reading.states, found.reading.labels, steps, found.reading.fresh):
             probe = replace(probe, finds_control=True)
         return probe, found
@@ -241,16 +242,12 @@ class StateLearner:
         frames: Array,
         steps: FrameTransitions,
         start: Ints | None,
-        switch: bool = False,
+        search: Callable[..., Partition] = find_partition,
     ) -> Candidate:
-        """A linear map of the features with nearest centres, grown from the states `start`."""
+        """A linear map of the features with nearest centres, searched from the states `start`."""
         rng = np.random.default_rng([self.seed, len(steps)])
         whitened = Whitened(features(frames), rng)
-        if switch and start is not None and whitened.points.shape[1]:
-            bit = hidden_switch(whitened.points, start, steps)
-            if refines_control(start, bit, steps, np.ones(len(bit), bool)):
-                start = 2 * start + bit
-        found = find_partition(whitened, steps, start, rng)
+        found = search(whitened, steps, start, rng)
         weights, columns = whitened.on_features(found.weights), whitened.columns
         origin = whitened.centre[columns]
         encoder = NearestCentreEncoder(

@@ -116,15 +116,20 @@ def is_held_out(frames: Ints) -> Bools:
 
 
 def refines_control(
-    coarse: Ints, other: Ints, steps: FrameTransitions, scored: Bools, z: float = SIGNIFICANT
+    coarse: Ints,
+    other: Ints,
+    steps: FrameTransitions,
+    scored: Bools | None = None,
+    z: float = SIGNIFICANT,
 ) -> bool:
     """Whether the labels `other` add to what `coarse` says of the first action, at any short lag.
 
     Args:
-        scored: The frames whose actions count.
+        scored: The frames whose actions count; by default, all.
         z: The z-score that the held-out gain needs.
     """
     fine = renumbered(coarse, other)
+    scored = np.ones(steps.n_frames, bool) if scored is None else scored
     for first, last, actions in lagged_pairs(steps):
         cells = [renumbered(labels[first], labels[last]) for labels in (coarse, fine)]
         before, _ = held_out(cells[0], actions, first, 1 / steps.n_actions)
