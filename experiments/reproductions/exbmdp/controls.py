@@ -52,11 +52,13 @@ def rivals(_run: Run, seeds: Seeds) -> Iterator[Row]:
             row: dict[str, object] = {"world": name, "seed": seed}
             row["counted forward"] = _counted_forward(env, seed)
             given: dict[str, Any] = {"steps": _RIVAL_STEPS, "exploration": "uniform"}
-            for objective in ("one-step", "ac-state", "acdf"):
+            for objective in ("one-step", "ac-state", "acdf", "auto"):
                 agent, own = learn(
                     env, seed, abstraction_settings={"objective": objective}, **given
                 )
-                row[objective] = f"{blind_success(agent, env):.3f} ({own['states']} states)"
+                row[objective] = (
+                    f"{blind_success(agent, env):.3f} ({own['states']} states, {own['verdict']})"
+                )
             yield row
 
 

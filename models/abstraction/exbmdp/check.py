@@ -24,6 +24,8 @@ EncoderVerdict = Literal[
 
 _UNSEEN_SHARE = 0.25
 """If more held-out steps than this make a move seen nowhere else, the states do not repeat."""
+_ALL_FAULTS = 1.5 * FAULTY_SHARE
+"""What several faults, each too slight to count, may come to together."""
 _MEMORY_LAGS = (1, 2, 3, 5, 8)
 """How far back the Markov test looks. The gaps widen to cover a long span with few tests."""
 _MEMORY_GAIN = 0.15
@@ -98,14 +100,21 @@ def _first_fault(
     labels = reading.labels
     if unseen > _UNSEEN_SHARE and not steps.is_deterministic(labels):
         return "shattered", f"{unseen:.0%} of held-out steps make a move that occurs nowhere else"
-    if (share := _redundant_share(labels, steps)) > FAULTY_SHARE:
-        return "shattered", f"{share:.0%} of frames are in states that only distractors set apart"
-    if (share := _ambiguous_share(labels, steps, forward)) > FAULTY_SHARE:
-        return "collapsed", f"in {share:.0%} of steps the next state depends on earlier states too"
+    if (redundant := _redundant_share(labels, steps)) > FAULTY_SHARE:
+        return (
+            "shattered",
+            f"{redundant:.0%} of frames are in states that only distractors set apart",
+        )
+    if (ambiguous := _ambiguous_share(labels, steps, forward)) > FAULTY_SHARE:
+        return (
+            "collapsed",
+            f"in {ambiguous:.0%} of steps the next state depends on earlier states too",
+        )
     if _hides_control(reading, steps):
         return "collapsed", "actions change something in the observations that the states omit"
-    if reading.misread > FAULTY_SHARE:
-        return "noisy", f"about {reading.misread:.0%} of frames get the wrong state"
+    wrong = reading.misread + redundant + ambiguous
+    if reading.misread > FAULTY_SHARE or wrong > _ALL_FAULTS:
+        return "noisy", f"about {wrong:.0%} of frames get the wrong state"
     return "inconclusive", "no network has read the frames"
 
 

@@ -45,8 +45,8 @@ _PLAIN_NOVELTY, _DISTRACTED_NOVELTY = 0.005, 0.0005
 
 A table cannot encode a known state under new distractors, so it must have seen nearly all.
 """
-UPDATES, IMAGE_UPDATES = 1500, 900
-"""For a network that checks states. They take some ten and twenty seconds on one core."""
+UPDATES, IMAGE_UPDATES = 1000, 600
+"""For a network that checks states. They take some 5 and 15 seconds on one core."""
 _NEURAL_STAGES = 5
 """The most networks trained in turn, each on the states that the one before it found."""
 _PROGRESS = 1.05

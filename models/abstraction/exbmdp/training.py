@@ -24,8 +24,10 @@ from .residual import ResidualNetwork
 from .scores import is_gain, is_held_out
 from .settings import ExbmdpSettings
 
-_THOROUGH = 3
+_THOROUGH = 4
 """A network that must find states gets this many times more: it may stay at chance for long."""
+_WARM_UP_SHARE = 0.6
+"""The share of its updates before a bottleneck starts to quantise."""
 _PATIENT_SHARE = 0.5
 """Training stops once this share of its updates has passed without progress."""
 
@@ -67,17 +69,17 @@ class Networks:
 
     def through_bottleneck(self, settings: ExbmdpSettings) -> Candidate:
         """Train the settings' published objective. The states are the codes that frames use."""
-        lag = settings.longest_lag
+        lag, warm_up = settings.longest_lag, int(_WARM_UP_SHARE * _THOROUGH * self.updates)
         heads = partial(
             BottleneckNetwork,
             n_actions=self.steps.n_actions,
             longest_lag=lag,
             codes=settings.codes,
             forward_loss=settings.keeps_dynamics,
-            warm_up=self.updates,
+            warm_up=warm_up,
         )
         _, trained, features = self._train(
-            self._replay(), lag, heads, stage=0, thorough=True, warm_up=self.updates
+            self._replay(), lag, heads, stage=0, thorough=True, warm_up=warm_up
         )
         values = features(self.frames)
         origin, weights, centres = cast(BottleneckNetwork, trained).read_out(values)
