@@ -82,8 +82,7 @@ class Follower:
         shown = self.inventory.shown
         traded, sure = shown(sight.entries) != shown(last.sight.entries), True
         if moved := place != state.pose[:2]:
-            beyond = 2 * place[0] - state.pose[0], 2 * place[1] - state.pose[1]
-            stand = Stand(look, cell_at(state.cells, place), traded or beyond in changed)
+            stand = Stand(look, cell_at(state.cells, place), traded)
             sure = self._learn_from_leaving(state, last.stand, action, place, cells)
         else:
             entered = _with_its_like(last.stand.entered, state.cells, cells, changed, place)

@@ -15,7 +15,7 @@ class Stand(NamedTuple):
     entered: Cell | None
     """What the cell showed before. `None` if the agent was first seen on it."""
     traded: bool = False
-    """Whether that seems to have been pushed on, or the entries' inventory has changed since."""
+    """Whether the entries' inventory has changed since."""
 
 
 class Underfoot:

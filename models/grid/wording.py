@@ -105,5 +105,7 @@ def _sort(sort: Sort, cells: CellTable) -> str:
         usual = cells.cells[EMPTY]
         given = {n: v for n, v in given.items() if n in (KIND, *cells.labels) or v != usual[n]}
     *further, last = (cells.attributes[n].word(given[n]) for n in sorted(given, reverse=True))
+    if KIND not in given:
+        further, last = [*further, last], "cell"
     # A kind's name may tell its colour already.
     return " ".join([*(word for word in further if not last.startswith(f"{word} ")), last])
