@@ -26,7 +26,7 @@ from ...models.grid.imitation import imitate
 from ...models.grid.labels import label_on_layouts
 from ...models.grid.model import MAX_RADIUS, LocalInverseModel
 from ...models.grid.success import TaskRecord
-from ...models.grid.wording import goal_in_words, rules_in_words
+from ...models.grid.wording import goal_in_words, rules_in_words, successes_in_words
 from ...models.inference.labels import Gaps, Labels
 from ...planners.exploration.learning import LocalExploration, learn_local
 from ...planners.goals.parsing import GoalLike, GoalParser
@@ -149,6 +149,8 @@ class LocalNavigator:
         words = sorted({goal_in_words(each, self.model.cells) for each in learned})
         if goal is None and words:
             return "; ".join(words)
+        if goal is None and successes_in_words(self.model):
+            return "any step that the rules call a success"
         if goal is None:
             return "each episode's own task"
         return goal if isinstance(goal, str) else "the goal given"

@@ -101,6 +101,9 @@ class Follower:
         if len(swaps) == 1 and not traded and held == last.held:
             taken, news = self.inventory.taken_after(taken, action, swaps[0], place)
             self.revision += news
+        if shown(last.sight.entries) != self.inventory.nothing:
+            # What changes a full inventory may as well be where it is delivered.
+            gained = None
         reading = self._reading(Trace(sight, stand, held, taken), cells, (*place, heading), gained)
         sure = sure and all(each.stands() for each in before.assumptions)
         return reading if sure else reading._replace(sure=False)

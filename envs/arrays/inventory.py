@@ -47,7 +47,8 @@ class Inventory:
 
     def __init__(self, legend: Legend, names: dict[int, str], usual: Values) -> None:
         self._legend, self._names, self._usual = legend, names, usual
-        self._listed: dict[Values, Cell] = {self.shown(usual): legend.floor}
+        self.nothing = self.shown(usual)
+        self._listed: dict[Values, Cell] = {self.nothing: legend.floor}
         self._parts: dict[Cell, tuple[Cell, Values]] = {}
         self._put_down = Counter[int]()
         """How often each action brought back, in another place, what had vanished."""
@@ -93,7 +94,7 @@ class Inventory:
 
     def parts(self, cell: Cell) -> tuple[Cell, list[float]]:
         """What the look holds and what the entries are, for an inventory."""
-        held, shown = self._parts.get(cell, (self._legend.floor, self.shown(self._usual)))
+        held, shown = self._parts.get(cell, (self._legend.floor, self.nothing))
         values = dict(enumerate(self._usual)) | dict(zip(self._names, shown, strict=True))
         return held, list(values.values())
 

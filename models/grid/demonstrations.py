@@ -8,21 +8,39 @@ import numpy as np
 from ...contracts.arrays import Ints, Tree
 from .cells import CellTable
 from .census import censuses_from_tree, censuses_to_tree
-from .effects import Aftermath
+from .effects import NOTHING, Aftermath
 from .learned_goal import LearnedGoal
+from .transitions import LocalTransition
 
 
 class Demonstrations(NamedTuple):
-    episodes: Sequence[Sequence[Aftermath]] = ()
+    episodes: Sequence[list[Aftermath]] = ()
 
-    def goal(self, cells: CellTable) -> LearnedGoal | None:
-        """What holds at the end of each episode, and at no time before."""
+    def goal(
+        self, cells: CellTable, radius: int, steps: Sequence[LocalTransition]
+    ) -> LearnedGoal | None:
+        """What holds at the end of each episode, and at no time before.
+
+        Args:
+            steps: The agent's own. They show what recordings of success cannot: where episodes end.
+        """
         if not self.episodes:
             return None
-        goal = LearnedGoal(cells)
+        ends = [states[-1] for states in self.episodes]
         # A recording may linger on its last frame.
-        goal.add((state, state == states[-1]) for states in self.episodes for state in states)
+        shown = [(state, state == states[-1]) for states in self.episodes for state in states]
+        own = [(step, step.effect.aftermath(step.context, cells, radius)) for step in steps]
+        fatal = {state.underfoot for step, state in own if step.terminated}
+        fatal -= {state.underfoot for step, state in own if not step.terminated}
+        fatal -= {end.underfoot for end in ends}
+        for lost in ([(end._replace(underfoot=cell), False) for end in ends for cell in fatal], []):
+            (goal := LearnedGoal(cells)).add(shown + lost)
+            if goal.conditions:
+                break
         goal.include_achievements([states[0] for states in self.episodes])
+        if all(states[-2:] == [states[-1]] * 2 for states in self.episodes):
+            idle = (state for step, state in own if step.terminated and step.effect == NOTHING)
+            goal.declared = any(map(goal.holds, idle))
         return goal
 
     def to_tree(self) -> Tree:

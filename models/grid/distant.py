@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 from typing import NamedTuple, TypeAlias
 
 import numpy as np
@@ -12,6 +13,7 @@ from .cells import EMPTY, CellTable
 from .effects import START, Effect, effect_between, reach_between
 from .frame import INVENTORY, slot_offsets
 from .percept import Percept
+from .slides import stops_along
 from .transitions import LocalTransition
 
 _SAME_PLACE = 5
@@ -39,6 +41,8 @@ class DistantEffects:
 
     def __init__(self, cells: CellTable, radius: int) -> None:
         self._cells, self._radius = cells, radius
+        self.slides = False
+        """Whether a long straight move is a slide. That is settled before learning begins."""
         self._conversions: set[Pair] = set()
         self._destinations: set[int] = set()
         self._offsets: dict[tuple[int, int, int], dict[int, set[bytes]]] = defaultdict(dict)
@@ -47,12 +51,14 @@ class DistantEffects:
         return bool(self._conversions or self._destinations)
 
     def effect(self, before: Percept, after: Percept, expected: Iterable[Effect] = ()) -> Effect:
-        """What a step did.
+        """What a step did. Of a slide, that is its first move.
 
         Args:
             expected: A distant effect can pass for a local one, or for none, as when the door that
                 a switch opens is open already. The first of these that fits is believed.
         """
+        if stops := self.stops(before, after):
+            return self.effect(before, stops[0])._replace(repeats=True)
         for each in expected:
             parts = self._as_expected(before, after, each)
             if parts is None or max(_reach(before, after, parts)) > self._radius:
@@ -63,12 +69,21 @@ class DistantEffects:
 
     def reach(self, before: Percept, after: Percept) -> tuple[int, int]:
         """As `reach_between`, of what no distant effect accounts for."""
-        return _reach(before, after, self._read(before, after))
+        moves = pairwise([before, *self.stops(before, after), after])
+        moved, changed = zip(*(_reach(a, b, self._read(a, b)) for a, b in moves), strict=True)
+        return max(moved), max(changed)
+
+    def stops(self, before: Percept, after: Percept) -> list[Percept]:
+        """The percepts within a slide. Any other step has none."""
+        if not self.slides or self._carried(before, after, known_only=True):
+            return []
+        return stops_along(before, after)
 
     def notice(self, effect: Effect) -> bool:
         """Take note of an effect. Returns whether some distant part of it was not known."""
         if not effect.distant:
             return False
+        self.slides |= effect.repeats
         known, number = len(self._conversions) + len(self._destinations), self._cells.id
         self._conversions.update((number(old), number(new)) for old, new in effect.conversions)
         self._cells.sorts.converted.update(tuple(enumerate(old)) for old, _ in effect.conversions)
@@ -133,13 +148,16 @@ class DistantEffects:
             lands = there != entered and np.frombuffer(before.scene, np.int32)[there] == cell
         return DistantParts(converted, (int(entered), cell)) if lands else None
 
-    def _carried(self, before: Percept, after: Percept) -> tuple[int, int] | None:
+    def _carried(
+        self, before: Percept, after: Percept, known_only: bool = False
+    ) -> tuple[int, int] | None:
         """If the step ended on a destination: the index from which it was reached, and its id."""
         here, there = before.pose >> 2, after.pose >> 2
         scene, width = np.frombuffer(before.scene, np.int32)[:-1], before.frame.width
         if there - here in (0, 1, -1, width, -width) and scene[there] not in self._destinations:
             return None
-        distant, cell = reach_between(before, after)[0] > self._radius, int(scene[there])
+        distant = not known_only and reach_between(before, after)[0] > self._radius
+        cell = int(scene[there])
         if there != here and cell != EMPTY and (distant or cell in self._destinations):
             alike = np.flatnonzero(scene == cell)
             steps = np.abs(self._relative(before, alike)).sum(axis=1)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import cast
 
 import numpy as np
 
@@ -65,8 +66,14 @@ class LocalDynamics:
         return 4 * int(self.arrays.sizes[0])
 
     def successors(self, states: Array) -> Successors:
-        states, outcomes = np.asarray(states, np.int64), self.outcomes
-        rows, n_changes = self._rows(states)
+        found, repeating = self._one_move(np.asarray(states, np.int64))
+        while repeating is not None and repeating.any():
+            found, repeating = _repeated(found, repeating, *self._one_move(found.state[repeating]))
+        return found
+
+    def _one_move(self, states: Ints) -> tuple[Successors, Bools | None]:
+        """Also at which edges the action is taken again, if any effect is distant."""
+        (rows, n_changes), outcomes = self._rows(states), self.outcomes
         n, writes = len(states), outcomes.rows.most_writes
         most = n * outcomes.rows.most_outcomes
         self.arrays = stored.make_room(self.arrays, most, n * writes, writes * (n_changes + n))
@@ -74,11 +81,11 @@ class LocalDynamics:
             self.arrays, outcomes.rows.arrays, states, rows, most, self.n_actions, self._heeded
         )
         successors = Successors(*found)
-        if outcomes.acts_at_distance:
-            self._act_at_distance(states, rows, successors)
-        return successors
+        if not outcomes.acts_at_distance:
+            return successors, None
+        return successors, self._act_at_distance(states, rows, successors)
 
-    def _act_at_distance(self, states: Ints, rows: Ints, found: Successors) -> None:
+    def _act_at_distance(self, states: Ints, rows: Ints, found: Successors) -> Bools:
         """Complete the successors, to which only each effect's local part has been applied."""
         listed, cells, origin = self.outcomes.rows.arrays, self.model.cells, found.origin
         # Each state's edges are its row's outcomes, in order.
@@ -100,6 +107,7 @@ class LocalDynamics:
                 ends[np.arange(len(ends)), poses >> 2] = False
                 poses = np.where(ends.any(axis=1), 4 * ends.argmax(axis=1) + (poses & 3), poses)
             found.state[edges] = self._number(after, poses, self.statuses(reached))
+        return np.asarray(np.array([each.repeats for each in self.model.effects])[indices])
 
     def context_rows(self, states: Ints) -> Ints:
         """Each state's row in `outcomes`, or `NO_ROW` if it is terminal."""
@@ -209,6 +217,26 @@ class LocalDynamics:
         The start is the table's state 0. At the rim, every action is unknown.
         """
         return tabulate(self, self.start, depth, max_states)
+
+
+def _repeated(
+    found: Successors, repeating: Bools, further: Successors, again: Bools | None
+) -> tuple[Successors, Bools]:
+    """Each repeating edge is replaced by those of its action that set out from its end."""
+    earlier = np.flatnonzero(repeating)[further.origin]
+    same, kept = further.action == found.action[earlier], np.flatnonzero(~repeating)
+    edges = np.r_[kept, earlier[same]]
+    order = np.argsort(edges, kind="stable")
+
+    def joined(own: Array, later: Array) -> Array:
+        return np.asarray(np.r_[own[kept], later[same]][order])
+
+    origin, action = found.origin[edges[order]], found.action[edges[order]]
+    known = np.zeros_like(found.known)
+    known[origin, action] = True
+    probability = joined(found.probability, found.probability[earlier] * further.probability)
+    ends = joined(found.state, further.state), probability, joined(found.terminal, further.terminal)
+    return Successors(origin, action, *ends, known), joined(repeating, cast(Bools, again))
 
 
 class _GeneratedArrivals(ObservedArrivals):

@@ -43,10 +43,12 @@ class Effect(NamedTuple):
     """Every cell on the grid like the first of a pair becomes the second."""
     destination: Cell = ()
     """After its motion the agent is carried to another cell, which is like this."""
+    repeats: bool = False
+    """Whether the action is then taken again, within the same step, as on ice."""
 
     @property
     def distant(self) -> bool:
-        return bool(self.conversions or self.destination)
+        return bool(self.conversions or self.destination or self.repeats)
 
     def landing(self, radius: int) -> int:
         """The slot in which the agent ends."""

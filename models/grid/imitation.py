@@ -21,14 +21,13 @@ def imitate(model: LocalInverseModel, recordings: Sequence[Sequence[Observation]
                 episodes[-1] += states
             else:
                 episodes.append(states)
-    goal = (demonstrations := Demonstrations(episodes)).goal(model.cells)
-    if not (goal and goal.conditions):
+    model.adopt(Demonstrations(episodes))
+    if model.terminations.goal_of("") is None:
         raise InvmdpError(
             "nothing that the agent is on, holds or faces, and nothing gone or made, tells the "
             f"last frames of the {len(episodes)} `demonstrations` from the others; give only "
             "successful episodes of one task, each with its final frame"
         )
-    model.adopt(demonstrations)
 
 
 def _episodes(model: LocalInverseModel, frames: Sequence[Observation]) -> list[list[Percept]]:

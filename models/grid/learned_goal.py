@@ -51,6 +51,8 @@ class LearnedGoal:
         self.n_successes = 0
         self.conditions: Conjunction = ()
         """None before the first success, or if no conjunction fits."""
+        self.declared = False
+        """Whether success also takes an action that ends the episode and changes nothing."""
 
     @property
     def patterns(self) -> tuple[CellPattern, ...]:
@@ -59,6 +61,9 @@ class LearnedGoal:
     def holds(self, state: Aftermath) -> bool:
         conditions = self.conditions
         return bool(conditions) and all(each.holds(state, self._cells) for each in conditions)
+
+    def succeeds(self, state: Aftermath, terminated: bool) -> bool:
+        return self.holds(state) and (terminated or not self.declared)
 
     def add(self, states: Iterable[tuple[Aftermath, bool]]) -> bool:
         """Take states, each with whether it met the goal. Returns whether the goal changed."""

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable
 from itertools import filterfalse
+from math import nan
 from typing import Self
 
 import numpy as np
@@ -89,7 +90,9 @@ class LocalInverseModel:
     @property
     def closed(self) -> bool:
         """Whether every change so far was the agent's own, and nearby or on a kind of cell."""
-        return not (self.saw_distant_change or self.drift.kinds or self._unexplained_change)
+        unforeseen = self.saw_distant_change or self.drift.kinds or self._unexplained_change
+        # Exploration cannot stop on the ice to confirm each move of a slide.
+        return not (unforeseen or self.distant.slides)
 
     @property
     def only_inferred(self) -> bool:
@@ -114,8 +117,9 @@ class LocalInverseModel:
         self.episode += 1
 
     def describe(self, before: Percept, action: int, step: Step[Percept]) -> LocalTransition:
-        """A step in the model's terms."""
+        """A step in the model's terms. Of a slide, that is its last move."""
         before = step.observation.since(before)
+        before = [before, *self.distant.stops(before, step.observation)][-1]
         context, mission = before.context(), before.mission
         effect = self.effect_of(before, action, step.observation)
         completes = effect.brings_about(mission.sought, context, self.cells, self.radius)
@@ -147,8 +151,18 @@ class LocalInverseModel:
             self._learn_afresh(kept)
         if not step.observation.follows(before):
             return True
-        before = step.observation.since(before)
+        before, uncertain = step.observation.since(before), False
+        for stop in self.distant.stops(before, step.observation):
+            uncertain |= self._observe(before, action, Step(stop, nan), repeats=True)
+            before = stop
+        return self._observe(before, action, step) or uncertain
+
+    def _observe(
+        self, before: Percept, action: int, step: Step[Percept], repeats: bool = False
+    ) -> bool:
         transition = self.describe(before, action, step)
+        if repeats:
+            transition = transition._replace(effect=transition.effect._replace(repeats=True))
         self._misreadings.note(before, step.observation, transition)
         context = transition.context
         if before.scene != step.observation.scene and not self.saw_distant_change:
@@ -273,7 +287,7 @@ class LocalInverseModel:
         self.inference = inference
         """What was drawn from the unlabelled steps. It teaches the rules, but counts as no try."""
         self.actions = ActionRules(self.n_actions, self.radius, self.cells)
-        demonstrated = self.demonstrations.goal(self.cells)
+        demonstrated = self.demonstrations.goal(self.cells, self.radius, labelled)
         self.terminations = TerminationModel(self.radius, self.cells, demonstrated)
         self.transitions: list[LocalTransition] = []
         actions = range(self.n_actions)

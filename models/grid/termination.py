@@ -93,7 +93,7 @@ class TerminationModel:
     def is_success(self, step: LocalTransition) -> bool:
         """The verdict on a transition, without learning from it."""
         if self.demonstrated:
-            return self.demonstrated.holds(self._aftermath(step))
+            return self.demonstrated.succeeds(self._aftermath(step), bool(step.terminated))
         return self.tasks[step.task].is_success(step)
 
     def _aftermath(self, step: LocalTransition) -> Aftermath:
@@ -103,7 +103,7 @@ class TerminationModel:
         """Returns whether one changed."""
         states = defaultdict(list)
         for each, status in () if self.demonstrated else judged:
-            if each.mission_met is None and each.terminated is not None:
+            if each.mission_met is None and each.terminated is not None and not each.effect.repeats:
                 states[each.task].append((self._aftermath(each), bool(status & SUCCESS)))
         return sum(self.goals[task].add(states[task]) for task in states) > 0
 
@@ -151,7 +151,8 @@ class TerminationModel:
         self, context: Context, effect: Effect, task: str, completes: bool, sequential: bool
     ) -> TreeKey:
         goal = self.goal_of(task)
-        if goal and goal.holds(effect.aftermath(context, self._cells, self._radius)):
+        decides = goal and not (goal.declared or effect.repeats)
+        if goal and decides and goal.holds(effect.aftermath(context, self._cells, self._radius)):
             return _MEETS_LEARNED_GOAL
         return effect, completes, completes and sequential
 

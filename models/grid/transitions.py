@@ -63,6 +63,7 @@ def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) ->
                 [[*write[:2], list(map(list, write.replaced))] for write in effect.writes],
                 [list(map(list, pair)) for pair in effect.conversions],
                 list(effect.destination),
+                effect.repeats,
             ]
             for effect in effects
         ],
@@ -70,12 +71,11 @@ def transitions_to_tree(transitions: Sequence[LocalTransition], n_slots: int) ->
     }
 
 
-def _effect(
-    ahead: int, right: int, turn: int, writes: Any, conversions: Any = (), destination: Any = ()
-) -> Effect:
+def _effect(ahead: int, right: int, turn: int, writes: Any, *distant: Any) -> Effect:
     written = tuple(Write(slot, source, tuple(map(tuple, new))) for slot, source, new in writes)
+    conversions, destination, repeats = distant or ((), (), False)
     converted = tuple((tuple(old), tuple(new)) for old, new in conversions)
-    return Effect(ahead, right, turn, written, converted, tuple(destination))
+    return Effect(ahead, right, turn, written, converted, tuple(destination), repeats)
 
 
 def transitions_from_tree(tree: Tree, ids: Ints) -> Iterator[LocalTransition]:

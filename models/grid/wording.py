@@ -11,6 +11,7 @@ from .learned_goal import LearnedGoal
 from .model import LocalInverseModel
 from .rules import Question, Rule, Test
 from .sorts import Sort
+from .termination import SUCCESS
 
 _TURNS = ("", "turn right", "turn round", "turn left")
 _CONDITIONS = {
@@ -23,36 +24,66 @@ _CONDITIONS = {
 
 
 def rules_in_words(model: LocalInverseModel) -> str:
-    """What each action does, one line for each leaf of its rule that changes anything."""
+    """What each action does, one line for each leaf of its rule that changes anything.
+
+    The steps that are a success follow, where no mission and no learned goal says what that is.
+    """
     lines = []
     for action, rule in enumerate(model.rules):
-        leaves = list(_leaves(model, rule, ())) or ["nothing" if rule.counts else "never tried"]
-        lines += [f"action {action}: {leaf}" for leaf in leaves]
-    return "\n".join(lines)
+        leaves = [(when, _results(model, counts)) for when, counts in _leaves(model, rule)]
+        told = [_sentence(when, results) for when, results in leaves if results]
+        lines += [f"action {action}: {each}" for each in told or [_idle(rule)]]
+    return "\n".join(lines + [f"success: {each}" for each in successes_in_words(model)])
+
+
+def successes_in_words(model: LocalInverseModel) -> list[str]:
+    """The leaves of the termination rules that are mostly a success, of no mission or goal."""
+    return [
+        _sentence(when, _effect(effect, model.cells, model.radius) or "nothing changes")
+        for (effect, completes, _), tree in model.terminations.trees.items()
+        if effect is not None and not completes
+        for when, counts in _leaves(model, tree.rule)
+        if 2 * sum(n for status, n in counts.items() if status & SUCCESS) > sum(counts.values())
+    ]
 
 
 def goal_in_words(goal: LearnedGoal, cells: CellTable) -> str:
     parts = (
         _CONDITIONS[place] % _sort(cells.sorts.listed[n], cells) for place, n in goal.conditions
     )
-    return " and ".join(parts)
+    return " and ".join(parts) + ", and then an action ends the episode" * goal.declared
 
 
-def _leaves(model: LocalInverseModel, rule: Rule, conditions: tuple[str, ...]) -> Iterator[str]:
-    if rule.question is not None:
-        for answer, branch in rule.branches.items():
-            condition = _condition(rule.question, answer, model.cells, model.radius)
-            yield from _leaves(model, branch, (*conditions, condition))
+def _leaves(
+    model: LocalInverseModel, rule: Rule, conditions: tuple[str, ...] = ()
+) -> Iterator[tuple[tuple[str, ...], dict[int, int]]]:
+    if (question := rule.question) is None:
+        yield conditions, rule.counts
         return
-    total = sum(rule.counts.values())
-    results = [
+    for answer, branch in rule.branches.items():
+        if question.test == Test.EXTRA:
+            condition = f"the {'action' if question.slot == model.n_slots else 'task'} is {answer}"
+        else:
+            condition = _condition(question, answer, model.cells, model.radius)
+        yield from _leaves(model, branch, (*conditions, condition))
+
+
+def _sentence(conditions: tuple[str, ...], result: str) -> str:
+    return f"if {' and '.join(conditions)}: {result}" if conditions else result
+
+
+def _idle(rule: Rule) -> str:
+    return "nothing" if rule.counts else "never tried"
+
+
+def _results(model: LocalInverseModel, counts: dict[int, int]) -> str:
+    total = sum(counts.values())
+    return " | ".join(
         _effect(model.effects[index], model.cells, model.radius)
         + (f" ({count / total:.0%})" if count < total else "")
-        for index, count in sorted(rule.counts.items(), key=lambda entry: -entry[1])
+        for index, count in sorted(counts.items(), key=lambda entry: -entry[1])
         if index != NO_EFFECT
-    ]
-    if results:
-        yield (f"if {' and '.join(conditions)}: " if conditions else "") + " | ".join(results)
+    )
 
 
 def _condition(question: Question, answer: int, cells: CellTable, radius: int) -> str:
@@ -82,7 +113,7 @@ def _effect(effect: Effect, cells: CellTable, radius: int) -> str:
         parts.append("go back to the start")
     elif effect.destination:
         parts.append(f"jump to the {'other ' * bool(motion)}{_cell(effect.destination, cells)}")
-    return ", ".join(filter(None, parts))
+    return ", ".join(filter(None, [*parts, "and again" * effect.repeats]))
 
 
 def _write(write: Write, cells: CellTable, radius: int) -> str:

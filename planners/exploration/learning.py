@@ -134,7 +134,8 @@ class LocalExploration:
             uncertain = not model.closed or any(predicted < 1 for predicted, _, _ in trials)
             self._until = last_step - uncertain * int(_CALIBRATING_SHARE * self._budget)
             # Where the world is not closed no claim is certain, so confirming would buy nothing.
-            if model.closed or whole_budget:
+            # But only more layouts show more of the ways in which a slide can end.
+            if model.closed or whole_budget or model.distant.slides:
                 self._confirm(CONFIRMED._replace(tries=tries))
             if outline == self._outline():
                 if not whole_budget:
@@ -229,8 +230,8 @@ def learn_local(
     monitor: Monitor,
     may_grow: bool,
 ) -> tuple[LocalInverseModel, int]:
-    """The model taught, and the steps spent. Learning starts over if the radius must grow."""
-    spent = 0
+    """The model taught, and the steps spent. Learning starts over if effects reach further."""
+    spent, radius = 0, model.radius
     while True:
         model.retesting = True
         exploration = LocalExploration(
@@ -239,9 +240,11 @@ def learn_local(
         try:
             explore(exploration)
         except RadiusTooSmallError as error:
-            monitor.note(f"An effect reaches {error.reach} cells, so the radius grows.")
-            spent += exploration.steps
-            model = LocalInverseModel(model.perceive.grid, model.n_actions, error.reach)
+            if error.reach:
+                monitor.note(f"An effect reaches {error.reach} cells, so the radius grows.")
+            spent, slides = spent + exploration.steps, model.distant.slides or not error.reach
+            model = LocalInverseModel(model.perceive.grid, model.n_actions, error.reach or radius)
+            model.distant.slides = slides
         else:
             exploration.note_step_limits()
             model.settle()

@@ -107,7 +107,9 @@ class ReplanningPolicy:
         )
         success, terminations = bool(step.success), self.model.terminations
         if terminations.demonstrated:
-            success = terminations.demonstrated.holds(self.model.state_of(percept))
+            success = terminations.demonstrated.succeeds(
+                self.model.state_of(percept), step.terminated
+            )
         elif learned:
             success = bool(terminations.statuses[-1] & SUCCESS)
         elif step.terminated and step.success is None:

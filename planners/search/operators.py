@@ -8,7 +8,7 @@ import numpy as np
 
 from ...contracts.arrays import Bools, Floats, Ints
 from ...models.grid.cells import KIND, OUTSIDE, UNKNOWN
-from ...models.grid.effects import NO_EFFECT
+from ...models.grid.effects import NO_EFFECT, Effect
 from ...models.grid.model import LocalInverseModel
 from ...models.grid.rules import SEVERAL, Question, Rule, Test
 
@@ -30,7 +30,8 @@ class Operators(NamedTuple):
     conversions: Ints
     """`[conversion, 3]`: its operator, the id that it replaces everywhere, and the new id."""
     destinations: Ints
-    """`[operator]`: the id of the cell to which it carries the agent, or `OUTSIDE` for none."""
+    """`[operator]`: the id of the cell to which it carries the agent, `UNKNOWN` where no kind of
+    cell tells that, or `OUTSIDE` if it carries it nowhere."""
 
 
 def operators_of(model: LocalInverseModel) -> Operators:
@@ -58,7 +59,7 @@ def _operators(model: LocalInverseModel, version: int, n_ids: int) -> Operators:
         if index != NO_EFFECT and (allowed := options & supported[index]).any(axis=1).all()
     ]
     writes, results, conversions = [], [], []
-    destinations = [model.cells.id(e.destination) if e.destination else OUTSIDE for *_, e in listed]
+    destinations = [_destination(effect, model) for *_, effect in listed]
     for number, (allowed, _, effect) in enumerate(listed):
         conversions += [(number, *map(model.cells.id, pair)) for pair in effect.conversions]
         for write in effect.writes:
@@ -75,6 +76,12 @@ def _operators(model: LocalInverseModel, version: int, n_ids: int) -> Operators:
         np.array(conversions, int).reshape(-1, 3),
         np.array(destinations, int),
     )
+
+
+def _destination(effect: Effect, model: LocalInverseModel) -> int:
+    if effect.destination:
+        return model.cells.id(effect.destination)
+    return UNKNOWN if effect.repeats else OUTSIDE
 
 
 def _leaves(

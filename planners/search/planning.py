@@ -38,7 +38,8 @@ def task_goal(model: LocalInverseModel, mission: Mission) -> Goal:
     record = model.terminations.tasks.get(mission.task)
     learned = model.terminations.goal_of(mission.task)
     if learned is not None:
-        return Matching(learned.patterns)
+        state = Matching(learned.patterns)
+        return InOrder((state, TASK)) if learned.declared else state
     if mission.goal is not None and mission.sequential:
         return mission.goal
     if mission.goal is not None and (record is None or record.needs_mission):
@@ -182,8 +183,8 @@ class LayoutQuery:
             )
         if not self._model.closed:
             return NotExploredError(
-                "no way to the goal is known from here, but things in this world change far from "
-                "the agent or by themselves; use `act`, which plans again when they do"
+                "no way to the goal is known from here, but things in this world slide, or change "
+                "far from the agent or by themselves; use `act`, which plans again"
             )
         return no_way(self._doubt_below(np.inf, deterministic=False), obstacle(self._model))
 

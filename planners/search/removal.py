@@ -32,6 +32,8 @@ class RemovalBound:
         percept = dynamics.percept
         takings, at_once = relaxed.takings(pattern, [percept.pose, percept.memory.start_pose])
         self._poses, self._places, lands = takings
+        if dynamics.model.distant.slides:
+            at_once = max(at_once, dynamics.frame.rows, dynamics.frame.columns)
         # The last entry stands for a cell that is gone.
         costs = np.append(np.full(len(scene), np.inf), 0)
         while ((better := costs[lands] + 1) < costs[self._places]).any():
