@@ -39,14 +39,10 @@ class Plane:
         return (x[0], x[-1], y[0], y[-1]) if self.floor is None else (x[0], x[-1], y[-1], y[0])
 
     def density(self, rows: Array, weights: Floats | None = None) -> Floats:
-        """`[y, x]`, top row first: the share of rows in each cell; NaN where there is no state."""
+        """`[y, x]`, top row first: the share of rows in each cell; NaN off a grid's floor."""
         x, y = self.points(rows).T
         counts: Floats = np.histogram2d(x, y, self.edges, weights=weights)[0].T
         counts /= max(counts.sum(), 1e-12)
-        if self.graph:
-            x, y = self.graph.places[self.graph.shown].T
-            states = np.histogram2d(x, y, self.edges)[0].T
-            counts[states == 0] = np.nan
         return counts[::-1] if self.floor is None else np.where(self.floor, counts, np.nan)
 
     def dress(self, axes: Axes) -> None:
@@ -80,10 +76,8 @@ def plane_for(feature: Feature, seen: Array, traces: list[Array]) -> Plane:
 
 
 def plane_of_states(graph: StateGraph) -> Plane:
-    """Square cells about half a move wide, so that states seldom share one."""
     low, high = np.nanmin(graph.places, axis=0) - 0.75, np.nanmax(graph.places, axis=0) + 0.75
-    side = max(0.5, (high - low).max() / (2 * BINS))
-    x, y = (np.arange(start, stop + side, side) for start, stop in zip(low, high, strict=True))
+    x, y = np.column_stack([low, high])
     return Plane(graph.points, (x, y), ("", ""), graph=graph)
 
 

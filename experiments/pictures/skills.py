@@ -1,7 +1,5 @@
 """What skills do in the real env: trajectories, end states, a film, and learning curves."""
 
-from typing import Any
-
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.backends.backend_agg import FigureCanvasAgg
@@ -10,7 +8,7 @@ from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 
 from ...agents.skills.agent import SkillAgent
-from ...contracts.arrays import Array, Floats
+from ...contracts.arrays import Array, Floats, Ints
 from ...skills.evaluation import Evaluation
 from ...skills.rollouts import Rollouts
 from ..runs.run import Run
@@ -60,15 +58,19 @@ def trajectories(plane: Plane, rollouts: Rollouts) -> Figure:
 def end_maps(plane: Plane, rollouts: Rollouts) -> Figure:
     figure = Figure(figsize=(10, 4.6), layout="constrained")
     weights = (rollouts.prior / np.bincount(rollouts.played))[rollouts.played]
-    maps = [plane.density(rollouts.ends, weights), plane.density(rollouts.random_ends)]
+    density_of = (plane.graph or plane).density
+    maps = [density_of(rollouts.ends, weights), density_of(rollouts.random_ends)]
     positive = np.concatenate([each[each > 0] for each in maps])
     norm = LogNorm(min(positive.min(), positive.max() / 10), positive.max())
     panels = figure.subplots(1, 2)
     for axes, density, title in zip(panels, maps, ("the skills", "random walks"), strict=True):
         plane.dress(axes)
         shown = np.where(density > 0, density, np.nan)
-        place: dict[str, Any] = {"extent": plane.extent, "aspect": axes.get_aspect()}
-        image = axes.imshow(shown, norm=norm, zorder=2, **place)
+        image = (
+            plane.graph.draw_states(axes, shown, norm=norm)
+            if plane.graph
+            else axes.imshow(shown, norm=norm, extent=plane.extent, aspect=axes.get_aspect())
+        )
         axes.set_title(f"Where {title} end")
     figure.colorbar(image, ax=panels, label="probability", shrink=0.85)
     return figure
@@ -77,6 +79,8 @@ def end_maps(plane: Plane, rollouts: Rollouts) -> Figure:
 def ends_by_skill(plane: Plane, rollouts: Rollouts) -> Figure:
     """Tiles in one image, which draws far faster than a panel for each skill."""
     places = np.arange(0, len(rollouts.skills), -(-len(rollouts.skills) // _MOST_TILES))
+    if plane.graph:
+        return _states_by_skill(plane.graph, rollouts, places)
     tiles = [plane.density(rollouts.ends[rollouts.played == place]) for place in places]
     across, (height, width) = int(np.ceil(np.sqrt(len(tiles)))), tiles[0].shape
     gap = max(2, height // 4)
@@ -90,6 +94,25 @@ def ends_by_skill(plane: Plane, rollouts: Rollouts) -> Figure:
     figure.colorbar(axes.imshow(mosaic, vmin=0, vmax=1), label="probability", shrink=0.7)
     axes.set_axis_off()
     axes.set_title(f"Where each of {_how_many(len(tiles), rollouts)} ends")
+    return figure
+
+
+def _states_by_skill(graph: StateGraph, rollouts: Rollouts, places: Ints) -> Figure:
+    """A small copy of the graph's states for each skill, all in one pair of axes."""
+    figure, across = Figure(figsize=(8, 7), layout="constrained"), int(np.ceil(len(places) ** 0.5))
+    axes, spots = figure.subplots(), graph.places[graph.shown]
+    spots = 0.75 * (spots - spots.min(axis=0)) / max(np.ptp(spots, axis=0).max(), 1)
+    for number, place in enumerate(places):
+        left, bottom = number % across, -(number // across)
+        x, y = (spots + np.array([left, bottom])).T
+        shares = graph.density(rollouts.ends[rollouts.played == place])
+        dots = axes.scatter(
+            x, y, 4 + 40 * shares, shares, cmap="viridis", vmin=0, vmax=1, ec="0.3", lw=0.3
+        )
+        axes.text(left + 0.375, bottom + 0.8, f"skill {rollouts.skills[place]}", ha="center")
+    figure.colorbar(dots, label="probability", shrink=0.7)
+    axes.set_axis_off()
+    axes.set_title(f"Where each of {_how_many(len(places), rollouts)} ends")
     return figure
 
 

@@ -51,6 +51,11 @@ class StateGraph:
         """`Codec` rows → the places of their states."""
         return self.places[self.abstraction.encode(rows)]
 
+    def density(self, rows: Array, weights: Floats | None = None) -> Floats:
+        """The share of the rows in each state that is shown."""
+        counts = np.bincount(self.abstraction.encode(rows) + 1, weights, len(self.places))
+        return np.asarray(counts[self.shown + 1] / counts.sum())
+
     def draw_moves(self, axes: Axes) -> None:
         ends = list(self.places[self.moves[::2].T])
         axes.add_collection(LineCollection(ends, colors="0.8", linewidths=1, zorder=0))

@@ -19,8 +19,8 @@ from .learner import Examples
 _BATCH_FRAMES, _SHORTEST_WINDOW = 256, 16
 _PAIRS_A_FRAME = 4
 """With more lags than this, pairs are sampled, so that the head costs less than the encoder."""
-_HELD_OUT_FRAMES = 6000
-"""The most that a review encodes, which keeps it quick."""
+_HELD_OUT_FRAMES, _BLOCK = 6000, 32
+"""The most that a review encodes, which keeps it quick, and how many are taken in a row."""
 _SCALING_ENTRIES = 2**24
 """The input scales come from a sample of at most this many entries, which bounds the memory."""
 NO_ACTION = -1
@@ -117,9 +117,7 @@ class LaggedFrames(Examples[MultiStepNetwork]):
         self.hold("starts", np.flatnonzero(usable & ~replay.held_out))
         self._lag = longest_lag
         self._window = max(_SHORTEST_WINDOW, 2 * longest_lag)
-        edges = np.flatnonzero(np.diff(replay.held_out, prepend=False, append=False))
-        self._block = int((edges[1::2] - edges[::2]).max(initial=0)) + longest_lag
-        self._blocks = edges[::2][:: len(edges) // 2 * self._block // _HELD_OUT_FRAMES + 1]
+        self._blocks = _blocks(replay.held_out, _HELD_OUT_FRAMES // (_BLOCK + longest_lag))
 
     def build_network(self) -> MultiStepNetwork:
         encoder = FrameEncoder(self._space, self.varying)
@@ -128,23 +126,29 @@ class LaggedFrames(Examples[MultiStepNetwork]):
 
     def losses(self, network: MultiStepNetwork) -> dict[str, Tensor]:
         drawn = torch.randint(len(self.starts), (max(_BATCH_FRAMES // self._window, 2),))
-        return self._scored(network, self.starts[drawn], self._window)[2]
+        return self._scored(network, self.starts[drawn], self._window, self._window)[2]
 
     def review(self, network: MultiStepNetwork) -> tuple[float, dict[str, float]] | None:
         if not (self.held_out & (self.steps_ahead > 0)).any():
             return None
-        starts = self.starts.new_tensor(self._blocks)
-        batch, logits, losses = self._scored(network, starts, self._block)
+        starts, sizes = self.starts.new_tensor(self._blocks)
+        batch, logits, losses = self._scored(network, starts, _BLOCK + self._lag, sizes[:, None])
         figures = {f"held_out_{name}": float(loss) for name, loss in losses.items()}
         return sum(figures.values()) * len(batch.first), figures | network.figures(batch, logits)
 
     def _scored(
-        self, network: MultiStepNetwork, starts: Tensor, length: int
+        self, network: MultiStepNetwork, starts: Tensor, length: int, own: Tensor | int
     ) -> tuple[Windows, Tensor, dict[str, Tensor]]:
-        """A network in training is scored on the training frames, and any other on the rest."""
+        """A network in training is scored on the training frames, and any other on the rest.
+
+        Args:
+            length: Of the windows.
+            own: How many of a window's frames may begin a pair.
+        """
         offsets, lags = (torch.arange(n, device=starts.device) for n in (length, self._lag + 1))
-        frames = (starts[:, None] + offsets).flatten()
-        inside, frames = frames < len(self.frames), frames.clamp(max=len(self.frames) - 1)
+        frames = starts[:, None] + offsets
+        inside = ((frames < len(self.frames)) & (offsets < own)).flatten()
+        frames = frames.flatten().clamp(max=len(self.frames) - 1)
         scored = inside & (self.held_out[frames] != network.training)
         room = self.steps_ahead[frames].minimum(offsets.flip(0).repeat(len(starts))) * scored
         pairs = (lags > 0) & (lags <= room[:, None])
@@ -162,6 +166,15 @@ class LaggedFrames(Examples[MultiStepNetwork]):
             logits, others = network(batch)
         inverse_loss = nn.functional.cross_entropy(logits.float(), actions)
         return batch, logits.float(), {"inverse_loss": inverse_loss, **others}
+
+
+def _blocks(held_out: Bools, most: int) -> Ints:
+    """`[2, m]`: the first frame and the size of up to `most` blocks of held-out frames."""
+    runs = np.flatnonzero(np.diff(held_out, prepend=False, append=False)).reshape(-1, 2)
+    blocks = [
+        (at, min(_BLOCK, end - at)) for start, end in runs for at in range(start, end, _BLOCK)
+    ]
+    return np.array(blocks[:: len(blocks) // most + 1], np.int64).reshape(-1, 2).T
 
 
 class InverseHead(nn.Module):

@@ -15,7 +15,7 @@ from ....envs.codec import Codec
 from ....envs.spaces import Space, is_image
 from ..identity import Identity
 from .candidate import Candidate, Reading
-from .check import EncoderCheck, check_counts, concluded, merged_share, needs_probe
+from .check import EncoderCheck, Probe, check_counts, concluded, merged_share, needs_probe
 from .coarsening import coarsen, drop_clock
 from .controlled_states import ControlledStates, FrameSummary
 from .encoders import NearestCentreEncoder, TableEncoder
@@ -35,7 +35,6 @@ from .settings import MAX_STATES, ExbmdpSettings
 from .whitening import Whitened
 
 if TYPE_CHECKING:
-    from .check import Probe
     from .training import Networks
 
 MIN_STEPS = 100
@@ -70,6 +69,8 @@ class StateLearner:
     monitor: Monitor = field(default_factory=Monitor)
     trainer: Mapping[str, Any] | None = None
     """Options for Lightning's `Trainer`."""
+    _saw_control: bool = field(default=False, init=False)
+    """Whether any network has found control. A later one that misses it does not undo that."""
 
     def propose(
         self, frames: Array, steps: FrameTransitions, earlier: Candidate | None = None
@@ -90,9 +91,8 @@ class StateLearner:
     def mend(self, frames: Array, steps: FrameTransitions, candidate: Candidate) -> Candidate:
         """One network's try at better states, if counts show that these fall short."""
         reading = candidate.reading
-        if not self._may_replace(candidate) or _is_sound(
-            reading, check_counts(reading, steps), steps
-        ):
+        sound = _is_sound(reading, check_counts(reading, steps), steps)
+        if sound or not self._may_replace(candidate):
             return candidate
         _, found = self._probe(frames, steps, reading, stage=0, sound=False)
         return found if _score(found, steps) > _score(candidate, steps) else candidate
@@ -108,9 +108,8 @@ class StateLearner:
             check = self._check(frames, steps, candidate.reading)
         else:
             candidate = candidate or self.propose(frames, steps)
-            candidate, check = self._merged(
-                frames, steps, *self._improved(frames, steps, candidate)
-            )
+            candidate, check = self._improved(frames, steps, candidate)
+            candidate, check = self._merged(frames, steps, candidate, check)
             method = _METHODS[candidate.encoder.kind]
         encoder, reading = candidate.encoder, candidate.reading
         if isinstance(encoder, NearestCentreEncoder):
@@ -166,7 +165,7 @@ class StateLearner:
 
     def _probe(
         self, frames: Array, steps: FrameTransitions, reading: Reading, stage: int, sound: bool
-    ) -> tuple["Probe", Candidate]:
+    ) -> tuple[Probe, Candidate]:
         """A network's word on the states, and the states that its features show.
 
         Counts over those can prove a gain from far fewer steps than the network's own head.
@@ -177,9 +176,11 @@ class StateLearner:
         )
         search = partial(revise_partition, suspect=probe.finds_control or not sound)
         found = self._cluster(features, frames, steps, reading.states, search)
-        if refines_control(reading.states, found.reading.labels, steps, found.reading.fresh):
-            probe = replace(probe, finds_control=True)
-        return probe, found
+        new = found.reading
+        finds = probe.finds_control or refines_control(reading.states, new.labels, steps, new.fresh)
+        if not reading.states.any():
+            finds = self._saw_control = finds or self._saw_control
+        return replace(probe, finds_control=finds), found
 
     def _merged(
         self, frames: Array, steps: FrameTransitions, candidate: Candidate, check: EncoderCheck

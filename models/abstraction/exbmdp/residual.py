@@ -54,7 +54,6 @@ class ResidualNetwork(MultiStepNetwork):
         seeks_switches: bool,
     ) -> None:
         super().__init__(encoder)
-        self._seeks_switches = seeks_switches
         n, self._n_actions = int(labels.max()) + 1, replay.n_actions
         cells, counted = _counted_inverse(replay, labels, longest_lag)
         data = {"labels": labels, "targets": targets, "cells": cells, "counted": counted}
@@ -65,9 +64,10 @@ class ResidualNetwork(MultiStepNetwork):
         self.states = nn.Embedding(n, 2 * InverseHead.WIDTH)
         self.inverse = InverseHead(_FREE + _PERSISTENT, longest_lag, replay.n_actions)
         self.latent = nn.Linear(WIDTH, (1 + replay.n_actions) * n)
-        self.keeps = nn.Embedding(n * replay.n_actions, _PERSISTENT)
+        self.keeps = (
+            nn.Parameter(torch.ones(n, replay.n_actions, _PERSISTENT)) if seeks_switches else None
+        )
         nn.init.normal_(self.states.weight, std=0.5)
-        nn.init.ones_(self.keeps.weight)
 
     def forward(self, batch: Windows) -> tuple[Tensor, dict[str, Tensor]]:
         labels, (sources, actions) = self.labels[batch.frames], batch.steps()
@@ -80,8 +80,8 @@ class ResidualNetwork(MultiStepNetwork):
         latent = loss(guesses[batch.scored, 0], targets[batch.scored])
         latent = latent + loss(guesses[sources, 1 + actions], targets[sources + 1])
         losses = {"latent_loss": _LATENT_WEIGHT * latent}
-        if self._seeks_switches:
-            keeps = self.keeps(labels[sources] * self._n_actions + actions).clamp(-1, 1)
+        if self.keeps is not None:
+            keeps = self.keeps[labels[sources], actions].clamp(-1, 1)
             kept = embedded[sources, _FREE:] * embedded[sources + 1, _FREE:] * keeps
             losses["persistence_loss"] = 1 - kept.mean()
         return logits, losses
@@ -102,9 +102,8 @@ class ResidualNetwork(MultiStepNetwork):
             for each in (self._of(batch), batch.first, batch.actions, logits.double().softmax(1))
         )
         cells = renumbered(cells)
-        gains = np.log(predicted / class_means(cells, predicted)[cells])[
-            np.arange(len(cells)), actions
-        ]
+        taken = np.arange(len(cells)), actions
+        gains = np.log(predicted[taken] / class_means(cells, predicted)[cells][taken])
         error = np.linalg.norm(np.bincount(first, gains - gains.mean())) / len(gains)
         return {"gain": float(gains.mean()), "gain_error": float(error)}
 
@@ -118,10 +117,9 @@ class ResidualNetwork(MultiStepNetwork):
             self.means.index_add_(0, labels, (features.detach() - self.means[labels]) / weights)
         embedded = self.embed(features - self.means[labels]).float()
         free, persistent = (embedded - embedded.mean(dim=0)).split([_FREE, _PERSISTENT], dim=1)
+        free = free / (free.square().mean(dim=0) + 1e-6).sqrt()
         with torch.autocast(features.device.type, enabled=False):
-            return torch.cat(
-                [free / (free.square().mean(dim=0) + 1e-6).sqrt(), _white(persistent)], dim=1
-            )
+            return torch.cat([free, _white(persistent)], dim=1)
 
 
 def _white(points: Tensor) -> Tensor:

@@ -23,7 +23,7 @@ LEAST_GAIN = 1e-3
 PROBE_LAG = 4
 """The longest lag at which the check asks for the first action. Longer ones say little of it."""
 _NETWORK_FOLDS = 6
-"""One block of time in this many is held out from networks."""
+"""One episode or block of time in this many is held out from networks."""
 FAULTY_SHARE = 0.02
 """A fault counts once it touches more of the steps than this."""
 _COLLAPSED_STAYS = 0.8
@@ -110,8 +110,15 @@ def has_collapsed_state(labels: Ints, steps: FrameTransitions) -> bool:
     return bool((tries[stuck].sum(axis=1) > FAULTY_SHARE * len(steps)).any())
 
 
-def is_held_out(frames: Ints) -> Bools:
-    """Whether these frames are kept from every network's training."""
+def held_out_frames(steps: FrameTransitions) -> Bools:
+    """The frames that are kept from every network's training.
+
+    They are whole episodes if there are enough, since a distractor may be fixed for an episode.
+    """
+    frames = np.arange(steps.n_frames)
+    episodes = np.cumsum(~np.isin(frames, steps.targets)) - 1
+    if np.bincount(episodes).max() * _NETWORK_FOLDS <= steps.n_frames:
+        return np.asarray(episodes % _NETWORK_FOLDS == 1)
     return np.asarray(fold_of(frames, _NETWORK_FOLDS) == 1)
 
 

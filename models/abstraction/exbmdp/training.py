@@ -21,7 +21,7 @@ from .encoders import NearestCentreEncoder
 from .frames import FrameTransitions
 from .network import NeuralFeatures
 from .residual import ResidualNetwork
-from .scores import is_gain, is_held_out
+from .scores import held_out_frames, is_gain
 from .settings import ExbmdpSettings
 
 _THOROUGH = 4
@@ -63,13 +63,15 @@ class Networks:
         probe = Probe(
             gain=max((gain for gain, _ in gains), default=0.0),
             finds_control=any(is_gain(*each) for each in gains),
-            cut_short=not (gains and (learner.finished or learner.updates_done >= self.updates)),
+            cut_short=not (
+                gains and (learner.finished or learner.updates_done >= self._most(thorough))
+            ),
         )
         return probe, features
 
     def through_bottleneck(self, settings: ExbmdpSettings) -> Candidate:
         """Train the settings' published objective. The states are the codes that frames use."""
-        lag, warm_up = settings.longest_lag, int(_WARM_UP_SHARE * _THOROUGH * self.updates)
+        lag, warm_up = settings.longest_lag, int(_WARM_UP_SHARE * self._most(thorough=True))
         heads = partial(
             BottleneckNetwork,
             n_actions=self.steps.n_actions,
@@ -90,8 +92,11 @@ class Networks:
         )
         return Candidate(encoder, Reading.of(labels, self.steps, None))
 
+    def _most(self, thorough: bool) -> int:
+        return self.updates * (_THOROUGH if thorough else 1)
+
     def _replay(self) -> Replay:
-        steps, held_out = self.steps, is_held_out(np.arange(len(self.frames)))
+        steps, held_out = self.steps, held_out_frames(self.steps)
         return Replay(self.space, self.frames, steps.frame_actions(), steps.n_actions, held_out)
 
     def _train(
@@ -103,7 +108,7 @@ class Networks:
         thorough: bool,
         warm_up: int = 0,
     ) -> tuple[InverseLearner[MultiStepNetwork], MultiStepNetwork, NeuralFeatures]:
-        updates = self.updates * (_THOROUGH if thorough else 1)
+        updates = self._most(thorough)
         examples = LaggedFrames(replay, lag, heads, int(_PATIENT_SHARE * updates), warm_up)
         name, seed = f"encoder-{len(self.steps)}-{stage}", self.seed + stage
         learner = train(examples, updates, name, seed, self.monitor, self.trainer)

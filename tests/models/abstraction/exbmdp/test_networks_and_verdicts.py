@@ -17,6 +17,7 @@ from invmdp.experiments.pictures.state_graph import StateGraph
 from invmdp.experiments.reproductions.exbmdp.scoring import agreement
 from invmdp.models.abstraction.exbmdp import learner
 from invmdp.models.abstraction.exbmdp.frames import FrameTransitions
+from invmdp.models.abstraction.exbmdp.scores import held_out_frames
 from invmdp.models.abstraction.exbmdp.smoothing import smoothed
 from invmdp.models.inverse.multistep import LaggedFrames, MultiStepNetwork, Replay
 from invmdp.models.networks.frames import WIDTH, FrameEncoder
@@ -159,6 +160,13 @@ def test_pairs_stay_within_an_episode_and_on_their_side_of_the_split():
     for training, pairs in seen.items():
         firsts = frames[held_out != training].tolist()
         assert pairs == {(t, lag) for t in firsts for lag in (1, 2, 3) if t % 10 + lag <= 9}
+
+
+def test_whole_episodes_are_held_out_where_there_are_enough():
+    sources = np.flatnonzero(np.arange(1200) % 100 != 99)
+    steps = FrameTransitions(sources, 0 * sources, 0 * sources, 2, 1200)
+    by_episode = held_out_frames(steps).reshape(12, 100)
+    assert sorted(by_episode.sum(axis=1)) == [0] * 10 + [100] * 2
 
 
 @pytest.mark.parametrize("shape", [(1, 1, 1), (11, 99), (3, 83, 70), (2, 20, 21, 3)])
