@@ -7,10 +7,8 @@ from ...contracts.errors import InvmdpError
 from .cells import CellTable
 from .effects import NO_EFFECT, NOTHING, Effect
 from .frame import Context
-from .noisy_outcomes import SharedRates
-from .online_tree import OnlineTree
+from .noisy_outcomes import EffectTree
 from .questions import questions_within
-from .rules import Rule
 from .support import Support
 from .transitions import LocalTransition
 
@@ -21,13 +19,12 @@ MAX_EFFECTS = 256
 class ActionRules:
     def __init__(self, n_actions: int, radius: int, cells: CellTable) -> None:
         self._radius, self._cells, costs = radius, cells, questions_within(radius, cells)
-        self.trees = [OnlineTree(costs, cells) for _ in range(n_actions)]
+        self.trees = [EffectTree(costs, cells, self._allows) for _ in range(n_actions)]
         """Their outcomes are indices into `effects`."""
         self.effects: list[Effect] = [NOTHING]
         self.touched: list[list[int]] = [[]]
         """For each effect, the slots that it moves into or writes."""
         self._indices: dict[Effect, int] = {NOTHING: NO_EFFECT}
-        self._rates: dict[int, tuple[Rule, SharedRates]] = {}
         self._support = Support(cells)
 
     @property
@@ -67,7 +64,7 @@ class ActionRules:
         in place of a rarer one, nothing happens.
         """
         pooled = self.pooled_counts(context, action)
-        if (shared := self._shared_rates(action).counts(context, pooled)) is not None:
+        if (shared := self.trees[action].shared_counts(context, pooled)) is not None:
             return shared
         counts: dict[int, int] = {}
         for index, count in pooled.items():
@@ -80,13 +77,6 @@ class ActionRules:
 
     def _allows(self, index: int, context: Context) -> bool:
         return self._support.holds(index, self.touched[index], context)
-
-    def _shared_rates(self, action: int) -> SharedRates:
-        """They are fitted when first asked for, and again for each new rule."""
-        tree, (rule, rates) = self.trees[action], self._rates.get(action, (None, None))
-        if rates is None or rule is not tree.rule:
-            self._rates[action] = tree.rule, (rates := SharedRates(tree, self._allows))
-        return rates
 
     def shapes_touched(self, index: int) -> dict[int, set[int]]:
         """For each slot that an effect touches, the shapes on which it has been seen."""

@@ -75,12 +75,6 @@ class OutcomeRows:
         self.most_outcomes = max(self.most_outcomes, *lengths)
         self.most_writes = max(self.most_writes, *(sum(e.n_writes for e in row) for row in packed))
 
-    def samples(self, rows: Ints) -> Floats:
-        """`[n, action]`: how many samples each prediction of these rows rests on."""
-        distinct, which = np.unique(rows, return_inverse=True)
-        counts = [[each.n_samples for each in self.predictions[row]] for row in distinct.tolist()]
-        return np.array(counts, float)[which]
-
     def _pack(self, prediction: Prediction) -> _Packed:
         records, before = [], self._n_writes
         for each in prediction.outcomes:

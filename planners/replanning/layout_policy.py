@@ -15,6 +15,8 @@ from ..tabular.shortest_path import Routes
 
 MAX_POLICY_STATES = 50_000
 """A policy for each number of steps left then takes about a second, once an episode."""
+_AMPLE_TIME = 10
+"""With so many times the expected steps left, the limit hardly matters, which spares that."""
 
 
 class LayoutPolicy:
@@ -40,9 +42,9 @@ class LayoutPolicy:
         )
         self._states, self._steps_left = nodes // product.n_stages, steps_left
         costs = np.broadcast_to(query.costs(self._states), self._table.known.shape)
-        samples = self._dynamics.outcomes.rows.samples(self._dynamics.context_rows(self._states))
         goals = product.steps_at_least(nodes) == 0
-        self._policy = GoalPolicy(Routes(self._table), goals, costs, samples)
+        self._policy = GoalPolicy(Routes(self._table), goals, costs)
+        self._ample = _AMPLE_TIME * self._policy.expected_cost
         self._expected = [0]
 
     def next(self, percept: Percept) -> int | None:
@@ -51,7 +53,8 @@ class LayoutPolicy:
         percepts = self._dynamics.percepts(self._states[expected].tolist())
         with suppress(ValueError, InvmdpError):
             state = expected[percepts.index(percept)]
-            action = self._policy.action(state, self._steps_left)
+            hurried = self._steps_left and self._steps_left < self._ample[state]
+            action = self._policy.action(state, self._steps_left if hurried else None)
             found = self._table.successors(np.array([state]))
             self._expected = found.state[(found.action == action) & ~found.terminal].tolist()
             self._steps_left = self._steps_left and self._steps_left - 1
