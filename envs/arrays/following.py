@@ -86,7 +86,8 @@ class Follower:
             sure = self._learn_from_leaving(state, last.stand, action, place, cells)
         else:
             entered = _with_its_like(last.stand.entered, state.cells, cells, changed, place)
-            stand = Stand(look, entered, last.stand.traded or traded)
+            worked = sorted({*last.stand.worked, *[action] * self.motion.stays(action)})
+            stand = Stand(look, entered, last.stand.traded or traded, tuple(worked))
         heading = self._next_heading(state, action, sight, stand, place)
         if look != ABSENT:
             cells[place] = self._underfoot(stand)

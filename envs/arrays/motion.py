@@ -34,6 +34,10 @@ class Motion(NamedTuple):
         moves = self.moves[action] if action >= 0 else [m for each in self.moves for m in each]
         return [(row + a * down + r * across, column + a * across - r * down) for a, r in moves]
 
+    def stays(self, action: int) -> bool:
+        """Whether this is an action that neither moves nor turns."""
+        return action >= 0 and not (self.moves[action] or self.turns[action])
+
     def turned(self, pose: tuple[int, int, int], action: int, place: Place) -> int | None:
         """The usual heading after a step to this place, unless it may have been any turn."""
         if action >= 0 and (place == pose[:2] or place in self.landings(pose, action)):

@@ -16,6 +16,8 @@ class Stand(NamedTuple):
     """What the cell showed before. `None` if the agent was first seen on it."""
     traded: bool = False
     """Whether the entries' inventory has changed since."""
+    worked: tuple[int, ...] = ()
+    """The actions taken on it that neither move nor turn, and so may have changed it."""
 
 
 class Underfoot:

@@ -99,6 +99,8 @@ def _read_path(path: Path) -> Recording:
         raise InvmdpError(f"the folder has no {EXPERIENCE_FILE} or Minari data; name the files")
     if path.suffix.lower() in (".hdf5", ".h5"):
         return Recording.of(read_hdf5(path, wanted))
+    if path.suffix.lower() == ".npy":
+        raise InvmdpError("an .npy does not name its array; use np.savez(FILE, observations=…)")
     return npz.read(path)
 
 

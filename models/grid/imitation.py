@@ -1,6 +1,7 @@
 """Teaching a local model its goal from episodes that were recorded without actions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from copy import deepcopy
 
 from ...contracts.arrays import Observation
 from ...contracts.errors import InvmdpError
@@ -32,27 +33,44 @@ def imitate(model: LocalInverseModel, recordings: Sequence[Sequence[Observation]
 
 def _episodes(model: LocalInverseModel, frames: Sequence[Observation]) -> list[list[Percept]]:
     """Frames that no step could join are taken to have a reset between them."""
-    episodes = [[model.perceive(frames[0])]]
-    for frame in frames[1:]:
-        if (percept := _sequel(model, episodes[-1][-1], frame)) is None:
-            episodes.append([model.perceive(frame)])
+    perceive, grid, episodes = model.perceive, model.perceive.grid, list[list[Percept]]()
+    # A format learns from each step that it follows, so guesses are tried on a copy.
+    perceive.grid = deepcopy(grid)
+    try:
+        actions = list(_actions(model, frames))
+    finally:
+        perceive.grid = grid
+    for action, frame in zip(actions, frames, strict=True):
+        if action is None:
+            episodes.append([perceive(frame)])
         else:
-            episodes[-1].append(percept)
+            episodes[-1].append(perceive.after(episodes[-1][-1], action, frame))
     return episodes
 
 
-def _sequel(model: LocalInverseModel, before: Percept, frame: Observation) -> Percept | None:
-    """The percept after an action that the rules expect to do this, or else after any."""
+def _actions(model: LocalInverseModel, frames: Sequence[Observation]) -> Iterator[int | None]:
+    """For each frame, an action that may have led to it; `None` if it begins an episode."""
+    latest = None
+    for frame in frames:
+        action, latest = (latest and _sequel(model, latest, frame)) or (None, model.perceive(frame))
+        yield action
+
+
+def _sequel(
+    model: LocalInverseModel, before: Percept, frame: Observation
+) -> tuple[int, Percept] | None:
+    """An action that the rules expect to do this, or else any that fits, and the percept after."""
     possible = None
     for action in range(model.n_actions):
         after = model.perceive.after(before, action, frame)
-        if not after.follows(before):
+        placed = after.follows(before) if after.egocentric else after.frame is before.frame
+        if not placed or not after.history.stepped:
             continue
         moved, changed = model.distant.reach(earlier := after.since(before), after)
         if max(moved, changed * model.closed) > model.radius:
             continue
         expected = model.actions.expected(earlier.context(), action)
         if model.effect_of(earlier, action, after) in expected:
-            return after
-        possible = possible or after
+            return action, after
+        possible = possible or (action, after)
     return possible

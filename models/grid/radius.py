@@ -32,7 +32,7 @@ class RadiusCheck:
         if not after.follows(before):
             return
         moved, changed = self._distant.reach(before := after.since(before), after)
-        if self._widest and 1 < moved == slide_length(before, after):
+        if self._widest and 1 < moved == slide_length(before, after) and not _wraps(before, after):
             self._lengths[action].add(moved)
             if moved > self._widest or len(self._lengths[action]) > 1:
                 raise RadiusTooSmallError(0)
@@ -41,3 +41,10 @@ class RadiusCheck:
         reach = max(moved, changed if self._stillness >= _STILL_STEPS else 0)
         if self._radius < reach <= self._widest:
             raise RadiusTooSmallError(reach)
+
+
+def _wraps(before: Percept, after: Percept) -> bool:
+    """Whether the agent went from one edge to the other, which it may have done the short way."""
+    frame = before.frame
+    (row, column, _), (last_row, last_column, _) = map(frame.place, (before.pose, after.pose))
+    return abs(last_row - row) == frame.rows - 1 or abs(last_column - column) == frame.columns - 1
