@@ -77,7 +77,7 @@ class Game(gym.Env):
         queue, seen = deque([(self.cells, self.player, [])]), set()
         while queue:
             cells, player, actions = queue.popleft()
-            for action in range(4):
+            for action in range(self.action_space.n):
                 place, won = self.move(after := cells.copy(), player, action)
                 if won:
                     return [*actions, action]
@@ -217,6 +217,17 @@ class Respawn(Game):
 
     def enter(self, cells, place, step):
         return self.home if cells[place] == HOLE else place
+
+
+class Ice(Game):
+    """The agent slides over targets until it leaves them or meets a wall."""
+
+    size, things = 9, (*[TARGET] * 20, EXIT, WALL, WALL, WALL)
+
+    def enter(self, cells, place, step):
+        while cells[place] == TARGET and cells[tuple(np.add(place, step))] != WALL:
+            place = (place[0] + step[0], place[1] + step[1])
+        return place
 
 
 class TwoExits(Game):

@@ -138,7 +138,8 @@ def effect_between(before: Percept, after: Percept, cells: CellTable) -> Effect:
     if (distance := max(abs(ahead), abs(right))) > frame.radius:
         raise InvmdpError(
             f"one step moved the agent {distance} cells, past the local model's radius of "
-            f"{frame.radius}; raise the radius in `model_settings`, or pin a `layout`"
+            f"{frame.radius}, and to no marked cell; raise the radius in `model_settings`, or, as "
+            "for edges that wrap round, use `model=counts` on one `layout`"
         )
     writes: tuple[Write, ...] = ()
     if before.scene != after.scene:

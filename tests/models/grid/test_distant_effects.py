@@ -14,7 +14,16 @@ def test_plans_are_as_short_as_brute_force_finds(game):
     games.assert_plans_are_shortest(agent, game)
 
 
-@pytest.mark.parametrize("game", DISTANT)
+def test_slides_are_planned_with_but_never_called_certain():
+    agent = games.trained(games.Ice)
+    assert agent.navigator.model.radius == 2
+    for seed in range(20):
+        plan = agent.plan((env := games.Ice()).reset(seed=seed)[0])
+        assert games.won(env, plan.actions)
+        assert plan.probability < 1
+
+
+@pytest.mark.parametrize("game", [*DISTANT, games.Ice])
 def test_a_sure_prediction_is_what_the_env_does(game):
     agent, env, rng, n_sure = games.trained(game), game(), np.random.default_rng(0), 0
     for seed in range(10):

@@ -1,3 +1,5 @@
+from itertools import chain
+
 import games
 import gymnasium as gym
 import numpy as np
@@ -31,7 +33,8 @@ def test_it_works_where_the_agent_hides_its_cell():
 
 
 def test_either_of_two_exits_is_no_conjunction_and_is_still_learned():
-    games.assert_plans_are_shortest(games.trained(games.TwoExits), games.TwoExits)
+    games.assert_plans_are_shortest(agent := games.trained(games.TwoExits), games.TwoExits)
+    assert f"success: if 1 left is code {games.PAD}: move 1 left" in agent.navigator.rules()
 
 
 def test_with_no_reward_no_goal_is_made_up():
@@ -76,6 +79,66 @@ def test_a_file_of_frames_is_split_into_its_episodes(flag_before_end, tmp_path):
     agent = invmdp.train_planner(games.Gems(pays=False), **given)
     assert len(agent.navigator.model.demonstrations.episodes) == 5
     games.assert_plans_are_shortest(agent, games.Gems)
+
+
+def test_following_a_file_across_its_resets_does_not_mislead_a_fitted_format():
+    frames = [each["grid"] for episode in recordings(games.Gems) for each in episode]
+    for frame, shown in zip(frames, chain(*recordings(games.Gems)), strict=True):
+        frame[tuple(shown["position"])] = games.AGENT
+    env = games.Drawn(games.Gems(pays=False))
+    agent = invmdp.train_planner(env, demonstrations={"observations": np.array(frames)})
+    games.assert_plans_are_shortest(agent, games.Gems, shown=games.Drawn)
+
+
+class Bell(games.Game):
+    """The game ends when the agent, on the pad, takes a fifth action that changes nothing."""
+
+    things, action_space = (games.PAD, games.HOLE), gym.spaces.Discrete(5)
+
+    def move(self, cells, player, action):
+        if action == 4:
+            return player, True if cells[player] == games.PAD else None
+        return super().move(cells, player, action)
+
+
+class Garden(Bell):
+    """That action turns the target underfoot into a pad, which the agent hides."""
+
+    things = (games.TARGET, games.TARGET, games.HOLE)
+
+    def move(self, cells, player, action):
+        if action < 4:
+            return super().move(cells, player, action)
+        cells[player] = games.PAD if cells[player] == games.TARGET else cells[player]
+        return player, None if (cells == games.TARGET).any() else True
+
+
+def test_a_last_action_that_shows_no_change_is_part_of_a_demonstrated_goal():
+    agent = invmdp.train_planner(Bell(pays=False), model="local", demonstrations=recordings(Bell))
+    games.assert_plans_are_shortest(agent, Bell)
+
+
+def test_a_change_under_the_agent_is_learned_from_what_it_leaves():
+    games.assert_plans_are_shortest(games.trained(Garden, drawn=True), Garden, shown=games.Drawn)
+
+
+class Gaze(games.Game):
+    """It is won below the pad, unless that is in a hole."""
+
+    things = (games.PAD, *[games.HOLE] * 6)
+
+    def outcome(self, cells, player):
+        below = cells[player[0] - 1, player[1]] == games.PAD
+        return False if cells[player] == games.HOLE else True if below else None
+
+
+def test_a_demonstrated_goal_is_not_met_in_a_cell_that_ends_episodes():
+    agent = invmdp.train_planner(Gaze(pays=False), model="local", demonstrations=recordings(Gaze))
+    (env := Gaze()).reset(seed=0)
+    env.cells[1:-1, 1:-1], env.player = games.FLOOR, (5, 1)
+    env.cells[1, 5] = env.cells[3, 1] = games.PAD
+    env.cells[4, 1] = games.HOLE
+    assert games.won(env, agent.plan(env.observe()).actions)
 
 
 def test_recordings_overrule_the_mission():
