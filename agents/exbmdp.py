@@ -49,6 +49,9 @@ def gather(request: Request) -> Gathered:
         request.monitor.note(f"In {len(steps):,} steps, {check.reason}.")
     counts = TransitionCounts.of(numbered.encoded(labels.__getitem__), states.n_states, k)
     report = {"method": states.method, "encoder": states.encoder.kind, **asdict(check)}
+    if check.verdict == "uncontrolled" and check.network_gain is not None:
+        # A network that never left chance proves too little for a certain plan.
+        return Gathered(states, counts, env_steps, report=report, state_doubt=FAULTY_SHARE)
     if check.passed:
         return Gathered(states, counts, env_steps, report=report, state_doubt=check.misread)
     obstacle = f"the encoder is {check.verdict}: {check.reason}; {_remedy(states)}"

@@ -19,8 +19,8 @@ _PATIENT_SHARE = 0.4
 """Patience grows to this share of all updates so far."""
 _PROGRESS, _LEAST_GAIN = 0.998, 0.1
 """Progress is a fall to this share of the best total loss, and by this many nats more."""
-_OVERFIT_REVIEWS = 3
-"""A rise in the held-out loss that has lasted for fewer reviews may still pass."""
+_OVERFIT_UPDATES = 300
+"""A rise in the held-out loss that has lasted for fewer may still pass."""
 _AVERAGED_SHARE = 0.1
 """The weights that are kept are an average over about this last share of the updates."""
 _NO_LOSS_YET = 1e300
@@ -105,10 +105,9 @@ class InverseLearner(Learner, Generic[Network]):
             self.best.copy_(self.average)
             self.at_best, self._least_loss = figures, loss
         patience = max(self.examples.patience, _PATIENT_SHARE * self.updates_done)
-        overfit = (
-            self._waited >= _OVERFIT_REVIEWS and loss / self.examples.overfit > self._least_loss
-        )
-        self.finished = overfit or self._waited * self.updates_per_step >= patience
+        if loss / self.examples.overfit > self._least_loss:
+            patience = min(patience, _OVERFIT_UPDATES)
+        self.finished = self._waited * self.updates_per_step >= patience
         self.reviews.append(figures)
         return figures
 

@@ -17,6 +17,8 @@ from ..networks.frames import FrameEncoder, quick_precision
 from .learner import Examples
 
 _BATCH_FRAMES, _SHORTEST_WINDOW = 256, 16
+_MANY_FRAMES = 8000
+"""Fewer are soon learned by heart, so they get more reviews, to catch a gain before that."""
 _PAIRS_A_FRAME = 4
 """With more lags than this, pairs are sampled, so that the head costs less than the encoder."""
 _HELD_OUT_FRAMES, _BLOCK = 6000, 32
@@ -88,7 +90,7 @@ class MultiStepNetwork(nn.Module):
 class LaggedFrames(Examples[MultiStepNetwork]):
     """Pairs of frames 1 to `longest_lag` steps apart. Stopping goes by all lags and all terms."""
 
-    review_every, overfit = 100, 1.1
+    overfit = 1.1
     learning_rate, weight_decay = 5e-3, 0.1
     frames: Tensor
     actions: Tensor
@@ -116,6 +118,7 @@ class LaggedFrames(Examples[MultiStepNetwork]):
         self.hold("held_out", replay.held_out)
         self.hold("starts", np.flatnonzero(usable & ~replay.held_out))
         self._lag = longest_lag
+        self.review_every = 100 if len(rows) > _MANY_FRAMES else 25
         self._window = max(_SHORTEST_WINDOW, 2 * longest_lag)
         self._blocks = _blocks(replay.held_out, _HELD_OUT_FRAMES // (_BLOCK + longest_lag))
 
@@ -177,6 +180,17 @@ def _blocks(held_out: Bools, most: int) -> Ints:
     return np.array(blocks[:: len(blocks) // most + 1], np.int64).reshape(-1, 2).T
 
 
+def _alive(units: Tensor) -> Tensor:
+    """A ReLU of units that are centred and scaled over the batch, so that none can die.
+
+    Where counts already predict well, silence is a head's quickest way down, and a silent head
+    would pass any states.
+    """
+    if len(units) == 1:
+        return units
+    return nn.functional.batch_norm(units, None, None, training=True).relu()
+
+
 class InverseHead(nn.Module):
     """Each frame's embedding `[n, size]` → each pair's logits.
 
@@ -200,6 +214,6 @@ class InverseHead(nn.Module):
         as_first, as_last = (self.ends(embedded) + context).chunk(2, dim=1)
         pair = as_first.index_select(0, first) + as_last.index_select(0, last)
         products = embedded.index_select(0, first) * embedded.index_select(0, last)
-        hidden = (pair + self.lags(batch.lags)).relu() + self.products(products)
-        logits: Tensor = self.out(self.hidden(hidden).relu())
+        hidden = _alive(pair + self.lags(batch.lags)) + self.products(products)
+        logits: Tensor = self.out(_alive(self.hidden(hidden)))
         return logits

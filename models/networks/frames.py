@@ -23,7 +23,7 @@ _FIRST_MAP_SIDE = 26
 """The first convolution's stride leaves about this side at most, so later ones cost the same."""
 _MOST_WHITENED = 512
 """Whitening a longer vector would cost more than the rest of the network."""
-_INPUT_NOISE = 0.2
+_INPUT_NOISE = 0.1
 """In standard deviations. It keeps the network from recognising a vector by its distractors."""
 
 
@@ -42,7 +42,7 @@ class FrameEncoder(nn.Module):
         """Scale images and vectors by a sample of flattened rows."""
         for part, columns in zip(self.leaves.parts, self.leaves.columns, strict=True):
             if isinstance(part, _Image | _Vector):
-                part.calibrate(rows[:, columns].float())
+                part.calibrate(rows[:, columns].double())
 
     def forward(self, rows: Tensor) -> Tensor:
         features: Tensor = self.hidden(self.leaves(rows).relu()).relu()
@@ -78,7 +78,7 @@ class _Vector(nn.Module):
         self.mean.copy_(rows.mean(dim=0))
         self.scale.copy_(torch.where((rows != rows[0]).any(dim=0), 1 / rows.std(dim=0), 0))
         if len(self.rotation):
-            points = ((rows - self.mean) * self.scale).double()
+            points = (rows - self.mean) * self.scale
             values, axes = torch.linalg.eigh(points.T @ points / len(points))
             self.rotation.copy_(axes / (values + 1e-3).sqrt() @ axes.T)
 

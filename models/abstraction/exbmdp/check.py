@@ -76,6 +76,8 @@ class Probe:
     gain: float
     """The most nats a pair by which it predicted held-out actions better than the states."""
     finds_control: bool
+    suspects_control: bool
+    """Whether the gain is likely, if not proven."""
     cut_short: bool
     """Whether the trainer's options stopped it early."""
 
@@ -176,7 +178,9 @@ def merged_share(finer: Ints, coarser: Ints) -> float:
 def _redundant_share(labels: Ints, steps: FrameTransitions) -> float:
     """The share of frames in states that `reduce_clusters` would merge into a larger one."""
     fewer = reduce_clusters(labels, steps)[labels] if shows_control(labels, steps) else 0 * labels
-    return merged_share(labels, fewer)
+    share = merged_share(labels, fewer)
+    # Merging looks one step ahead. What tells the action at a longer lag is no distractor.
+    return 0.0 if share and refines_control(fewer, labels, steps) else share
 
 
 def _ambiguous_share(labels: Ints, steps: FrameTransitions, forward: Floats) -> float:

@@ -11,17 +11,13 @@ from scipy import linalg, sparse
 from ....contracts.arrays import Floats, Ints
 from ..labels import class_means, renumbered
 from .frames import FrameTransitions
-from .scores import JEFFREYS_PRIOR, SIGNIFICANT, fold_of, is_gain, lagged_pairs, log_evidence
+from .scores import SIGNIFICANT, fold_of, is_gain
 from .whitening import BLOCK_FRAMES, RANK_TOLERANCE
 
 _SEED_DIRECTIONS = 8
 """Singular vectors in a dense seed. It need only separate a few states, which later rounds grow."""
 _SEED_PAIRS = 6
 """The most pairs of columns in a sparse seed, for the same reason."""
-_SLOW_DIRECTIONS = 24
-"""Directions in which a switch is looked for. Slow distractors take up some of them."""
-_RIDGE = 1e-2
-"""A share of the unit variance of whitened points."""
 _MAX_DIRECTIONS = 400
 """One direction a state is enough, and the learner is meant for a few hundred states."""
 _RARE_CONTEXTS = 16
@@ -60,27 +56,6 @@ def sparse_seed(columns: Floats, labels: Ints, steps: FrameTransitions) -> Float
     best = best[scores.flat[best] >= _SEED_SHARE * scores.max()]
     chosen = np.unique(np.unravel_index(best, scores.shape))
     return columns[:, chosen[chosen < columns.shape[1]]]
-
-
-def hidden_switch(points: Floats, labels: Ints, steps: FrameTransitions) -> Ints:
-    """The bit of each frame that adds most to what the labels say of the first action.
-
-    Such a switch may change seldom, and show only at longer lags. It is looked for in the sign of
-    the directions that change least within a state, and of those of `dense_seed`.
-    """
-    rest = points - class_means(labels, points)[labels]
-    moves = rest[steps.targets] - rest[steps.sources]
-    spread = (rest.T @ rest).astype(float) + _RIDGE * len(rest) * np.eye(rest.shape[1])
-    # Directions that the labels explain have no spread, and the ridge keeps them from looking slow.
-    speed = (moves.T @ moves).astype(float) + 2 * _RIDGE * len(rest) * np.eye(rest.shape[1])
-    slow = linalg.eigh(speed, spread)[1][:, :_SLOW_DIRECTIONS].astype(np.float32)
-    bits = (np.hstack([rest @ slow, dense_seed(rest, labels, steps)]) > 0).T.astype(np.int64)
-    gains = np.zeros(len(bits))
-    for first, last, actions in lagged_pairs(steps):
-        cells = renumbered(labels[first], labels[last])
-        for i, bit in enumerate(bits):
-            gains[i] += log_evidence(2 * cells + (bit[first] ^ bit[last]), actions, JEFFREYS_PRIOR)
-    return np.asarray(bits[gains.argmax()])
 
 
 def unexplained_control(points: Floats, labels: Ints, steps: FrameTransitions, given: Ints) -> bool:

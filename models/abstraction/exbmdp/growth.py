@@ -12,19 +12,13 @@ import numpy as np
 from ....contracts.arrays import Floats, Ints
 from ..kmeans import add_centres, kmeans, nearest
 from ..labels import class_means, renumbered
-from .directions import (
-    dense_seed,
-    hidden_switch,
-    predictable_part,
-    sparse_seed,
-    unexplained_control,
-)
+from .directions import dense_seed, predictable_part, sparse_seed, unexplained_control
 from .drift import drift_remover
 from .frames import FrameTransitions
 from .reduction import reduce_clusters
-from .scores import forward_entropy, predictive_information, refines_control, shows_control
+from .scores import LIKELY, forward_entropy, predictive_information, refines_control, shows_control
 from .settings import MAX_STATES
-from .smoothing import smoothed
+from .smoothing import without_spurious_states
 from .whitening import Whitened
 
 _SPARE_CLUSTERS = 18
@@ -37,8 +31,6 @@ _PROGRESS = 3.0
 """The gain in nats for which a round counts as progress: odds of 20 to 1."""
 _LESS_CERTAIN = 0.05
 """A rise in H(s' | s, a), in nats a step, that a few misread frames do not explain."""
-_LIKELY = 2.0
-"""The z-score at which new states get the benefit of the doubt."""
 _KMEANS_ROUNDS = 3
 """The clusters need only be pure, not converged: merging follows."""
 
@@ -91,18 +83,16 @@ def revise_partition(
     rng: np.random.Generator,
     suspect: bool,
 ) -> Partition:
-    """The known `states`, as new features show them.
-
-    They are grown further if they are `suspect`, or if the features show a switch that they omit.
-    """
-    if not whitened.points.shape[1]:
+    """The known `states`, as new features show them. They are grown further if `suspect`."""
+    if not (whitened.points.shape[1] and states.any()):
         return find_partition(whitened, steps, None, rng)
-    bit = hidden_switch(whitened.points, states, steps)
-    if refines_control(states, bit, steps):
-        return find_partition(whitened, steps, 2 * states + bit, rng)
-    if suspect:
-        return find_partition(whitened, steps, states, rng)
-    return _classifier(whitened, steps, states)
+    kept = _sharpened(whitened, steps, _classifier(whitened, steps, states))
+    if not suspect:
+        return kept
+    grown = find_partition(whitened, steps, states, rng)
+    # Merging looks one step ahead, so it can undo a split that only longer lags bear out.
+    undone = kept.score > grown.score and not _splits_by_distractors(kept, grown, steps)
+    return kept if undone else grown
 
 
 def _classifier(whitened: Whitened, steps: FrameTransitions, states: Ints) -> Partition:
@@ -117,11 +107,14 @@ def _classifier(whitened: Whitened, steps: FrameTransitions, states: Ints) -> Pa
 
 
 def _sharpened(whitened: Whitened, steps: FrameTransitions, found: Partition) -> Partition:
-    """A classifier of the smoothed states, if it misreads fewer frames than the clusters do."""
-    states = smoothed(found.labels, steps)
+    """A classifier of the smoothed states, if that drops spurious ones or misreads less."""
+    states = without_spurious_states(found.labels, steps)
     if (states == found.labels).all():
         return found
-    return max(found, _classifier(whitened, steps, states), key=lambda each: each.score)
+    sharper = _classifier(whitened, steps, states)
+    fewer = len(np.unique(states)) <= found.labels.max()
+    surer = forward_entropy(sharper.labels, steps) < forward_entropy(found.labels, steps)
+    return sharper if sharper.score > found.score or (fewer and surer) else found
 
 
 def _overcluster(points: Floats, labels: Ints, extra: int, rng: np.random.Generator) -> Ints:
@@ -167,7 +160,7 @@ def _splits_by_distractors(found: Partition, other: Partition, steps: FrameTrans
     if not (found.states.any() and other.states.any()):
         return False
     gap = forward_entropy(found.labels, steps) - forward_entropy(other.labels, steps)
-    return gap > _LESS_CERTAIN and not refines_control(other.labels, found.labels, steps, z=_LIKELY)
+    return gap > _LESS_CERTAIN and not refines_control(other.labels, found.labels, steps, z=LIKELY)
 
 
 def _regroup(

@@ -1,8 +1,7 @@
 """From frames to an encoder: a table where they repeat, else a linear map, else a network."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,6 +13,7 @@ from ....contracts.monitor import Monitor
 from ....envs.codec import Codec
 from ....envs.spaces import Space, is_image
 from ..identity import Identity
+from ..labels import renumbered
 from .candidate import Candidate, Reading
 from .check import EncoderCheck, Probe, check_counts, concluded, merged_share, needs_probe
 from .coarsening import coarsen, drop_clock
@@ -32,7 +32,8 @@ from .scores import (
     shows_control,
 )
 from .settings import MAX_STATES, ExbmdpSettings
-from .whitening import Whitened
+from .switches import hidden_switch, switch_in_frames
+from .whitening import MAX_WIDTH, Whitened
 
 if TYPE_CHECKING:
     from .training import Networks
@@ -149,7 +150,8 @@ class StateLearner:
             mended = check.failed and not new_check.failed and new.labels.any()
             if _same_states(old, new) and not (probe.finds_control or new_check.failed):
                 # The probe speaks for these states, whichever of the two encoders reads them.
-                if forced or mended or old.misread > max(_FEW_MISREAD, new.misread):
+                surer = new_check.consistency > check.consistency + _FEW_MISREAD
+                if forced or mended or surer or old.misread > max(_FEW_MISREAD, new.misread):
                     candidate, check = found, new_check
                 break
             before, after = _score(candidate, steps), _score(found, steps)
@@ -170,17 +172,37 @@ class StateLearner:
 
         Counts over those can prove a gain from far fewer steps than the network's own head.
         """
-        lag = max(self.settings.lag or 0, PROBE_LAG)
-        probe, features = self._networks(frames, steps).probe(
-            reading, lag, stage, thorough=not sound
-        )
-        search = partial(revise_partition, suspect=probe.finds_control or not sound)
-        found = self._cluster(features, frames, steps, reading.states, search)
+        lag, networks = max(self.settings.lag or 0, PROBE_LAG), self._networks(frames, steps)
+        rng, states, switch = self._rng(steps), reading.states, None
+        if sound and (points := self._plain_points(frames, reading, rng)) is not None:
+            switch = switch_in_frames(points, states, steps, rng)
+        if switch is not None:
+            # The states have failed already, so the network's work is to read the switch.
+            reading = Reading.of(renumbered(states, switch), steps, None)
+        probe, features = networks.probe(reading, lag, stage, thorough=not sound)
+        if sound and switch is None and probe.suspects_control and not probe.finds_control:
+            probe, features = networks.probe(reading, lag, stage, thorough=True)
+        whitened = Whitened(features(frames), rng)
+        if switch is None and states.any():
+            switch = hidden_switch(whitened.points, states, steps)
+        finds = probe.finds_control or switch is not None
+        start = states if switch is None else renumbered(states, switch)
+        partition = revise_partition(whitened, steps, start, rng, suspect=finds or not sound)
+        found = _clustered(features, whitened, partition, steps)
         new = found.reading
-        finds = probe.finds_control or refines_control(reading.states, new.labels, steps, new.fresh)
-        if not reading.states.any():
+        finds = finds or refines_control(states, new.labels, steps, new.fresh)
+        if not states.any():
             finds = self._saw_control = finds or self._saw_control
         return replace(probe, finds_control=finds), found
+
+    def _plain_points(
+        self, frames: Array, reading: Reading, rng: np.random.Generator
+    ) -> Array | None:
+        """The frames' own numbers, whitened, where they are at hand or cheap."""
+        if reading.view is not None and reading.categories is None:
+            return reading.view
+        features = PlainFeatures.of(Codec(self.observation_space), frames)(frames)
+        return Whitened(features, rng).points if features.shape[1] <= MAX_WIDTH else None
 
     def _merged(
         self, frames: Array, steps: FrameTransitions, candidate: Candidate, check: EncoderCheck
@@ -238,24 +260,25 @@ class StateLearner:
         )
 
     def _cluster(
-        self,
-        features: Features,
-        frames: Array,
-        steps: FrameTransitions,
-        start: Ints | None,
-        search: Callable[..., Partition] = find_partition,
+        self, features: Features, frames: Array, steps: FrameTransitions, start: Ints | None
     ) -> Candidate:
-        """A linear map of the features with nearest centres, searched from the states `start`."""
-        rng = np.random.default_rng([self.seed, len(steps)])
+        """A linear map of the features with nearest centres, grown from the states `start`."""
+        rng = self._rng(steps)
         whitened = Whitened(features(frames), rng)
-        found = search(whitened, steps, start, rng)
-        weights, columns = whitened.on_features(found.weights), whitened.columns
-        origin = whitened.centre[columns]
-        encoder = NearestCentreEncoder(
-            features, columns, origin, weights, found.centres, found.states
-        )
-        view = whitened.points if features.kind == "linear" else None
-        return Candidate(encoder, Reading.of(found.labels, steps, view))
+        return _clustered(features, whitened, find_partition(whitened, steps, start, rng), steps)
+
+    def _rng(self, steps: FrameTransitions) -> np.random.Generator:
+        return np.random.default_rng([self.seed, len(steps)])
+
+
+def _clustered(
+    features: Features, whitened: Whitened, found: Partition, steps: FrameTransitions
+) -> Candidate:
+    weights, columns = whitened.on_features(found.weights), whitened.columns
+    origin = whitened.centre[columns]
+    encoder = NearestCentreEncoder(features, columns, origin, weights, found.centres, found.states)
+    view = whitened.points if features.kind == "linear" else None
+    return Candidate(encoder, Reading.of(found.labels, steps, view))
 
 
 def _require_finite(frames: Array) -> None:
@@ -269,10 +292,10 @@ def _is_sound(reading: Reading, check: EncoderCheck, steps: FrameTransitions) ->
 
 
 def _same_states(first: Reading, second: Reading) -> bool:
-    """Whether the two differ only in a few frames."""
+    """Whether the second differs only in a few frames, or by lacking a few spurious states."""
     pair = first.states, second.states
-    as_many = len(np.unique(pair[0])) == len(np.unique(pair[1]))
-    return as_many and max(merged_share(*pair), merged_share(*pair[::-1])) <= FAULTY_SHARE
+    no_more = len(np.unique(pair[1])) <= len(np.unique(pair[0]))
+    return no_more and max(merged_share(*pair), merged_share(*pair[::-1])) <= 2 * FAULTY_SHARE
 
 
 def _score(candidate: Candidate, steps: FrameTransitions) -> float:

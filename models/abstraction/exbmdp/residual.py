@@ -15,8 +15,8 @@ from ..labels import class_means, count_pairs, renumbered
 
 _FREE, _PERSISTENT = 32, 16
 """The embedding's entries: those that only the inverse loss shapes, and those that must persist."""
-_LATENT_WEIGHT = 0.3
-"""The states are easy to learn, and at full weight would crowd out all else."""
+_LATENT_WEIGHT = _PERSISTENCE_WEIGHT = 0.3
+"""States and slow distractors are easy to learn, and at full weight would crowd out all else."""
 _EMBEDDING_NOISE = 0.5
 """In standard deviations. It keeps the head from recognising a pair by its distractors."""
 _MEAN_INERTIA = 20
@@ -83,7 +83,7 @@ class ResidualNetwork(MultiStepNetwork):
         if self.keeps is not None:
             keeps = self.keeps[labels[sources], actions].clamp(-1, 1)
             kept = embedded[sources, _FREE:] * embedded[sources + 1, _FREE:] * keeps
-            losses["persistence_loss"] = 1 - kept.mean()
+            losses["persistence_loss"] = _PERSISTENCE_WEIGHT * (1 - kept.mean())
         return logits, losses
 
     def figures(self, batch: Windows, logits: Tensor) -> dict[str, float]:

@@ -18,6 +18,8 @@ _CONTROL_EVIDENCE = 8.0
 """The gain that counts as control: odds of 3,000 to 1. Testing n states adds log n."""
 SIGNIFICANT = 4.5
 """The z-score that counts as an effect: about 3 false alarms in a million."""
+LIKELY = 2.0
+"""The z-score at which a state gets the benefit of the doubt."""
 LEAST_GAIN = 1e-3
 """A gain below this much a step is rounding, however significant it is."""
 PROBE_LAG = 4

@@ -21,7 +21,7 @@ from .encoders import NearestCentreEncoder
 from .frames import FrameTransitions
 from .network import NeuralFeatures
 from .residual import ResidualNetwork
-from .scores import held_out_frames, is_gain
+from .scores import LIKELY, held_out_frames, is_gain
 from .settings import ExbmdpSettings
 
 _THOROUGH = 4
@@ -63,6 +63,7 @@ class Networks:
         probe = Probe(
             gain=max((gain for gain, _ in gains), default=0.0),
             finds_control=any(is_gain(*each) for each in gains),
+            suspects_control=any(is_gain(*each, z=LIKELY) for each in gains),
             cut_short=not (
                 gains and (learner.finished or learner.updates_done >= self._most(thorough))
             ),

@@ -18,7 +18,7 @@ from invmdp.experiments.reproductions.exbmdp.scoring import agreement
 from invmdp.models.abstraction.exbmdp import learner
 from invmdp.models.abstraction.exbmdp.frames import FrameTransitions
 from invmdp.models.abstraction.exbmdp.scores import held_out_frames
-from invmdp.models.abstraction.exbmdp.smoothing import smoothed
+from invmdp.models.abstraction.exbmdp.smoothing import smoothed, without_spurious_states
 from invmdp.models.inverse.multistep import LaggedFrames, MultiStepNetwork, Replay
 from invmdp.models.networks.frames import WIDTH, FrameEncoder
 
@@ -115,6 +115,35 @@ def test_smoothing_tells_misread_frames_from_random_moves(slip, rate):
     labels = np.where(rng.random(n + 1) < rate, rng.integers(16, size=n + 1), true)
     steps = FrameTransitions(np.arange(n), data.actions, np.zeros(n, int), 4, n + 1)
     assert np.mean(smoothed(labels, steps) != true) <= rate / 3 + 0.001
+
+
+@pytest.mark.parametrize("slip", [0.0, 0.2])
+def test_a_state_of_misread_frames_goes_and_a_rare_real_one_stays(slip):
+    table = np.c_[open_grid(4), [0] * 4]
+    table[0, 0] = 16
+    data, n = collect(HiddenTableEnv(table, NoiseBit(17, 0), slip=slip), 8000), 8000
+    true = np.r_[data.observations[0], data.next_observations]
+    labels = np.where(np.arange(n + 1) % 200 < 4, 17, true)
+    steps = FrameTransitions(np.arange(n), data.actions, np.zeros(n, int), 4, n + 1)
+    assert set(without_spurious_states(labels, steps)) == set(range(17))
+
+
+@pytest.mark.parametrize("works", [1.0, 0.1])
+def test_a_switch_that_shows_as_a_magnitude_among_slow_distractors(works):
+    flag, place = np.divmod(np.arange(10), 5)
+    moves = [*(5 * flag + (place + by) % 5 for by in (1, -1)), 5 * (flag ^ (place == 0)) + place]
+    env, rng = coded(np.array(moves), np.c_[np.eye(5)[place], 1 + flag]), np.random.default_rng(0)
+    step = env.step
+
+    def unreliable(action):
+        env._scenery.codes[:, -1] *= rng.choice((-1, 1))
+        env.table[2] = moves[2] if rng.random() < works else np.arange(10)
+        return step(action)
+
+    env.step = unreliable
+    data, rotation = collect(env, 8000), env._scenery.rotation
+    check = check_encoder(lambda x: (x @ rotation.T)[:, :5].argmax(axis=1), data, env)
+    assert (check.verdict, check.consistency) == ("collapsed", 1)
 
 
 def test_an_encoder_that_often_misreads_does_not_pass():
