@@ -6,7 +6,7 @@ from typing import TypeAlias
 import numpy as np
 
 from ...contracts.arrays import Bools
-from ...contracts.cells import Cell
+from ...contracts.cells import UNSEEN, Cell
 from .census import mask_of
 
 Sort: TypeAlias = tuple[tuple[int, int], ...]
@@ -56,12 +56,13 @@ class Sorts:
 
         A label seldom matters from afar, but often goes with what does: where a layout has a red
         door, some box holds a red key. So labels are counted only where an effect tells them apart.
+        What the observation does not show is not counted either.
         """
         return [
             number
             for number in self.distinct()
             if (sort := self.listed[number]) in self.converted
-            or not any(attribute in self._labels for attribute, _ in sort)
+            or not any(attribute in self._labels or value <= UNSEEN for attribute, value in sort)
         ]
 
     def _detail(self, sort: int) -> tuple[int, int]:

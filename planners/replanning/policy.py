@@ -194,7 +194,8 @@ class ReplanningPolicy:
     def _way(self, query: LayoutQuery) -> Itinerary | LayoutPolicy | None:
         """A route, or a policy if the route needs luck and the model foresees every outcome."""
         course, percept = query.course(), query.dynamics.percept
-        foreseeable = not (percept.egocentric or self.model.drift.kinds)
+        # On a map, what looks random may only be hidden.
+        foreseeable = percept.memory.view is None and not self.model.drift.kinds
         if course and course.probability < 1 and foreseeable and self._fits_in_table:
             limit = self.model.step_limits.get(percept.size)
             with suppress(InvmdpError):
