@@ -34,6 +34,8 @@ class ActionRules:
 
     def add(self, step: LocalTransition, inferred: bool) -> bool:
         """Returns whether its effect was not known on such cells before."""
+        # Under missions, counts mostly tell levels apart, and leave a larger level's rules unknown.
+        self._cells.sorts.counting |= step.mission_met is None or bool(step.effect.conversions)
         index = self._index_of(step.effect)
         self.trees[step.action].add(step.context, index)
         demonstrated = inferred and bool(step.effect.writes)

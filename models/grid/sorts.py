@@ -23,6 +23,8 @@ class Sorts:
         """The ids of each."""
         self.masks: list[int] = []
         """The bits of a census that count each."""
+        self.counting = False
+        """Whether rules may count cells at all."""
         self.converted: set[Sort] = set()
         """The cells that some effect replaces all over the grid."""
 
@@ -60,7 +62,7 @@ class Sorts:
         """
         return [
             number
-            for number in self.distinct()
+            for number in (self.distinct() if self.counting else ())
             if (sort := self.listed[number]) in self.converted
             or not any(attribute in self._labels or value <= UNSEEN for attribute, value in sort)
         ]
